@@ -1,0 +1,12 @@
+/* The whole communication API. Each learner has a header of its own. */
+#ifndef COVEY_COVEY_H
+#define COVEY_COVEY_H
+
+#include <covey/collectives.h>
+#include <covey/group.h>
+#include <covey/status.h>
+#include <covey/system.h>
+#include <covey/timing.h>
+#include <covey/types.h>
+
+#endif

@@ -1,0 +1,22 @@
+/* What covey finds on this machine. */
+#ifndef COVEY_SYSTEM_H
+#define COVEY_SYSTEM_H
+
+#include <covey/status.h>
+
+COVEY_API const char *covey_version(void);
+
+/* The cores in the affinity mask, or the cgroup's quota if that is less. */
+COVEY_API int covey_usable_cores(void);
+
+/* COVEY_ISA_BASE is SSE2 on x86-64 and NEON on arm64. */
+typedef enum covey_isa { COVEY_ISA_BASE, COVEY_ISA_AVX2, COVEY_ISA_AVX512 } covey_isa;
+
+/* The best instruction set of this CPU; COVEY_ISA=base or avx2 in the environment lowers it. */
+COVEY_API covey_isa covey_instruction_set(void);
+COVEY_API const char *covey_isa_name(covey_isa isa);
+
+/* Seconds on a clock that never goes back. */
+COVEY_API double covey_seconds(void);
+
+#endif
