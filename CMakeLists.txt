@@ -22,5 +22,7 @@ include(cmake/Package.cmake)
 
 if(BUILD_TESTING)
   enable_testing()
+  add_subdirectory(examples)
   add_subdirectory(tests)
+  add_subdirectory(bench)
 endif()

@@ -37,8 +37,8 @@ COVEY_API covey_status covey_reduce_scatter(covey_group *group, const void *in, 
 
 /* Likewise, but block b of `in` goes to rank owners[b]. Owners are distinct and in any order. */
 COVEY_API covey_status covey_reduce_scatter_to(covey_group *group, const void *in, void *out,
-                                               const int *owners, const size_t *counts, int blocks,
-                                               covey_type type, covey_op op);
+                                               const int *owners, const size_t *counts,
+                                               int block_count, covey_type type, covey_op op);
 
 /* `count` is one rank's block. In place: `in` is this rank's block of `out`. */
 COVEY_API covey_status covey_gather(covey_group *group, const void *in, void *out, size_t count,

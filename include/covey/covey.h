@@ -3,7 +3,10 @@
 #define COVEY_COVEY_H
 
 #include <covey/collectives.h>
+#include <covey/embed.h>
 #include <covey/group.h>
+#include <covey/nonblocking.h>
+#include <covey/request.h>
 #include <covey/status.h>
 #include <covey/system.h>
 #include <covey/timing.h>

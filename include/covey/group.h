@@ -18,8 +18,8 @@ enum {
 
 typedef covey_status covey_rank_fn(covey_group *group, void *arg);
 
-/* Calls `fn` once on each of `ranks` threads (0: one per usable core), rank 0 on the calling thread.
- * Returns when all have returned, with the first failure's status and message. */
+/* Calls `fn` once on each of `ranks` threads (0: one per usable core), rank 0 on the calling
+ * thread. Returns when all have returned, with the first failure's status and message. */
 COVEY_API covey_status covey_run(int ranks, covey_rank_fn *fn, void *arg);
 
 /* For callers who own their threads: fills groups[0..ranks). Each thread takes one and frees it. */
@@ -40,6 +40,7 @@ COVEY_API covey_status covey_group_free(covey_group *group);
 
 COVEY_API int covey_rank(const covey_group *group);
 COVEY_API int covey_size(const covey_group *group);
+COVEY_API int covey_host_count(const covey_group *group);
 
 /* Whether all ranks are threads of this process, so that a pointer means the same to each. */
 COVEY_API bool covey_is_threads(const covey_group *group);

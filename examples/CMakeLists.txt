@@ -1,0 +1,12 @@
+# Each example is a test too: it exits with 0 only if its result is right.
+file(GLOB examples CONFIGURE_DEPENDS *.c)
+if(NOT TARGET covey-learn)
+  list(FILTER examples EXCLUDE REGEX "/(nmf|linear|density|rate)[^/]*$")
+endif()
+foreach(source ${examples})
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(example-${name} ${source})
+  target_link_libraries(example-${name} PRIVATE covey $<TARGET_NAME_IF_EXISTS:covey-learn> m)
+  add_test(NAME example-${name} COMMAND example-${name})
+  set_tests_properties(example-${name} PROPERTIES TIMEOUT 60)
+endforeach()

@@ -1,0 +1,25 @@
+/* For libraries that build on covey, such as the MPI drop-in. */
+#ifndef COVEY_EMBED_H
+#define COVEY_EMBED_H
+
+#include <covey/group.h>
+#include <stdint.h>
+
+/* Must not call covey on the waiting family. Anything but COVEY_OK fails the group, with the
+ * thread's message as the reason. */
+typedef covey_status covey_idle_fn(void *context);
+
+/* Has every longer wait of this family call `idle`, at least every `seconds`. NULL turns it off. */
+COVEY_API covey_status covey_set_idle(covey_group *group, covey_idle_fn *idle, void *context,
+                                      double seconds);
+
+/* Forms a group from some ranks of one host without a collective call on `parent`: one member
+ * reserves a ticket and passes it to the others by its own means, and then each enters.
+ * `members` are ranks of `parent`, in their new order. The group starts a family of its own, so
+ * another thread may use it, but it fails together with its parent.
+ * Any thread may make these two calls at any time. */
+COVEY_API covey_status covey_group_reserve(const covey_group *parent, int size, uint64_t *ticket);
+COVEY_API covey_status covey_group_enter(const covey_group *parent, uint64_t ticket,
+                                         const int *members, int size, covey_group **group);
+
+#endif

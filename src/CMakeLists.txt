@@ -1,0 +1,19 @@
+file(GLOB library_sources CONFIGURE_DEPENDS os/*.c kernel/*.c node/*.c comm/*.c)
+file(GLOB isa_sources CONFIGURE_DEPENDS kernel/isa/*.c)
+covey_add_library(covey ${library_sources})
+# A fused multiply-add would round differently on the instruction sets that have one.
+covey_add_isa_sources(covey NAME covey-kernels SOURCES ${isa_sources} OPTIONS -ffp-contract=off)
+target_compile_definitions(covey PRIVATE COVEY_VERSION="${PROJECT_VERSION}")
+target_link_libraries(covey PRIVATE Threads::Threads)
+
+# A small call passes through several files, so inlining across them counts.
+include(CheckIPOSupported)
+check_ipo_supported(RESULT can_inline_across_files)
+if(can_inline_across_files AND NOT COVEY_SANITIZE)
+  set_target_properties(covey PROPERTIES INTERPROCEDURAL_OPTIMIZATION_RELEASE ON)
+endif()
+
+if(COVEY_LEARNERS AND EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/learn/CMakeLists.txt)
+  add_subdirectory(learn)
+endif()
+add_subdirectory(cli)

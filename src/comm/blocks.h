@@ -1,0 +1,75 @@
+/* A caller's buffer, as a list of blocks. */
+#ifndef COVEY_COMM_BLOCKS_H
+#define COVEY_COMM_BLOCKS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+typedef struct blocks {
+    char *base;
+    int count;
+    size_t uniform; /* elements in each block, when `counts` is NULL */
+    const size_t *counts, *offsets;
+    size_t element_size;
+    size_t bytes, extent; /* set by blocks_measure: of all blocks, and from `base` to their end */
+} blocks;
+
+typedef struct span {
+    char *start;
+    size_t count, bytes;
+} span;
+
+static inline blocks blocks_uniform(const void *base, int count, size_t elements) {
+    return (blocks){.base = (char *)base, .count = count, .uniform = elements};
+}
+
+static inline blocks blocks_listed(const void *base, int count, const size_t *counts,
+                                   const size_t *offsets) {
+    return (blocks){.base = (char *)base, .count = count, .counts = counts, .offsets = offsets};
+}
+
+bool blocks_measure_listed(blocks *self);
+
+/* False if the sizes are more than memory can hold. */
+static inline bool blocks_measure(blocks *self, size_t element_size) {
+    self->element_size = element_size;
+    if (self->counts) return blocks_measure_listed(self);
+    bool overflow =
+        __builtin_mul_overflow(self->uniform, element_size * (size_t)self->count, &self->bytes);
+    self->extent = self->bytes;
+    return !overflow && self->bytes <= PTRDIFF_MAX;
+}
+
+/* Visits the blocks in order: call with index 0, 1, ... and a `packed` that starts at 0. */
+static inline span blocks_next(const blocks *self, int index, size_t *packed) {
+    size_t count = self->counts ? self->counts[index] : self->uniform;
+    size_t offset = self->offsets ? self->offsets[index] : *packed;
+    *packed += count;
+    return (span){count ? self->base + offset * self->element_size : NULL, count,
+                  count * self->element_size};
+}
+
+static inline span blocks_at(const blocks *self, int index) {
+    size_t packed = self->counts ? 0 : self->uniform * (size_t)index;
+    for (int i = 0; self->counts && !self->offsets && i < index; i++) packed += self->counts[i];
+    return blocks_next(self, index, &packed);
+}
+
+static inline bool ranges_overlap(const char *a, size_t a_bytes, const char *b, size_t b_bytes) {
+    return a_bytes && b_bytes && (uintptr_t)a < (uintptr_t)b + b_bytes &&
+           (uintptr_t)b < (uintptr_t)a + a_bytes;
+}
+
+bool blocks_overlap_listed(const blocks *a, const blocks *b);
+
+static inline bool blocks_overlap(const blocks *a, const blocks *b) {
+    return ranges_overlap(a->base, a->extent, b->base, b->extent) && blocks_overlap_listed(a, b);
+}
+
+bool blocks_identical(const blocks *a, const blocks *b);
+
+/* A hash of the counts, for a call's signature. */
+uint32_t blocks_hash(const blocks *self, const int *owners);
+
+#endif

@@ -1,0 +1,73 @@
+/* One collective call, from its checked arguments to its completion. */
+#ifndef COVEY_COMM_COLLECTIVE_H
+#define COVEY_COMM_COLLECTIVE_H
+
+#include "comm/blocks.h"
+#include "comm/group.h"
+#include "comm/request.h"
+
+struct collective {
+    covey_request request;
+    collective *next;
+    signature call;
+    /* Makes the flows of one round in the group's flow set, once those of the last have finished.
+     * It sets `another_round` to be called again. */
+    void (*plan)(collective *self);
+    size_t round;
+    bool another_round;
+    blocks in, out;
+    bool in_place;
+    const int *owners; /* of each block of `in`; NULL if block r is rank r's */
+    const reducer *reducer;
+    void *context;
+};
+
+static inline flow_set *collective_flows(const collective *self) {
+    return &self->request.group->schedule.flows;
+}
+
+covey_status collective_refuse_buffers(collective *self, bool measured);
+covey_status collective_refuse_overlap(collective *self);
+covey_status collective_refuse_root(collective *self);
+
+/* Fills in what every call has, and checks the group and the root. */
+static inline covey_status collective_init(collective *self, covey_group *group, operation kind,
+                                           covey_type type, int root, covey_request **request) {
+    if (request) *request = NULL;
+    if (!group) return group_missing();
+    self->request = (covey_request){.group = group, .family = group->family, .kind = kind};
+    self->next = NULL;
+    self->call = (signature){kind, group->family->ledger.outer, type, .root = root};
+    self->round = 0;
+    self->another_round = self->in_place = false;
+    self->owners = NULL;
+    self->reducer = NULL;
+    COVEY_TRY(family_check(group->family));
+    return (unsigned)root < (unsigned)group->size ? COVEY_OK : collective_refuse_root(self);
+}
+
+/* Takes the buffers that this rank uses, and checks that they exist and fit in memory. */
+static inline covey_status collective_set_buffers(collective *self, blocks in, blocks out,
+                                                  size_t element_size) {
+    self->in = in;
+    self->out = out;
+    bool measured =
+        blocks_measure(&self->in, element_size) && blocks_measure(&self->out, element_size);
+    if (measured && (in.base || !self->in.bytes) && (out.base || !self->out.bytes)) return COVEY_OK;
+    return collective_refuse_buffers(self, measured);
+}
+
+/* Checks that the buffers are apart, unless they lie as the call allows. */
+static inline covey_status collective_check_overlap(collective *self, bool in_place) {
+    self->in_place = in_place;
+    return in_place || !blocks_overlap(&self->in, &self->out) ? COVEY_OK
+                                                              : collective_refuse_overlap(self);
+}
+
+/* Runs the call to its end or, given a place for a request, starts a copy of it. */
+covey_status collective_run(collective *self, covey_request **request);
+
+covey_status schedule_init(schedule *self, covey_group *group);
+void schedule_destroy(schedule *self);
+
+#endif

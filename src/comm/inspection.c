@@ -1,0 +1,102 @@
+#include "comm/inspection.h"
+
+#include "comm/mismatch.h"
+#include <stdio.h>
+#include <string.h>
+
+static void note_late(inspection *found, int label) {
+    int at = 0;
+    while (at < found->late_count && found->late[at] < label) at++;
+    if (at < found->late_count && found->late[at] == label) return;
+    if (found->late_count == LISTED_RANKS) {
+        found->more_late = true;
+        return;
+    }
+    memmove(&found->late[at + 1], &found->late[at], (size_t)(found->late_count - at) * sizeof(int));
+    found->late[at] = label;
+    found->late_count++;
+}
+
+presence group_presence(covey_group *group, int peer) {
+    int index = group->topology.local_index[peer];
+    /* In this order: a rank that leaves and then exits has not died. */
+    bool lost = node_seat_is_lost(group->family->node, group->seats[index]);
+    if (atomic_load(&group->mesh.header->members[index].left)) return RANK_LEFT;
+    return lost ? RANK_DIED : RANK_PRESENT;
+}
+
+typedef struct peer_state {
+    presence presence;
+    bool moved_on; /* it has begun a later call, so it has done all that it will for this one */
+} peer_state;
+
+static peer_state state_of(const inspection *found, covey_group *group, int peer) {
+    return (peer_state){group_presence(group, peer),
+                        found->collective &&
+                            call_log_count(group_log(group, peer)) > call_log_count(group->log)};
+}
+
+static void judge(inspection *found, covey_group *group, int peer, peer_state state) {
+    if (state.presence == RANK_PRESENT && !state.moved_on) {
+        if (!found->collective) note_late(found, group_label(group, peer));
+        return;
+    }
+    if (mismatch_find(group, peer)) return;
+    if (state.moved_on)
+        mismatch_unexplained(group, peer);
+    else
+        family_fail(group->family, COVEY_ERR_RANK_LOST,
+                    "rank %d %s while rank %d waited for it in %s", group_label(group, peer),
+                    state.presence == RANK_LEFT ? "left" : "died", group_label(group, group->rank),
+                    found->activity);
+}
+
+void inspect_reader(inspection *found, covey_group *group, int peer, const pipe_reader *reader) {
+    if (peer == group->rank || pipe_peek(reader)) return;
+    peer_state state = state_of(found, group, peer);
+    if (!pipe_peek(reader)) judge(found, group, peer, state);
+}
+
+void inspect_writer(inspection *found, covey_group *group, int peer, pipe_writer *writer) {
+    if (pipe_drained(writer)) return;
+    const int *neighbours = topology_ranks(&group->topology, group->topology.host_of[group->rank]);
+    for (int i = 0; i < writer->readers; i++) {
+        int reader = writer->own < 0 ? peer : neighbours[i];
+        if (reader == group->rank || !pipe_lags(writer, i)) continue;
+        peer_state state = state_of(found, group, reader);
+        if (pipe_lags(writer, i)) judge(found, group, reader, state);
+    }
+}
+
+void inspect_calls(inspection *found, covey_group *group) {
+    const int *neighbours = topology_ranks(&group->topology, group->topology.host_of[group->rank]);
+    for (int i = 0; i < group->mesh.size; i++) {
+        if (mismatch_find(group, neighbours[i])) return;
+        if (call_log_count(group_log(group, neighbours[i])) < call_log_count(group->log))
+            note_late(found, group_label(group, neighbours[i]));
+    }
+}
+
+static void fail_overdue(const covey_group *group, const inspection *found) {
+    char list[LISTED_RANKS * 12] = "";
+    size_t used = 0;
+    for (int i = 0; i < found->late_count; i++)
+        used += (size_t)snprintf(list + used, sizeof list - used, "%s%d", i ? ", " : "",
+                                 found->late[i]);
+    int rank = group_label(group, group->rank);
+    if (found->late_count == 0)
+        family_fail(group->family, COVEY_ERR_DEADLINE,
+                    "rank %d's deadline of %g s passed; all ranks arrived, but one has stalled",
+                    rank, group->deadline);
+    else
+        family_fail(group->family, COVEY_ERR_DEADLINE,
+                    "rank %d's deadline of %g s passed; not arrived: rank%s %s%s", rank,
+                    group->deadline, found->late_count > 1 ? "s" : "", list,
+                    found->more_late ? " and more" : "");
+}
+
+void family_inspect(family *self, const covey_group *overdue) {
+    inspection found = {0};
+    for (engine *each = self->engines; each; each = each->next) each->class->inspect(each, &found);
+    if (overdue) fail_overdue(overdue, &found);
+}

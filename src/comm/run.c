@@ -1,0 +1,37 @@
+/* The life of one rank under covey_run, whatever it runs on. */
+#include "comm/group.h"
+
+#include <stdio.h>
+
+static void report_failure(covey_group *group, covey_status status) {
+    failure what = {.status = COVEY_ERR_RANK_LOST, .cause = status};
+    int prefix = snprintf(what.message, sizeof what.message,
+                          "rank %d failed: ", group_label(group, group->rank));
+    char *rest = what.message + prefix;
+    size_t room = sizeof what.message - (size_t)prefix;
+    if (*covey_error()) {
+        snprintf(rest, room, "%s", covey_error());
+        what.cause_offset = prefix;
+    } else {
+        snprintf(rest, room, "its function returned %d", (int)status);
+    }
+    node_fail(group->family->node, &what);
+}
+
+covey_status job_outcome(const node *owner) {
+    if (!node_failed(owner)) return COVEY_OK;
+    const failure *what = node_failure(owner);
+    return covey_set_error(what->cause, "%s", what->message + what->cause_offset);
+}
+
+covey_status group_run_rank(covey_group *group, covey_rank_fn *fn, void *arg) {
+    family *owner = group->family;
+    owner->references++;
+    covey_set_error(COVEY_OK, "%s", "");
+    covey_status status = fn(group, arg);
+    if (status != COVEY_OK) report_failure(group, status);
+    while (owner->groups) covey_group_free(owner->groups);
+    status = job_outcome(owner->node);
+    family_release(owner);
+    return status;
+}

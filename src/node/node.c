@@ -1,0 +1,195 @@
+#include "node/node.h"
+
+#include "os/arena.h"
+#include "os/futex.h"
+#include "os/process.h"
+#include <covey/system.h>
+#include <sched.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+/* What a peer finds at `beacon`. */
+static const uint64_t beacon_value = 0x636f766579212121;
+
+static size_t roster_bytes(int seats) {
+    return arena_round(sizeof(roster) + (size_t)seats * (sizeof(occupant) + sizeof(failure)));
+}
+
+static failure *failure_at(const node *self, int index) {
+    return (failure *)&self->roster->seats[self->seats] + index;
+}
+
+static void take_seat(node *self, roster *shared, int file, int index, int seats) {
+    *self = (node){.roster = shared, .file = file, .seat = index, .seats = seats, .references = 1};
+    atomic_flag_clear(&self->reported);
+    atomic_store(&shared->seats[index].beacon, (uintptr_t)&beacon_value);
+    atomic_store(&shared->seats[index].state, SEAT_TAKEN);
+}
+
+covey_status node_create_threads(int seats, node **nodes) {
+    int made = 0;
+    while (made < seats && (nodes[made] = malloc(sizeof(node)))) made++;
+    void *shared = NULL;
+    covey_status status = made < seats ? error_no_memory()
+                                       : arena_map(ARENA_PRIVATE, 0, roster_bytes(seats), &shared);
+    if (status != COVEY_OK) {
+        while (made > 0) free(nodes[--made]);
+        return status;
+    }
+    bool crowded = seats > 1 && seats > covey_usable_cores();
+    for (int i = 0; i < seats; i++) {
+        take_seat(nodes[i], shared, ARENA_PRIVATE, i, seats);
+        nodes[i]->crowded = crowded;
+        heap_init(&nodes[i]->heap, ARENA_PRIVATE, i, seats, 0, 0);
+    }
+    return COVEY_OK;
+}
+
+static covey_status attach(node *self, int file, int index, int seats) {
+    uint64_t size = 0;
+    void *shared = NULL;
+    COVEY_TRY(arena_size(file, &size));
+    if (size / 2 < roster_bytes(seats))
+        return covey_set_error(COVEY_ERR_SYSTEM, "the file size limit (ulimit -f) is too low");
+    COVEY_TRY(process_claim(file, index));
+    COVEY_TRY(arena_map(file, 0, roster_bytes(seats), &shared));
+
+    core_set allowed = cores_allowed();
+    for (int i = 0; i < CORE_WORDS; i++)
+        if (allowed.words[i]) atomic_fetch_or(&((roster *)shared)->cores[i], allowed.words[i]);
+    take_seat(self, shared, file, index, seats);
+    self->crowded = true; /* until all have brought their cores */
+    self->mesh_limit = arena_round(size / 2);
+    heap_init(&self->heap, file, index, seats, self->mesh_limit, size);
+    return COVEY_OK;
+}
+
+covey_status node_attach(int file, int index, int seats, node **attached) {
+    node *self = malloc(sizeof *self);
+    covey_status status = self ? attach(self, file, index, seats) : error_no_memory();
+    if (status == COVEY_OK) {
+        *attached = self;
+    } else {
+        free(self);
+        close(file);
+    }
+    return status;
+}
+
+static bool can_pull_from(const node *self, int index) {
+    pid_t pid;
+    uint64_t found = 0;
+    return process_holds(self->file, index, &pid) && pid &&
+           process_read(pid, &found, atomic_load(&self->roster->seats[index].beacon),
+                        sizeof found) &&
+           found == beacon_value;
+}
+
+void node_settle(node *self) {
+    core_set all;
+    for (int i = 0; i < CORE_WORDS; i++) all.words[i] = atomic_load(&self->roster->cores[i]);
+    self->crowded = self->seats > cores_count(&all) || self->seats > cores_quota();
+
+    bool can_pull = true;
+    for (int i = 0; i < self->seats && can_pull; i++)
+        can_pull = i == self->seat || can_pull_from(self, i);
+    atomic_store(&self->roster->seats[self->seat].can_pull, can_pull);
+}
+
+node *node_retain(node *self) {
+    atomic_fetch_add(&self->references, 1);
+    return self;
+}
+
+void node_release(node *self) {
+    if (atomic_fetch_sub(&self->references, 1) > 1) return;
+    heap_destroy(&self->heap);
+    atomic_store(&self->roster->seats[self->seat].state, SEAT_VACATED);
+    bool last = atomic_fetch_add(&self->roster->vacated, 1) + 1 == self->seats;
+    if (self->file != ARENA_PRIVATE || last) arena_unmap(self->roster, roster_bytes(self->seats));
+    if (self->file != ARENA_PRIVATE) close(self->file);
+    free(self);
+}
+
+uint64_t node_first_place(const node *self) { return roster_bytes(self->seats); }
+
+covey_status node_reserve(node *self, size_t bytes, uint64_t *place) {
+    if (self->file == ARENA_PRIVATE) {
+        void *memory = NULL;
+        COVEY_TRY(arena_map(ARENA_PRIVATE, 0, bytes, &memory));
+        *place = (uintptr_t)memory;
+    } else {
+        /* From the top down, clear of the first place. Places are never used twice. */
+        uint64_t taken = atomic_fetch_add(&self->roster->reserved, bytes) + bytes;
+        if (taken > self->mesh_limit / 2)
+            return covey_set_error(COVEY_ERR_SYSTEM, "the file size limit (ulimit -f) is too low");
+        *place = self->mesh_limit - taken;
+    }
+    return COVEY_OK;
+}
+
+covey_status node_open(node *self, uint64_t place, size_t bytes, void **memory) {
+    if (self->file == ARENA_PRIVATE) {
+        *memory = (void *)(uintptr_t)place;
+        return COVEY_OK;
+    }
+    if (place == node_first_place(self) && place + bytes > self->mesh_limit / 2)
+        return covey_set_error(COVEY_ERR_SYSTEM, "the file size limit (ulimit -f) is too low");
+    return arena_map(self->file, place, bytes, memory);
+}
+
+void node_close(node *self, uint64_t place, size_t bytes, void *memory, bool last) {
+    if (self->file != ARENA_PRIVATE || last) arena_unmap(memory, bytes);
+    if (last) arena_discard(self->file, place, bytes);
+}
+
+bool node_seat_is_lost(const node *self, int index) {
+    int state = atomic_load(&self->roster->seats[index].state);
+    if (state != SEAT_TAKEN) return state == SEAT_VACATED;
+    pid_t pid;
+    return self->file != ARENA_PRIVATE && index != self->seat &&
+           !process_holds(self->file, index, &pid);
+}
+
+void node_fail(node *self, const failure *what) {
+    /* Each seat writes its own entry before it competes, so a rank that dies here blocks nobody. */
+    if (atomic_flag_test_and_set(&self->reported)) {
+        while (!node_failed(self)) sched_yield();
+        return;
+    }
+    *failure_at(self, self->seat) = *what;
+    int none = 0;
+    atomic_compare_exchange_strong(&self->roster->failed_seat, &none, self->seat + 1);
+    for (int i = 0; i < self->seats; i++) node_wake_seat(self, i);
+}
+
+const failure *node_failure(const node *self) {
+    int index = atomic_load(&self->roster->failed_seat) - 1;
+    if (self->file == ARENA_PRIVATE)
+        for (int i = 0; i < self->seats; i++)
+            while (atomic_load(&self->roster->seats[i].borrowing)) sched_yield();
+    return failure_at(self, index);
+}
+
+bool node_borrow_begin(node *self) {
+    atomic_fetch_add(&self->roster->seats[self->seat].borrowing, 1);
+    return !atomic_load(&self->roster->failed_seat) || node_borrow_end(self);
+}
+
+bool node_borrow_end(node *self) {
+    atomic_fetch_sub(&self->roster->seats[self->seat].borrowing, 1);
+    return !atomic_load(&self->roster->failed_seat);
+}
+
+void node_doze_begin(node *self) { atomic_fetch_add(&self->roster->sleepers, 1); }
+void node_doze_end(node *self) { atomic_fetch_sub(&self->roster->sleepers, 1); }
+void node_arm(node *self) { atomic_exchange(&self->roster->seats[self->seat].asleep, 1); }
+
+void node_sleep(node *self, double seconds) {
+    futex_sleep(&self->roster->seats[self->seat].asleep, 1, seconds);
+}
+
+void node_wake_seat(const node *self, int index) {
+    _Atomic uint32_t *asleep = &self->roster->seats[index].asleep;
+    if (atomic_exchange(asleep, 0)) futex_wake_all(asleep);
+}

@@ -1,0 +1,111 @@
+/* One rank's seat among the ranks of its host: what all groups of a job share there.
+ *
+ * Threads and processes run the same code. They differ in whether there is an arena file, and so in
+ * whether a peer's address can be used. Every function may be called from several threads. */
+#ifndef COVEY_NODE_NODE_H
+#define COVEY_NODE_NODE_H
+
+#include "node/heap.h"
+#include "os/arena.h"
+#include "os/cores.h"
+#include "os/error.h"
+#include <stdatomic.h>
+#include <stdbool.h>
+
+/* Two cache lines, because CPUs fetch them in pairs. */
+#define APART _Alignas(128)
+
+typedef enum seat_state { SEAT_EMPTY, SEAT_TAKEN, SEAT_VACATED } seat_state;
+
+typedef struct occupant {
+    APART _Atomic uint32_t asleep; /* the futex */
+    _Atomic int state;
+    _Atomic int borrowing;   /* reads of lent memory under way */
+    _Atomic bool can_pull;   /* this rank's kernel copies from every other seat */
+    _Atomic uint64_t beacon; /* an address in this rank's process, to try that on */
+} occupant;
+
+/* The job's first failure on this host. */
+typedef struct failure {
+    covey_status status; /* what calls return */
+    covey_status cause;  /* what the failing rank's own code returned */
+    int cause_offset;    /* where in `message` that rank's own words begin */
+    char message[ERROR_BYTES];
+} failure;
+
+/* Lies at the start of the arena. All zero is its first state, so nobody sets it up. */
+typedef struct roster {
+    APART _Atomic int failed_seat; /* 0, or 1 + the index of the entry of `failures` that counts */
+    _Atomic int sleepers;
+    APART _Atomic uint64_t reserved; /* arena bytes given to meshes */
+    _Atomic int vacated;
+    _Atomic uint64_t cores[CORE_WORDS]; /* the union of the ranks' affinity masks */
+    occupant seats[];                   /* followed by one failure per seat */
+} roster;
+
+typedef struct node {
+    roster *roster;
+    int file; /* ARENA_PRIVATE for threads */
+    int seat, seats;
+    bool crowded; /* ranks outnumber cores */
+    atomic_flag reported;
+    _Atomic int references;
+    uint64_t mesh_limit; /* arena bytes that meshes may take; heaps follow */
+    heap heap;
+} node;
+
+/* Fills nodes[0..seats) for threads. */
+covey_status node_create_threads(int seats, node **nodes);
+
+/* Takes a seat in an arena file and owns `file` from then on, also on failure. */
+covey_status node_attach(int file, int seat, int seats, node **attached);
+
+/* For processes, once all have attached: counts the cores and tries kernel copies. */
+void node_settle(node *self);
+
+node *node_retain(node *self);
+void node_release(node *self);
+
+/* Memory for one group. One rank reserves it and tells the others its place; each opens and closes
+ * it, and exactly one closes it as `last`. For processes, node_first_place needs no reserving. */
+covey_status node_reserve(node *self, size_t bytes, uint64_t *place);
+uint64_t node_first_place(const node *self);
+covey_status node_open(node *self, uint64_t place, size_t bytes, void **memory);
+void node_close(node *self, uint64_t place, size_t bytes, void *memory, bool last);
+
+/* Whether the rank at a seat came and is now gone. Makes a system call. */
+bool node_seat_is_lost(const node *self, int seat);
+
+/* Records the failure unless there is one already, and wakes everyone. */
+void node_fail(node *self, const failure *what);
+
+static inline bool node_failed(const node *self) {
+    return atomic_load_explicit(&self->roster->failed_seat, memory_order_acquire) != 0;
+}
+
+/* The recorded failure. Returns once no thread reads lent memory, so that callers may free it. */
+const failure *node_failure(const node *self);
+
+/* Bracket each read of memory that a peer lent. After a failure the lender may reuse it, so `begin`
+ * then refuses, and `end` tells whether what was read can be trusted. */
+bool node_borrow_begin(node *self);
+bool node_borrow_end(node *self);
+
+/* Sleeping: node_doze_begin, then any number of {node_arm, look for work, node_sleep}, then
+ * node_doze_end.
+ *
+ * A rank that posts does not fence before it reads `sleepers`, since that would put a second
+ * cache-line transfer into every call. So it can miss a rank that began to doze within the moment
+ * that its store took to drain. That rank looks once more before it sleeps, and its first sleep is
+ * short; later ones are covered by the fence in node_wake_seat. */
+void node_doze_begin(node *self);
+void node_arm(node *self);
+void node_sleep(node *self, double seconds);
+void node_doze_end(node *self);
+
+static inline bool node_has_sleepers(const node *self) {
+    return atomic_load_explicit(&self->roster->sleepers, memory_order_relaxed) != 0;
+}
+void node_wake_seat(const node *self, int seat);
+
+#endif

@@ -1,0 +1,191 @@
+/* The one channel that everything travels through: one writer, and one or more readers that each
+ * see every fragment.
+ *
+ * A fragment is a slot, plus bytes that lie in the slot itself, in the pipe's ring, or in memory
+ * that the writer lends. The slot's sequence number is its flag, so a small fragment costs one
+ * cache-line transfer.
+ *
+ * Ordering: the writer fills the bytes and the slot, then stores the sequence with release; a
+ * reader loads it with acquire. A reader stores its count of finished fragments with release; the
+ * writer loads that with acquire before it reuses a slot or ring bytes, and only when it runs out
+ * of room. Each line has one writer. All zero is an empty pipe. Counters wrap. */
+#ifndef COVEY_NODE_PIPE_H
+#define COVEY_NODE_PIPE_H
+
+#include "node/node.h"
+
+enum { PIPE_INLINE_BYTES = 96, PIPE_LINE = 64 };
+
+typedef enum fragment_kind {
+    FRAGMENT_INLINE,
+    FRAGMENT_STAGED,
+    FRAGMENT_ADDRESS, /* lent: an address that readers can use */
+    FRAGMENT_SHARED,  /* lent: an offset in the arena */
+    FRAGMENT_PULL     /* lent: an address in the writer's process, for the kernel to copy */
+} fragment_kind;
+
+typedef struct fragment {
+    APART _Atomic uint32_t sequence;
+    uint32_t position; /* of the staged bytes, or of the ring's head */
+    uint64_t label;    /* the sender's to choose, like `total` */
+    uint64_t total;
+    uint64_t bytes : 56, kind : 8;
+    union {
+        char payload[PIPE_INLINE_BYTES];
+        uint64_t loan;
+    };
+} fragment;
+
+typedef struct pipe_receipt {
+    APART _Atomic uint32_t taken;
+} pipe_receipt;
+
+/* The memory of a pipe is its receipts, its slots and its ring. Both sizes are powers of two. */
+typedef struct pipe_shape {
+    uint32_t receipts, slots, ring_bytes;
+} pipe_shape;
+
+static inline size_t pipe_bytes(pipe_shape shape) {
+    return shape.receipts * sizeof(pipe_receipt) + shape.slots * sizeof(fragment) +
+           shape.ring_bytes;
+}
+
+/* Users of one end take turns, in the order in which they drew a ticket. */
+typedef struct pipe_turns {
+    uint32_t drawn, served;
+} pipe_turns;
+
+typedef struct pipe_writer {
+    fragment *slots;
+    char *ring;
+    uint32_t slot_mask, ring_bytes;
+    uint32_t posted, acknowledged; /* fragments */
+    uint32_t head, tail;           /* ring bytes */
+    pipe_turns turns;
+    node *node;
+    const pipe_receipt *receipts;
+    const int *seats; /* of each receipt's reader; NULL if the reader is in this rank */
+    int readers, own; /* receipt `own` is unused; -1 if all are in use */
+    void *spill;      /* holds a fragment too large for the ring */
+    size_t spill_bytes;
+} pipe_writer;
+
+typedef struct pipe_reader {
+    const fragment *slots;
+    const char *ring;
+    uint32_t slot_mask, ring_bytes;
+    uint32_t taken;
+    uint32_t next_position; /* where the next staged bytes are likely to lie */
+    size_t offset;          /* bytes consumed of the current fragment */
+    pipe_turns turns;
+    node *node;
+    pipe_receipt *receipt;
+    int seat; /* the writer's */
+} pipe_reader;
+
+void pipe_open_writer(pipe_writer *writer, node *owner, char *memory, pipe_shape shape,
+                      const int *seats, int own);
+void pipe_open_reader(pipe_reader *reader, node *owner, char *memory, pipe_shape shape, int receipt,
+                      int seat);
+void pipe_close_writer(pipe_writer *writer);
+
+/* The most that pipe_reserve takes. */
+static inline size_t pipe_capacity(const pipe_writer *writer) { return writer->ring_bytes / 2; }
+
+/* Reads the receipts. Returns whether every reader has finished every fragment. */
+bool pipe_drained(pipe_writer *writer);
+
+/* Whether reader `index` is among those furthest behind, and has not finished. */
+bool pipe_lags(pipe_writer *writer, int index);
+
+void pipe_wake_readers(const pipe_writer *writer);
+
+static inline uint32_t pipe_staging_position(uint32_t head, uint32_t ring_bytes, size_t bytes) {
+    uint32_t to_end = ring_bytes - (head & (ring_bytes - 1));
+    return bytes <= to_end ? head : head + to_end;
+}
+
+static inline char *pipe_room(const pipe_writer *writer, size_t bytes) {
+    if (writer->posted - writer->acknowledged > writer->slot_mask) return NULL;
+    if (bytes <= PIPE_INLINE_BYTES)
+        return writer->slots[writer->posted & writer->slot_mask].payload;
+    uint32_t position = pipe_staging_position(writer->head, writer->ring_bytes, bytes);
+    if (position + (uint32_t)bytes - writer->tail > writer->ring_bytes) return NULL;
+    return writer->ring + (position & (writer->ring_bytes - 1));
+}
+
+/* Where to write the next fragment's bytes, or NULL while there is no room. Commits to nothing. */
+static inline char *pipe_reserve(pipe_writer *writer, size_t bytes) {
+    char *room = pipe_room(writer, bytes);
+    if (room) return room;
+    pipe_drained(writer);
+    return pipe_room(writer, bytes);
+}
+
+static inline void pipe_publish(pipe_writer *writer, fragment_kind kind, uint32_t position,
+                                size_t bytes, uint64_t label, uint64_t total) {
+    fragment *slot = &writer->slots[writer->posted & writer->slot_mask];
+    slot->position = position;
+    slot->label = label;
+    slot->total = total;
+    slot->bytes = bytes;
+    slot->kind = kind;
+    atomic_store_explicit(&slot->sequence, ++writer->posted, memory_order_release);
+    if (node_has_sleepers(writer->node)) pipe_wake_readers(writer);
+}
+
+/* Sends what was written after pipe_reserve of the same size. */
+static inline void pipe_post(pipe_writer *writer, size_t bytes, uint64_t label, uint64_t total) {
+    uint32_t position = writer->head;
+    bool staged = bytes > PIPE_INLINE_BYTES;
+    if (staged) {
+        position = pipe_staging_position(position, writer->ring_bytes, bytes);
+        writer->head = position + (((uint32_t)bytes + PIPE_LINE - 1) & -(uint32_t)PIPE_LINE);
+    }
+    pipe_publish(writer, staged ? FRAGMENT_STAGED : FRAGMENT_INLINE, position, bytes, label, total);
+}
+
+/* How the readers could reach `memory`: a lent kind and its loan, or FRAGMENT_STAGED if not. */
+fragment_kind pipe_reach(pipe_writer *writer, const void *memory, size_t bytes, uint64_t *loan);
+
+/* Lends memory, after pipe_reserve of 0 bytes. It stays unchanged until the pipe has drained. */
+void pipe_lend(pipe_writer *writer, fragment_kind kind, uint64_t loan, size_t bytes, uint64_t label,
+               uint64_t total);
+
+/* Like pipe_reserve and pipe_post, for more than pipe_capacity. The memory is lent, so the writer
+ * must see the pipe drained before it closes. *room is NULL while there is none. */
+covey_status pipe_reserve_spill(pipe_writer *writer, size_t bytes, char **room);
+void pipe_post_spill(pipe_writer *writer, size_t bytes, uint64_t label, uint64_t total);
+
+/* The current fragment, or NULL if it has not come. */
+static inline const fragment *pipe_peek(const pipe_reader *reader) {
+    const fragment *slot = &reader->slots[reader->taken & reader->slot_mask];
+    bool arrived = atomic_load_explicit(&slot->sequence, memory_order_acquire) == reader->taken + 1;
+    return arrived ? slot : NULL;
+}
+
+static inline bool fragment_is_lent(const fragment *slot) { return slot->kind > FRAGMENT_STAGED; }
+
+const char *pipe_lent_data(const pipe_reader *reader, const fragment *slot);
+
+/* The unread bytes of any fragment but a FRAGMENT_PULL. Read lent ones within node_borrow_begin and
+ * node_borrow_end; for those it is NULL, with the message set, on failure. */
+static inline const char *pipe_data(const pipe_reader *reader, const fragment *slot) {
+    if (slot->kind == FRAGMENT_INLINE) return slot->payload + reader->offset;
+    if (fragment_is_lent(slot)) return pipe_lent_data(reader, slot);
+    return reader->ring + (slot->position & (reader->ring_bytes - 1)) + reader->offset;
+}
+
+/* Copies the next bytes of a FRAGMENT_PULL. */
+bool pipe_pull(const pipe_reader *reader, const fragment *slot, void *to, size_t bytes);
+
+/* Marks bytes of the current fragment as read. After its last, `slot` is the writer's again. */
+static inline void pipe_consume(pipe_reader *reader, const fragment *slot, size_t bytes) {
+    reader->offset += bytes;
+    if (reader->offset < slot->bytes) return;
+    reader->offset = 0;
+    atomic_store_explicit(&reader->receipt->taken, ++reader->taken, memory_order_release);
+    if (node_has_sleepers(reader->node)) node_wake_seat(reader->node, reader->seat);
+}
+
+#endif
