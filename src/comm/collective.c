@@ -80,7 +80,7 @@ static void abandon(engine *base, covey_status why) {
 }
 
 covey_status schedule_init(schedule *self, covey_group *group) {
-    static const engine_class class = {advance, inspect, abandon};
+    static const engine_class class = {advance, inspect, abandon, NULL};
     /* The most is made by a host's first rank, which folds its host's part of every block. */
     size_t ranks = (size_t)group->size;
     size_t ends_per_rank = 8 + (group->topology.hosts > 1 ? (size_t)group->mesh.size : 0);

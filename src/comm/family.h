@@ -17,12 +17,13 @@ typedef struct engine_class {
     bool (*advance)(engine *self);                    /* returns whether anything moved */
     void (*inspect)(engine *self, inspection *found); /* looks at the ranks that it waits for */
     void (*abandon)(engine *self, covey_status why);  /* fails what is pending, and rests */
+    void (*close)(engine *self); /* if attached: its group is about to leave. This one may wait */
 } engine_class;
 
 struct engine {
     const engine_class *class;
     covey_group *group;
-    engine *next;
+    engine *next, *next_attached;
     bool awake;
 };
 
@@ -31,6 +32,8 @@ typedef struct family {
     engine *engines; /* those awake */
     covey_group *groups;
     int references; /* groups and requests */
+    /* Set where posted fragments travel only during this rank's calls: whether some still wait. */
+    bool (*has_unsent)(struct family *self);
     covey_idle_fn *idle;
     void *idle_context;
     double longest_sleep;

@@ -76,6 +76,11 @@ covey_status covey_group_free(covey_group *group) {
     family *owner = group->family;
     if (group->schedule.first)
         group_refuse(group, COVEY_ERR_ARGUMENT, "it left with a collective still under way");
+    while (group->attached) {
+        engine *closing = group->attached;
+        group_detach(closing);
+        closing->class->close(closing);
+    }
     mesh_leave(&group->mesh);
     const int *neighbours = topology_ranks(&group->topology, group->topology.host_of[group->rank]);
     for (int i = 0; i < group->mesh.size && !node_failed(owner->node); i++)
@@ -98,6 +103,17 @@ covey_status group_refuse(covey_group *group, covey_status status, const char *f
     va_end(arguments);
     family_fail(group->family, status, "rank %d: %s", group_label(group, group->rank), reason);
     return family_failure(group->family);
+}
+
+void group_attach(engine *added) {
+    added->next_attached = added->group->attached;
+    added->group->attached = added;
+}
+
+void group_detach(engine *removed) {
+    engine **link = &removed->group->attached;
+    while (*link && *link != removed) link = &(*link)->next_attached;
+    if (*link) *link = removed->next_attached;
 }
 
 const call_log *group_log(const covey_group *group, int peer) {

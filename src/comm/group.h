@@ -29,6 +29,8 @@ struct covey_group {
     pipe_writer *writers; /* by lane and rank; each opened on first use */
     pipe_reader *readers;
     schedule schedule;
+    engine *attached;         /* closed when the group is freed, latest first */
+    engine *messages;         /* tagged messages; made on first use */
     const char **fold_inputs; /* room for one per rank */
     char *scratch;
     size_t scratch_bytes;
@@ -70,6 +72,9 @@ static inline int group_label(const covey_group *group, int rank) { return group
 static inline bool group_is_local(const covey_group *group, int peer) {
     return group->topology.host_of[peer] == group->topology.host_of[group->rank];
 }
+
+void group_attach(engine *added);
+void group_detach(engine *removed);
 
 const call_log *group_log(const covey_group *group, int peer);
 

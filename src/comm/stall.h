@@ -40,8 +40,9 @@ static inline void stall_end(covey_group *group, stall *self) {
 /* Advances the family's engines until `ready` holds. The deadline is that of `group`. */
 static inline covey_status group_await(covey_group *group, bool (*ready)(void *), void *context) {
     stall idle = {0};
-    while (!ready(context)) {
-        if (family_advance(group->family))
+    family *owner = group->family;
+    while (!ready(context) || (owner->has_unsent && owner->has_unsent(owner))) {
+        if (family_advance(owner))
             stall_end(group, &idle);
         else
             COVEY_TRY(stall_step(group, &idle));
