@@ -16,6 +16,7 @@ include(cmake/Compiler.cmake)
 include(cmake/Targets.cmake)
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
+include(cmake/Mpi.cmake)
 
 add_subdirectory(src)
 include(cmake/Package.cmake)

@@ -18,9 +18,34 @@ enum {
 
 typedef covey_status covey_rank_fn(covey_group *group, void *arg);
 
-/* Calls `fn` once on each of `ranks` threads (0: one per usable core), rank 0 on the calling
- * thread. Returns when all have returned, with the first failure's status and message. */
+/* Calls `fn` once on each rank. Returns when all have returned, with the first failure's status and
+ * message; between processes a failure returns at once.
+ *
+ * Under `covey run`, mpiexec or srun, this process is one rank and the launcher sets their number.
+ * Otherwise, and in a call made inside a rank or by a rank's child, it is covey_run_threads. */
 COVEY_API covey_status covey_run(int ranks, covey_rank_fn *fn, void *arg);
+
+/* The same on `ranks` threads (0: one per usable core), whatever started this process. Rank 0 runs
+ * on the calling thread. */
+COVEY_API covey_status covey_run_threads(int ranks, covey_rank_fn *fn, void *arg);
+
+typedef struct covey_launch {
+    const char *launcher; /* such as "covey run"; NULL if covey_run would use threads */
+    int rank, size;       /* without a launcher, 0 and 1 */
+} covey_launch;
+
+/* What covey_run would find now. It reads the environment and waits for nobody. */
+COVEY_API covey_launch covey_launch_info(void);
+
+/* Collective. The group of the launcher's processes, or of one rank without a launcher. A process
+ * holds one such group at a time. */
+COVEY_API covey_status covey_group_open(covey_group **group);
+
+/* Collective. Processes of one user on one host that pass the same `job` form a group, each with
+ * one rank. After `seconds` (0: never) it fails and lists the ranks that have not arrived. The
+ * name is free again once the call has returned. */
+COVEY_API covey_status covey_group_join(const char *job, int rank, int size, double seconds,
+                                        covey_group **group);
 
 /* For callers who own their threads: fills groups[0..ranks). Each thread takes one and frees it. */
 COVEY_API covey_status covey_group_create_threads(int ranks, covey_group **groups);

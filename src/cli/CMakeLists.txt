@@ -4,7 +4,7 @@ if(NOT TARGET covey-learn)
   list(FILTER command_sources EXCLUDE REGEX "/(learner|nmf|linear|density|rate)[^/]*$")
 endif()
 
-add_executable(covey-command ${command_sources})
+add_executable(covey-command ${command_sources} ../os/rendezvous.c)
 set_target_properties(covey-command PROPERTIES OUTPUT_NAME covey)
 target_link_libraries(covey-command PRIVATE covey PkgConfig::POPT m)
 if(TARGET covey-learn)

@@ -12,6 +12,7 @@ static const struct command {
 #ifdef COVEY_LEARNERS
     {"nmf", "factor a nonnegative matrix", cli_nmf},
 #endif
+    {"run", "start a program on several processes", cli_run},
     {"bench", "time the collectives on this machine", cli_bench},
 };
 static const size_t command_count = sizeof commands / sizeof *commands;

@@ -41,12 +41,12 @@ void engine_rest(engine *self) {
 }
 
 void family_fail(family *self, covey_status status, const char *format, ...) {
-    failure what = {.status = status, .cause = status};
+    char message[ERROR_BYTES];
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(what.message, sizeof what.message, format, arguments);
+    vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
-    node_fail(self->node, &what);
+    node_fail_with(self->node, status, message);
 }
 
 covey_status family_failure(family *self) {

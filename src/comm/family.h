@@ -38,6 +38,7 @@ typedef struct family {
     void *idle_context;
     double longest_sleep;
     double next_poll_inspection;
+    atomic_bool *in_use; /* if not NULL, cleared when the last group is freed */
     ledger ledger;
 } family;
 

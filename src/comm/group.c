@@ -74,6 +74,7 @@ covey_status group_create_root(node *owner, const membership *members, uint64_t 
 covey_status covey_group_free(covey_group *group) {
     if (!group) return COVEY_OK;
     family *owner = group->family;
+    if (node_is_inherited(owner->node)) return COVEY_OK;
     if (group->schedule.first)
         group_refuse(group, COVEY_ERR_ARGUMENT, "it left with a collective still under way");
     while (group->attached) {
@@ -91,6 +92,7 @@ covey_status covey_group_free(covey_group *group) {
     while (*link != group) link = &(*link)->next_in_family;
     *link = group->next_in_family;
     destroy(group);
+    if (!owner->groups && owner->in_use) atomic_store(owner->in_use, false);
     family_release(owner);
     return status;
 }
@@ -172,7 +174,8 @@ covey_status covey_alloc(covey_group *group, size_t bytes, void **memory) {
 
 covey_status covey_free(covey_group *group, void *memory) {
     if (!group) return group_missing();
-    return memory ? heap_free(&group->family->node->heap, memory) : COVEY_OK;
+    node *owner = group->family->node;
+    return memory && !node_is_inherited(owner) ? heap_free(&owner->heap, memory) : COVEY_OK;
 }
 
 const char *covey_version(void) { return COVEY_VERSION; }

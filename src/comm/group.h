@@ -51,6 +51,8 @@ covey_status group_create(family *owner, const membership *members, uint64_t pla
 covey_status group_create_root(node *owner, const membership *members, uint64_t place,
                                covey_group **group);
 
+covey_status group_check_host_ranks(int ranks);
+
 /* Runs a rank's function on a first group, tells the others if it fails, and frees its family.
  * Returns the job's first failure, as far as this host knows by then. */
 covey_status group_run_rank(covey_group *group, covey_rank_fn *fn, void *arg);

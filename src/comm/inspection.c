@@ -1,21 +1,6 @@
 #include "comm/inspection.h"
 
 #include "comm/mismatch.h"
-#include <stdio.h>
-#include <string.h>
-
-static void note_late(inspection *found, int label) {
-    int at = 0;
-    while (at < found->late_count && found->late[at] < label) at++;
-    if (at < found->late_count && found->late[at] == label) return;
-    if (found->late_count == LISTED_RANKS) {
-        found->more_late = true;
-        return;
-    }
-    memmove(&found->late[at + 1], &found->late[at], (size_t)(found->late_count - at) * sizeof(int));
-    found->late[at] = label;
-    found->late_count++;
-}
 
 presence group_presence(covey_group *group, int peer) {
     int index = group->topology.local_index[peer];
@@ -38,7 +23,7 @@ static peer_state state_of(const inspection *found, covey_group *group, int peer
 
 static void judge(inspection *found, covey_group *group, int peer, peer_state state) {
     if (state.presence == RANK_PRESENT && !state.moved_on) {
-        if (!found->collective) note_late(found, group_label(group, peer));
+        if (!found->collective) rank_list_add(&found->late, group_label(group, peer));
         return;
     }
     if (mismatch_find(group, peer)) return;
@@ -73,26 +58,20 @@ void inspect_calls(inspection *found, covey_group *group) {
     for (int i = 0; i < group->mesh.size; i++) {
         if (mismatch_find(group, neighbours[i])) return;
         if (call_log_count(group_log(group, neighbours[i])) < call_log_count(group->log))
-            note_late(found, group_label(group, neighbours[i]));
+            rank_list_add(&found->late, group_label(group, neighbours[i]));
     }
 }
 
 static void fail_overdue(const covey_group *group, const inspection *found) {
-    char list[LISTED_RANKS * 12] = "";
-    size_t used = 0;
-    for (int i = 0; i < found->late_count; i++)
-        used += (size_t)snprintf(list + used, sizeof list - used, "%s%d", i ? ", " : "",
-                                 found->late[i]);
     int rank = group_label(group, group->rank);
-    if (found->late_count == 0)
+    if (found->late.count == 0)
         family_fail(group->family, COVEY_ERR_DEADLINE,
                     "rank %d's deadline of %g s passed; all ranks arrived, but one has stalled",
                     rank, group->deadline);
     else
         family_fail(group->family, COVEY_ERR_DEADLINE,
-                    "rank %d's deadline of %g s passed; not arrived: rank%s %s%s", rank,
-                    group->deadline, found->late_count > 1 ? "s" : "", list,
-                    found->more_late ? " and more" : "");
+                    "rank %d's deadline of %g s passed; not arrived: %s", rank, group->deadline,
+                    rank_list_describe(&found->late).text);
 }
 
 void family_inspect(family *self, const covey_group *overdue) {

@@ -5,15 +5,12 @@
 #define COVEY_COMM_INSPECTION_H
 
 #include "comm/group.h"
-
-enum { LISTED_RANKS = 32 };
+#include "comm/rank_list.h"
 
 struct inspection {
-    const char *activity;   /* set by each engine: what this rank is doing, for messages */
-    bool collective;        /* likewise: the peers owe their part of the group's latest call */
-    int late[LISTED_RANKS]; /* labels, ascending */
-    int late_count;
-    bool more_late;
+    const char *activity; /* set by each engine: what this rank is doing, for messages */
+    bool collective;      /* likewise: the peers owe their part of the group's latest call */
+    rank_list late;
 };
 
 /* Asks every engine. With `overdue`, that group's deadline has passed and the family fails. */

@@ -24,13 +24,24 @@ covey_status job_outcome(const node *owner) {
     return covey_set_error(what->cause, "%s", what->message + what->cause_offset);
 }
 
+/* Threads are joined instead, and ranks on several hosts have met in their last covey_group_free.
+ */
+static void await_other_processes(family *owner) {
+    int dead = node_vacate_together(owner->node);
+    if (dead >= 0)
+        family_fail(owner, COVEY_ERR_RANK_LOST, "rank %d died before its function returned", dead);
+}
+
 covey_status group_run_rank(covey_group *group, covey_rank_fn *fn, void *arg) {
     family *owner = group->family;
     owner->references++;
     covey_set_error(COVEY_OK, "%s", "");
+    bool host_processes = owner->node->file != ARENA_PRIVATE && group->topology.hosts == 1;
     covey_status status = fn(group, arg);
+    if (node_is_inherited(owner->node)) return status;
     if (status != COVEY_OK) report_failure(group, status);
     while (owner->groups) covey_group_free(owner->groups);
+    if (host_processes) await_other_processes(owner);
     status = job_outcome(owner->node);
     family_release(owner);
     return status;

@@ -6,7 +6,7 @@
 #include <sched.h>
 #include <stdlib.h>
 
-static covey_status check_rank_count(int ranks) {
+covey_status group_check_host_ranks(int ranks) {
     if (ranks >= 1 && ranks <= COVEY_MAX_HOST_RANKS) return COVEY_OK;
     covey_set_error(COVEY_ERR_ARGUMENT, "a host runs 1 to %d ranks, not %d", COVEY_MAX_HOST_RANKS,
                     ranks);
@@ -14,7 +14,7 @@ static covey_status check_rank_count(int ranks) {
 }
 
 covey_status covey_group_create_threads(int ranks, covey_group **groups) {
-    COVEY_TRY(check_rank_count(ranks));
+    COVEY_TRY(group_check_host_ranks(ranks));
     if (!groups) return covey_set_error(COVEY_ERR_ARGUMENT, "the array of groups is NULL");
     node *nodes[COVEY_MAX_HOST_RANKS];
     COVEY_TRY(node_create_threads(ranks, nodes));
@@ -90,13 +90,13 @@ static covey_status run_threads(int ranks, worker *workers, covey_rank_fn *fn, v
     return status;
 }
 
-covey_status covey_run(int ranks, covey_rank_fn *fn, void *arg) {
+covey_status covey_run_threads(int ranks, covey_rank_fn *fn, void *arg) {
     if (!fn) return covey_set_error(COVEY_ERR_ARGUMENT, "covey_run needs a function");
     if (ranks == 0) {
         ranks = covey_usable_cores();
         if (ranks > COVEY_MAX_HOST_RANKS) ranks = COVEY_MAX_HOST_RANKS;
     }
-    COVEY_TRY(check_rank_count(ranks));
+    COVEY_TRY(group_check_host_ranks(ranks));
     worker *workers = calloc((size_t)ranks, sizeof *workers);
     if (!workers) return error_no_memory();
     covey_status status = run_threads(ranks, workers, fn, arg);

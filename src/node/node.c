@@ -5,8 +5,12 @@
 #include "os/process.h"
 #include <covey/system.h>
 #include <sched.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
+
+#define VACATING_NAP_SECONDS 0.1
 
 /* What a peer finds at `beacon`. */
 static const uint64_t beacon_value = 0x636f766579212121;
@@ -21,6 +25,7 @@ static failure *failure_at(const node *self, int index) {
 
 static void take_seat(node *self, roster *shared, int file, int index, int seats) {
     *self = (node){.roster = shared, .file = file, .seat = index, .seats = seats, .references = 1};
+    self->process = getpid();
     atomic_flag_clear(&self->reported);
     atomic_store(&shared->seats[index].beacon, (uintptr_t)&beacon_value);
     atomic_store(&shared->seats[index].state, SEAT_TAKEN);
@@ -76,6 +81,45 @@ covey_status node_attach(int file, int index, int seats, node **attached) {
     return status;
 }
 
+static void wake_all(const node *self) {
+    for (int i = 0; i < self->seats; i++) node_wake_seat(self, i);
+}
+
+static seat_state state_of(const node *self, int index) {
+    return atomic_load(&self->roster->seats[index].state);
+}
+
+bool node_seat_is_empty(const node *self, int index) { return state_of(self, index) == SEAT_EMPTY; }
+bool node_is_complete(const node *self) { return atomic_load(&self->roster->complete); }
+
+void node_declare_complete(node *self) {
+    atomic_store(&self->roster->complete, true);
+    wake_all(self);
+}
+
+bool node_is_inherited(const node *self) { return self->process != getpid(); }
+
+/* Returns whether this was the last seat. */
+static bool vacate(node *self) {
+    return atomic_exchange(&self->roster->seats[self->seat].state, SEAT_VACATED) != SEAT_VACATED &&
+           atomic_fetch_add(&self->roster->vacated, 1) + 1 == self->seats;
+}
+
+int node_vacate_together(node *self) {
+    if (vacate(self)) wake_all(self);
+    for (;; node_sleep(self, VACATING_NAP_SECONDS)) {
+        node_arm(self);
+        bool all_vacated = true;
+        for (int i = 0; i < self->seats && !node_failed(self); i++) {
+            bool lost = node_seat_is_lost(self, i);
+            if (state_of(self, i) == SEAT_VACATED) continue;
+            if (lost) return i;
+            all_vacated = false;
+        }
+        if (all_vacated || node_failed(self)) return -1;
+    }
+}
+
 static bool can_pull_from(const node *self, int index) {
     pid_t pid;
     uint64_t found = 0;
@@ -90,7 +134,8 @@ void node_settle(node *self) {
     for (int i = 0; i < CORE_WORDS; i++) all.words[i] = atomic_load(&self->roster->cores[i]);
     self->crowded = self->seats > cores_count(&all) || self->seats > cores_quota();
 
-    bool can_pull = true;
+    const char *wish = getenv("COVEY_KERNEL_COPIES");
+    bool can_pull = !wish || strcmp(wish, "0") != 0;
     for (int i = 0; i < self->seats && can_pull; i++)
         can_pull = i == self->seat || can_pull_from(self, i);
     atomic_store(&self->roster->seats[self->seat].can_pull, can_pull);
@@ -104,8 +149,7 @@ node *node_retain(node *self) {
 void node_release(node *self) {
     if (atomic_fetch_sub(&self->references, 1) > 1) return;
     heap_destroy(&self->heap);
-    atomic_store(&self->roster->seats[self->seat].state, SEAT_VACATED);
-    bool last = atomic_fetch_add(&self->roster->vacated, 1) + 1 == self->seats;
+    bool last = vacate(self);
     if (self->file != ARENA_PRIVATE || last) arena_unmap(self->roster, roster_bytes(self->seats));
     if (self->file != ARENA_PRIVATE) close(self->file);
     free(self);
@@ -144,7 +188,7 @@ void node_close(node *self, uint64_t place, size_t bytes, void *memory, bool las
 }
 
 bool node_seat_is_lost(const node *self, int index) {
-    int state = atomic_load(&self->roster->seats[index].state);
+    seat_state state = state_of(self, index);
     if (state != SEAT_TAKEN) return state == SEAT_VACATED;
     pid_t pid;
     return self->file != ARENA_PRIVATE && index != self->seat &&
@@ -160,7 +204,13 @@ void node_fail(node *self, const failure *what) {
     *failure_at(self, self->seat) = *what;
     int none = 0;
     atomic_compare_exchange_strong(&self->roster->failed_seat, &none, self->seat + 1);
-    for (int i = 0; i < self->seats; i++) node_wake_seat(self, i);
+    wake_all(self);
+}
+
+void node_fail_with(node *self, covey_status status, const char *message) {
+    failure what = {.status = status, .cause = status};
+    snprintf(what.message, sizeof what.message, "%s", message);
+    node_fail(self, &what);
 }
 
 const failure *node_failure(const node *self) {

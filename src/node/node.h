@@ -11,6 +11,7 @@
 #include "os/error.h"
 #include <stdatomic.h>
 #include <stdbool.h>
+#include <sys/types.h>
 
 /* Two cache lines, because CPUs fetch them in pairs. */
 #define APART _Alignas(128)
@@ -39,6 +40,7 @@ typedef struct roster {
     _Atomic int sleepers;
     APART _Atomic uint64_t reserved; /* arena bytes given to meshes */
     _Atomic int vacated;
+    _Atomic bool complete;              /* every process has taken its seat */
     _Atomic uint64_t cores[CORE_WORDS]; /* the union of the ranks' affinity masks */
     occupant seats[];                   /* followed by one failure per seat */
 } roster;
@@ -47,6 +49,7 @@ typedef struct node {
     roster *roster;
     int file; /* ARENA_PRIVATE for threads */
     int seat, seats;
+    pid_t process;
     bool crowded; /* ranks outnumber cores */
     atomic_flag reported;
     _Atomic int references;
@@ -59,6 +62,18 @@ covey_status node_create_threads(int seats, node **nodes);
 
 /* Takes a seat in an arena file and owns `file` from then on, also on failure. */
 covey_status node_attach(int file, int seat, int seats, node **attached);
+
+/* For processes: one of them declares that all have attached, which wakes the rest. */
+bool node_seat_is_empty(const node *self, int seat);
+void node_declare_complete(node *self);
+bool node_is_complete(const node *self);
+
+/* Whether the caller is a forked child of the rank, and so must leave the seat as it is. */
+bool node_is_inherited(const node *self);
+
+/* For processes: gives up the seat, and waits until all others have or the job has failed. Returns
+ * -1, or the seat of a rank that died instead. */
+int node_vacate_together(node *self);
 
 /* For processes, once all have attached: counts the cores and tries kernel copies. */
 void node_settle(node *self);
@@ -78,6 +93,7 @@ bool node_seat_is_lost(const node *self, int seat);
 
 /* Records the failure unless there is one already, and wakes everyone. */
 void node_fail(node *self, const failure *what);
+void node_fail_with(node *self, covey_status status, const char *message);
 
 static inline bool node_failed(const node *self) {
     return atomic_load_explicit(&self->roster->failed_seat, memory_order_acquire) != 0;

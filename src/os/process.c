@@ -1,6 +1,7 @@
 #include "os/process.h"
 
 #include "os/error.h"
+#include <errno.h>
 #include <fcntl.h>
 #include <sys/uio.h>
 
@@ -10,8 +11,10 @@ static struct flock seat_lock(int seat) {
 
 covey_status process_claim(int file, int seat) {
     struct flock lock = seat_lock(seat);
-    if (fcntl(file, F_SETLK, &lock) != 0) return error_from_errno("cannot claim this rank");
-    return COVEY_OK;
+    if (fcntl(file, F_SETLK, &lock) == 0) return COVEY_OK;
+    if (errno != EAGAIN && errno != EACCES) return error_from_errno("cannot claim this rank");
+    return covey_set_error(COVEY_ERR_ARGUMENT, "another process has already joined as rank %d",
+                           seat);
 }
 
 bool process_holds(int file, int seat, pid_t *pid) {

@@ -1,6 +1,11 @@
-/* conformance BACK_END RANKS [PATTERN]: runs the cases whose names match. */
+/* conformance BACK_END RANKS [PATTERN]: runs the cases whose names match.
+ *
+ * BACK_END is threads, processes, openmpi or mpich. With an MPI, RANKS may lay the ranks out on
+ * pretend hosts, as COVEY_HOSTS does: 2+2, 3+1 or 4x1. */
 #include "conformance/harness.h"
+#include "processes/relaunch.h"
 
+#include <fnmatch.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stdatomic.h>
@@ -11,8 +16,8 @@
 #include <cmocka.h>
 
 enum { MOST_CASES = 256 };
-static struct CMUnitTest tests[MOST_CASES];
-static size_t test_count;
+static const test_case *cases[MOST_CASES];
+static size_t case_count;
 static int rank_count;
 static atomic_int broken_expectations;
 
@@ -27,27 +32,63 @@ covey_status expectation_failed(const char *file, int line, const char *format, 
     return covey_set_error(COVEY_ERR_DATA, "an expectation failed");
 }
 
-static void run_case(void **state) {
-    const test_case *chosen = *state;
-    if (rank_count < chosen->fewest_ranks) skip();
-    atomic_store(&broken_expectations, 0);
-    covey_status status = covey_run(rank_count, chosen->run, NULL);
-    assert_int_equal(atomic_load(&broken_expectations), 0);
-    if (status != COVEY_OK && !chosen->fails) fail_msg("%s", covey_error());
+void register_case(const test_case *added) {
+    if (case_count == MOST_CASES) abort();
+    cases[case_count++] = added;
 }
 
-void register_case(const test_case *added) {
-    if (test_count == MOST_CASES) abort();
-    tests[test_count++] = (struct CMUnitTest){
-        .name = added->name, .test_func = run_case, .initial_state = (void *)added};
+typedef struct attempt {
+    const test_case *chosen;
+    atomic_bool began;
+} attempt;
+
+static covey_status begin_case(covey_group *group, void *context) {
+    attempt *self = context;
+    atomic_store(&self->began, true);
+    return self->chosen->run(group, NULL);
+}
+
+static bool passes(const test_case *chosen) {
+    atomic_store(&broken_expectations, 0);
+    attempt self = {chosen, false};
+    covey_status status = covey_run(rank_count, begin_case, &self);
+    return atomic_load(&self.began) && atomic_load(&broken_expectations) == 0 &&
+           (status == COVEY_OK || chosen->fails);
+}
+
+static void report_case(void **state) {
+    const test_case *chosen = *state;
+    if (rank_count < chosen->fewest_ranks) skip();
+    if (!passes(chosen)) fail_msg("%s", covey_error());
+}
+
+/* Of several processes, the first writes the report; the others speak only of what fails. */
+static int run_cases(const char *pattern, int process) {
+    static struct CMUnitTest tests[MOST_CASES];
+    size_t test_count = 0;
+    int failed = 0;
+    for (size_t i = 0; i < case_count; i++) {
+        const test_case *each = cases[i];
+        if (fnmatch(pattern, each->name, 0) != 0) continue;
+        tests[test_count++] = (struct CMUnitTest){
+            .name = each->name, .test_func = report_case, .initial_state = (void *)each};
+        if (process == 0 || rank_count < each->fewest_ranks || passes(each)) continue;
+        fprintf(stderr, "%s failed on rank %d: %s\n", each->name, process, covey_error());
+        failed++;
+    }
+    if (process == 0)
+        failed = _cmocka_run_group_tests("conformance", tests, test_count, NULL, NULL);
+    return failed != 0 || test_count == 0;
 }
 
 int main(int argc, char **argv) {
-    rank_count = argc > 2 ? (int)strtol(argv[2], NULL, 10) : 0;
-    if (rank_count < 1 || strcmp(argv[1], "threads") != 0) {
-        fputs("usage: conformance threads RANKS [PATTERN]\n", stderr);
+    rank_count = argc > 2 ? layout_ranks(argv[2]) : 0;
+    if (rank_count < 1) {
+        fputs("usage: conformance threads|processes|openmpi|mpich RANKS [PATTERN]\n", stderr);
         return 2;
     }
-    if (argc > 3) cmocka_set_test_filter(argv[3]);
-    return _cmocka_run_group_tests("conformance", tests, test_count, NULL, NULL) != 0;
+    covey_launch launch = covey_launch_info();
+    if (!launch.launcher && strcmp(argv[1], "threads") != 0)
+        return relaunch(argv[1], argv[2], argv);
+    return run_cases(argc > 3 ? argv[3] : "*", launch.rank);
 }
