@@ -1,0 +1,86 @@
+/* Users' files, for the learners: matrices, names and outputs. Link with libcovey-learn. */
+#ifndef COVEY_DATA_H
+#define COVEY_DATA_H
+
+#include <covey/group.h>
+#include <covey/types.h>
+#include <stdio.h>
+
+typedef enum covey_layout {
+    COVEY_DENSE_ROWS,    /* C order */
+    COVEY_DENSE_COLUMNS, /* Fortran order */
+    COVEY_SPARSE_ROWS,   /* CSR */
+    COVEY_SPARSE_COLUMNS /* CSC */
+} covey_layout;
+
+/* A matrix in the caller's memory. A line is a row or a column, as the layout says. */
+typedef struct covey_matrix {
+    size_t rows, columns;
+    covey_layout layout;
+    covey_type type; /* dense: COVEY_U8, COVEY_F32 or COVEY_F64; sparse: any but 16-bit floats */
+    const void *values;
+    size_t stride; /* dense: elements from one line to the next; 0 means packed */
+
+    /* Sparse: line i has entries starts[i] to starts[i + 1] - 1, in any order. Repeats add up. */
+    const void *starts, *indices;
+    covey_type start_type, index_type;
+} covey_matrix;
+
+/* The names of a matrix's rows or of its columns. A name has `fields` parts, such as a gene's id
+ * and its symbol; 0 means that there are no names. */
+typedef struct covey_names {
+    size_t fields, count;
+    char *text;
+    size_t *offsets; /* into `text`: the fields' titles, then each name's fields */
+} covey_names;
+
+COVEY_API const char *covey_name(const covey_names *names, size_t index, size_t field);
+COVEY_API const char *covey_names_title(const covey_names *names, size_t field);
+
+/* A name's fields with spaces between them, cut to fit; "" if there are no names. */
+COVEY_API void covey_full_name(const covey_names *names, size_t index, char *text, size_t size);
+
+typedef enum covey_choice { COVEY_DETECT, COVEY_YES, COVEY_NO } covey_choice;
+
+/* Settles what a text table leaves ambiguous. All zeros means: tell from the file. */
+typedef struct covey_table_options {
+    char separator;
+    char decimal_mark;   /* '.' or ',' */
+    covey_choice header; /* whether the first row names the columns */
+    covey_choice labels; /* whether the first columns name the rows */
+    int label_columns;   /* how many do, with COVEY_YES; 0 means one */
+} covey_table_options;
+
+/* A whole file as a packed COVEY_DENSE_ROWS or COVEY_DENSE_COLUMNS matrix of COVEY_F64. */
+typedef struct covey_dense_file {
+    covey_matrix matrix;
+    covey_names row_names, column_names;
+} covey_dense_file;
+
+/* Reads any matrix format of docs/formats.md. `table` may be NULL. */
+COVEY_API covey_status covey_dense_file_read(const char *path, const covey_table_options *table,
+                                             covey_dense_file **file);
+COVEY_API void covey_dense_file_free(covey_dense_file *file);
+
+/* Collective. After work that ranks did alone, such as reading or writing, gives every rank the
+ * status and message of the lowest rank that failed, so that all stop together and say the same. */
+COVEY_API covey_status covey_agree(covey_group *group, covey_status status);
+
+/* Files that appear whole and together, or not at all. Start from {0}. */
+typedef struct covey_outputs {
+    struct covey_output *files;
+    size_t count;
+} covey_outputs;
+
+/* Gives a stream whose bytes become `path` at the commit, and makes the folders above it. Write
+ * errors need no checking: the commit reports them. A pipe or device is written directly. */
+COVEY_API covey_status covey_outputs_open(covey_outputs *outputs, const char *path, FILE **stream);
+
+/* Closes the streams. With `status` COVEY_OK, puts the files in place; with any other, or after a
+ * write error, leaves the earlier files alone. Returns `status` or that error. */
+COVEY_API covey_status covey_outputs_commit(covey_outputs *outputs, covey_status status);
+
+/* Makes the folder if need be and checks that it takes files, so that a long job fails early. */
+COVEY_API covey_status covey_prepare_folder(const char *path);
+
+#endif

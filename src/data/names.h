@@ -1,0 +1,24 @@
+/* Building a covey_names. */
+#ifndef COVEY_DATA_NAMES_H
+#define COVEY_DATA_NAMES_H
+
+#include <covey/data.h>
+
+/* Start from {.names = ...} with the names' `fields` set; add the titles, then each name's fields.
+ */
+typedef struct names_builder {
+    covey_names *names;
+    size_t strings, string_room, bytes, byte_room;
+} names_builder;
+
+covey_status names_add(names_builder *builder, const char *text);
+void names_free(covey_names *names);
+
+/* Reads a file with one name to a line and tabs between fields, keeping at most `fields`. */
+covey_status names_read(const char *path, const char *const *titles, size_t fields, size_t expected,
+                        covey_names *names);
+
+/* Makes room for `needed` elements in a malloc'ed array, given by its address. */
+covey_status grow_array(void *array, size_t *room, size_t needed, size_t size);
+
+#endif

@@ -1,0 +1,152 @@
+#include "data/number.h"
+
+#include <locale.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+enum { MAX_EXACT_POWER = 22, MAX_CELL_NUMBER = 128 };
+
+static const double powers_of_ten[MAX_EXACT_POWER + 1] = {
+    1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8,  1e9,  1e10, 1e11,
+    1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};
+
+static locale_t c_locale;
+
+__attribute__((constructor)) static void make_c_locale(void) {
+    c_locale = newlocale(LC_ALL_MASK, "C", (locale_t)0);
+}
+
+static bool is_digit(char c) { return c >= '0' && c <= '9'; }
+
+static const char *scan_digits(const char *at, uint64_t *number) {
+    for (; is_digit(*at); at++) *number = *number * 10 + (uint64_t)(*at - '0');
+    return at;
+}
+
+const char *scan_number(const char *text, double *value) {
+    const char *first = text + (*text == '-' || *text == '+');
+    uint64_t mantissa = 0;
+    const char *at = scan_digits(first, &mantissa);
+    long digits = at - first, power = 0;
+    if (*at == '.') {
+        const char *fraction = at + 1;
+        at = scan_digits(fraction, &mantissa);
+        power = fraction - at;
+        digits -= power;
+    }
+    if (!digits) return NULL;
+    if (*at == 'e' || *at == 'E') {
+        const char *start = at + 1 + (at[1] == '-' || at[1] == '+');
+        uint64_t exponent = 0;
+        const char *end = scan_digits(start, &exponent);
+        if (end - start > 4) exponent = INT32_MAX; /* leave it to strtod */
+        if (end > start) {
+            power += at[1] == '-' ? -(long)exponent : (long)exponent;
+            at = end;
+        }
+    }
+    /* With both operands exact, one multiplication or division rounds correctly. */
+    if (digits <= 19 && mantissa <= 1ULL << 53 && labs(power) <= MAX_EXACT_POWER) {
+        double exact = (double)(int64_t)mantissa;
+        if (power) exact = power < 0 ? exact / powers_of_ten[-power] : exact * powers_of_ten[power];
+        *value = *text == '-' ? -exact : exact;
+    } else {
+        *value = strtod_l(text, NULL, c_locale);
+    }
+    return at;
+}
+
+/* The length of a space or apostrophe that may stand between groups of digits, or 0. */
+static size_t group_gap(const char *at) {
+    static const char *const gaps[] = {" ", "'", "\xc2\xa0", "\xe2\x80\xaf", "\xe2\x80\x99"};
+    for (size_t i = 0; i < sizeof gaps / sizeof *gaps; i++)
+        if (!strncmp(at, gaps[i], strlen(gaps[i]))) return strlen(gaps[i]);
+    return 0;
+}
+
+/* Reads the cell with `mark` as its decimal mark; the other mark may group digits in threes. */
+static bool read_with_mark(const char *cell, char mark, double *value) {
+    char plain[MAX_CELL_NUMBER];
+    if (strlen(cell) >= sizeof plain) return false;
+    size_t length = 0;
+    if (*cell == '-' || *cell == '+') plain[length++] = *cell++;
+    size_t digits = strspn(cell, "0123456789");
+    bool may_group = digits >= 1 && digits <= 3 && *cell != '0';
+    for (;;) {
+        memcpy(plain + length, cell, digits);
+        length += digits;
+        cell += digits;
+        size_t gap = *cell == (mark == '.' ? ',' : '.') ? 1 : group_gap(cell);
+        if (!gap) break;
+        cell += gap;
+        digits = strspn(cell, "0123456789");
+        if (!may_group || digits != 3) return false;
+    }
+    memcpy(plain + length, cell, strlen(cell) + 1);
+    if (*cell == mark) plain[length] = '.';
+    const char *end = scan_number(plain, value);
+    return end && !*end;
+}
+
+static bool is_missing(const char *cell) {
+    static const char *const words[] = {"",  "NA", "N/A", "#N/A", "NaN", "-NaN", "<NA>", "NULL",
+                                        "-", "?",  ".",   "None", "Inf", "-Inf", "\\N"};
+    for (size_t i = 0; i < sizeof words / sizeof *words; i++)
+        if (!strcasecmp(cell, words[i])) return true;
+    return false;
+}
+
+cell_kind read_cell(const char *cell, char decimal_mark, double *value) {
+    const char *end = scan_number(cell, value);
+    bool trust_point = decimal_mark == '.' || decimal_mark == POINT_UNPROVEN;
+    if (end && !*end && (trust_point || end - cell < 5 || end[-4] != '.')) return CELL_NUMBER;
+    double with_comma;
+    bool point_fits = read_with_mark(cell, '.', value);
+    bool comma_fits = read_with_mark(cell, ',', &with_comma);
+    if (!point_fits && !comma_fits) return is_missing(cell) ? CELL_MISSING : CELL_TEXT;
+    bool settled = decimal_mark == '.' || decimal_mark == ',';
+    if (point_fits && comma_fits && !settled && *value != with_comma) return CELL_AMBIGUOUS;
+    if (comma_fits && (!point_fits || decimal_mark == ',')) *value = with_comma;
+    return CELL_NUMBER;
+}
+
+char proven_decimal_mark(const char *cell) {
+    if (!strpbrk(cell, ".,")) return 0;
+    double value;
+    bool point_fits = read_with_mark(cell, '.', &value);
+    if (point_fits == read_with_mark(cell, ',', &value)) return 0;
+    return point_fits ? '.' : ',';
+}
+
+/* Nine digits identify a float with room to spare, so scaling in double is exact enough; printf
+ * takes several times as long. */
+static size_t format_plain_float(double value, char *text) {
+    int decimals = 0;
+    while (value * powers_of_ten[decimals] < 1e8) decimals++;
+    uint64_t digits = (uint64_t)llrint(value * powers_of_ten[decimals]);
+    for (; decimals && digits % 10 == 0; digits /= 10) decimals--;
+    char reversed[NUMBER_TEXT_BYTES];
+    size_t length = 0;
+    for (; digits || decimals >= 0; digits /= 10) {
+        reversed[length++] = (char)('0' + digits % 10);
+        if (--decimals == 0) reversed[length++] = '.';
+    }
+    for (size_t i = 0; i < length; i++) text[i] = reversed[length - 1 - i];
+    text[length] = 0;
+    return length;
+}
+
+size_t format_number(double value, covey_type type, char text[NUMBER_TEXT_BYTES]) {
+    if (value == 0) {
+        memcpy(text, "0", 2);
+        return 1;
+    }
+    if (type == COVEY_F32 && value >= 1e-6 && value < 1e9) return format_plain_float(value, text);
+    locale_t previous = uselocale(c_locale);
+    int length = snprintf(text, NUMBER_TEXT_BYTES, "%.*g", type == COVEY_F32 ? 9 : 17, value);
+    uselocale(previous);
+    return (size_t)length;
+}

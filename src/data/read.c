@@ -1,0 +1,176 @@
+/* Tells a matrix file's format from its contents, and finds the files of names beside it. */
+#include "data/formats.h"
+#include "data/names.h"
+
+#include <dirent.h>
+#include <limits.h>
+#include <strings.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+typedef enum text_format { TEXT_TABLE, TEXT_MATRIX_MARKET, TEXT_BAG_OF_WORDS } text_format;
+
+static size_t count_words(const char *line, bool *whole_numbers) {
+    size_t words = 0;
+    *whole_numbers = !line[strspn(line, "0123456789 \t")];
+    for (; *(line += strspn(line, " \t")); words++) line += strcspn(line, " \t");
+    return words;
+}
+
+/* A bag of words has three counts on lines of their own, and then entries of three numbers. */
+static covey_status find_text_format(stream *in, text_format *format) {
+    *format = TEXT_TABLE;
+    for (size_t seen = 0;;) {
+        char *line;
+        size_t length;
+        bool whole_numbers;
+        COVEY_TRY(stream_line(in, &line, &length));
+        if (!line) return COVEY_OK;
+        size_t words = count_words(line, &whole_numbers);
+        if (!words) continue;
+        if (!seen && !strncasecmp(line + strspn(line, " \t%"), "MatrixMarket", 12))
+            *format = TEXT_MATRIX_MARKET;
+        if (seen == 3 && words == 3) *format = TEXT_BAG_OF_WORDS;
+        if (++seen > 3 || words != 1 || !whole_numbers) return COVEY_OK;
+    }
+}
+
+/* Sets `path` to the first `kept` bytes of `base` and then `name`, with ".gz" if only that exists.
+ */
+static bool find_file(char path[PATH_MAX], const char *base, size_t kept, const char *name) {
+    for (int gzipped = 0; gzipped < 2; gzipped++) {
+        int length =
+            snprintf(path, PATH_MAX, "%.*s%s%s", (int)kept, base, name, gzipped ? ".gz" : "");
+        if (length < PATH_MAX && !access(path, F_OK)) return true;
+    }
+    return false;
+}
+
+static size_t length_without(const char *text, size_t length, const char *suffix) {
+    size_t cut = strlen(suffix);
+    return length >= cut && !memcmp(text + length - cut, suffix, cut) ? length - cut : length;
+}
+
+/* gensim keeps the words in FILE.vocab; UCI pairs docword.NAME with vocab.NAME. */
+static covey_status read_vocabulary(const char *path, matrix_block *block) {
+    static const char *const titles[] = {"word"};
+    char found[PATH_MAX], sibling[PATH_MAX];
+    size_t length = length_without(path, strlen(path), ".gz");
+    const char *name = basename(path);
+    bool exists = find_file(found, path, length, ".vocab");
+    if (!exists && !strncmp(name, "docword.", 8)) {
+        snprintf(sibling, sizeof sibling, "vocab%.*s", (int)(path + length - name) - 7, name + 7);
+        exists = find_file(found, path, (size_t)(name - path), sibling);
+    }
+    return exists ? names_read(found, titles, 1, block->columns.size, &block->column_names)
+                  : COVEY_OK;
+}
+
+static covey_status read_text(const char *path, stream **in, block_builder *builder) {
+    text_format format;
+    COVEY_TRY(find_text_format(*in, &format));
+    if (format == TEXT_TABLE) return read_matrix_table(path, builder);
+    stream_close(*in);
+    COVEY_TRY(stream_open(path, in));
+    if (format == TEXT_MATRIX_MARKET) return read_matrix_market(*in, builder);
+    COVEY_TRY(read_bag_of_words(*in, builder));
+    return builder->request->names ? read_vocabulary(path, builder->block) : COVEY_OK;
+}
+
+static covey_status read_stream(const char *path, stream **in, block_builder *builder) {
+    const char *bytes;
+    size_t count;
+    COVEY_TRY(stream_peek(*in, 4, &bytes, &count));
+    if (count >= 4) {
+        if (!memcmp(bytes, "\x93NUM", 4)) return read_npy(*in, builder);
+        if (!memcmp(bytes, "PK\x03\x04", 4)) return read_npz(path, builder);
+        if (!bytes[0] && !bytes[1]) return read_idx(*in, builder);
+        if (!memcmp(bytes, "\x89HDF", 4))
+            return BAD_DATA("an HDF5 file; save the matrix as npz, npy or Matrix Market");
+    }
+    return read_text(path, in, builder);
+}
+
+static covey_status read_file(const char *path, block_builder *builder) {
+    stream *in;
+    covey_status status = stream_open(path, &in);
+    if (status == COVEY_OK) status = read_stream(path, &in, builder);
+    stream_close(in);
+    return in_file(path, status);
+}
+
+/* Sets `prefix` to the folder and whatever precedes "matrix.mtx" in the one file so named. */
+static covey_status find_matrix(const char *folder, char prefix[PATH_MAX]) {
+    DIR *listing = opendir(folder);
+    size_t found = 0;
+    for (struct dirent *entry; listing && (entry = readdir(listing));) {
+        size_t whole = length_without(entry->d_name, strlen(entry->d_name), ".gz");
+        size_t kept = length_without(entry->d_name, whole, "matrix.mtx");
+        if (kept == whole || entry->d_name[0] == '.') continue;
+        char candidate[PATH_MAX];
+        snprintf(candidate, sizeof candidate, "%s/%.*s", folder, (int)kept, entry->d_name);
+        found += !found || strcmp(candidate, prefix) != 0;
+        memcpy(prefix, candidate, sizeof candidate);
+    }
+    if (listing) closedir(listing);
+    if (found == 1) return COVEY_OK;
+    return BAD_DATA("%s: a folder is read as 10x Genomics data, and this has %s matrix.mtx", folder,
+                    found ? "more than one" : "no readable");
+}
+
+/* Rows are features and columns are barcodes, as in the files. */
+static covey_status read_10x(const char *folder, block_builder *builder) {
+    static const char *const feature_titles[] = {"id", "name"}, *const barcode_titles[] = {
+                                                                    "barcode"};
+    char prefix[PATH_MAX], matrix[PATH_MAX], features[PATH_MAX], barcodes[PATH_MAX];
+    COVEY_TRY(find_matrix(folder, prefix));
+    size_t kept = strlen(prefix);
+    if (!find_file(matrix, prefix, kept, "matrix.mtx") ||
+        !find_file(barcodes, prefix, kept, "barcodes.tsv") ||
+        !(find_file(features, prefix, kept, "features.tsv") ||
+          find_file(features, prefix, kept, "genes.tsv")))
+        return BAD_DATA("%s: a 10x Genomics folder needs barcodes.tsv, and features.tsv or "
+                        "genes.tsv, beside matrix.mtx",
+                        folder);
+    COVEY_TRY(read_file(matrix, builder));
+    if (!builder->request->names) return COVEY_OK;
+    matrix_block *block = builder->block;
+    COVEY_TRY(names_read(features, feature_titles, 2, block->rows.size, &block->row_names));
+    return names_read(barcodes, barcode_titles, 1, block->columns.size, &block->column_names);
+}
+
+covey_status block_read(const char *path, const block_request *request, matrix_block *block) {
+    *block = (matrix_block){0};
+    block_builder builder = {.request = request, .block = block};
+    struct stat file;
+    bool folder = !stat(path, &file) && S_ISDIR(file.st_mode);
+    return builder_finish(&builder, folder ? read_10x(path, &builder) : read_file(path, &builder));
+}
+
+covey_status covey_dense_file_read(const char *path, const covey_table_options *table,
+                                   covey_dense_file **file) {
+    block_request request = {.real = COVEY_F64, .all_dense = true, .names = true};
+    if (table) request.table = *table;
+    matrix_block block;
+    *file = NULL;
+    COVEY_TRY(block_read(path, &request, &block));
+    if (!(*file = malloc(sizeof **file))) {
+        block_free(&block);
+        return out_of_memory();
+    }
+    covey_matrix matrix = {.rows = block.rows.size,
+                           .columns = block.columns.size,
+                           .layout = block.by_columns ? COVEY_DENSE_COLUMNS : COVEY_DENSE_ROWS,
+                           .type = COVEY_F64,
+                           .values = block.values};
+    **file = (covey_dense_file){matrix, block.row_names, block.column_names};
+    return COVEY_OK;
+}
+
+void covey_dense_file_free(covey_dense_file *file) {
+    if (!file) return;
+    array_free((void *)file->matrix.values);
+    names_free(&file->row_names);
+    names_free(&file->column_names);
+    free(file);
+}

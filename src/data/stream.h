@@ -1,0 +1,45 @@
+/* The bytes or lines of a file, gzipped or not, or of a zip archive's member.
+ *
+ * Messages from this layer up to the readers leave out the file's name; in_file adds it. */
+#ifndef COVEY_DATA_STREAM_H
+#define COVEY_DATA_STREAM_H
+
+#include <covey/status.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdlib.h>
+
+enum { MAX_LINE_BYTES = 256 << 20 };
+
+typedef struct stream stream;
+struct zip;
+
+covey_status stream_open(const char *path, stream **in);
+covey_status stream_open_member(struct zip *archive, const char *name, stream **in);
+void stream_close(stream *in);
+
+/* No more than this many bytes can come out in all. */
+double stream_size_bound(const stream *in);
+
+/* Shows what comes next: `wanted` bytes or more, unless the file ends first. */
+covey_status stream_peek(stream *in, size_t wanted, const char **bytes, size_t *count);
+
+/* These fail if the file ends first. Skipping a plain file reads nothing. */
+covey_status stream_read(stream *in, void *to, size_t count);
+covey_status stream_skip(stream *in, size_t count);
+
+/* Reads compressed data to its end, where its checksum is. */
+covey_status stream_verify(stream *in);
+
+/* The next line, without its ending and followed by a NUL; NULL at the end of the file. It lasts
+ * until the next call. A byte-order mark is obeyed and dropped. */
+covey_status stream_line(stream *in, char **line, size_t *length);
+size_t stream_line_number(const stream *in);
+
+/* Puts "PATH: " before the message of a failure. */
+covey_status in_file(const char *path, covey_status status);
+
+/* Yields COVEY_ERR_DATA in a way that static analysis can follow. */
+#define BAD_DATA(...) (covey_set_error(COVEY_ERR_DATA, __VA_ARGS__), COVEY_ERR_DATA)
+
+#endif

@@ -1,0 +1,288 @@
+#include "data/table.h"
+
+#include "data/memory.h"
+#include "data/names.h"
+#include "data/stream.h"
+
+#include <csv.h>
+#include <string.h>
+#include <strings.h>
+
+enum {
+    SAMPLE_ROWS = 64,
+    SAMPLE_MIN_ROWS = 6,
+    SAMPLE_BYTES = 256 << 10,
+    SPLIT_STEP = 64 /* bytes split at a time when only the first cells are wanted */
+};
+
+struct table_reader {
+    char *path;
+    char separator, decimal_mark;
+    size_t title_rows;
+    stream *in;
+    struct csv_parser parser;
+
+    /* The row being split. */
+    char *text;
+    size_t bytes, text_room;
+    const char **cells;
+    size_t count, filled, cell_room; /* `filled`: up to the last cell that is not empty */
+    bool row_ended;
+    covey_status split_status;
+
+    table_row sample[SAMPLE_ROWS];
+    size_t sample_count;
+};
+
+static void take_cell(void *cell, size_t length, void *context) {
+    table_reader *table = context;
+    const char *start = cell;
+    for (; length && *start == ' '; length--) start++;
+    while (length && start[length - 1] == ' ') length--;
+    if (!length && table->separator == ' ') return; /* a run of spaces is one separator */
+    if (table->bytes + length >= table->text_room && table->split_status == COVEY_OK)
+        table->split_status =
+            grow_array(&table->text, &table->text_room, table->bytes + length + 1, 1);
+    if (table->split_status != COVEY_OK) return;
+    char *to = table->text + table->bytes;
+    for (size_t i = 0; i < length; i++) to[i] = (char)(start[i] ? start[i] : '?');
+    to[length] = 0;
+    table->bytes += length + 1;
+    table->count++;
+    if (length) table->filled = table->count;
+}
+
+static void end_row(int terminator, void *context) {
+    (void)terminator;
+    ((table_reader *)context)->row_ended = true;
+}
+
+static int ends_row(unsigned char c) { return c == '\n'; }
+
+static void feed(table_reader *table, const char *bytes, size_t count) {
+    if (csv_parse(&table->parser, bytes, count, take_cell, end_row, table) != count)
+        table->split_status = out_of_memory();
+}
+
+/* Splits the row that starts with `line`; a quoted cell may go on over further lines. */
+static covey_status split_row(table_reader *table, char *line, size_t length, size_t wanted) {
+    size_t first_line = stream_line_number(table->in), total = length;
+    table->bytes = table->count = table->filled = 0;
+    table->row_ended = false;
+    if (wanted < length && !memchr(line, '"', length)) {
+        for (size_t at = 0; at < length && table->filled <= wanted; at += SPLIT_STEP)
+            feed(table, line + at, smaller(SPLIT_STEP, length - at));
+        length = 0;
+    }
+    for (;;) {
+        feed(table, line, length);
+        feed(table, "\n", 1);
+        if (table->row_ended || table->split_status != COVEY_OK) return table->split_status;
+        COVEY_TRY(stream_line(table->in, &line, &length));
+        if (!line || (total += length) > MAX_LINE_BYTES)
+            return BAD_DATA("line %zu: a quote is never closed", first_line);
+    }
+}
+
+covey_status table_next(table_reader *table, size_t wanted, table_row *row) {
+    const char blanks[] = {' ', '\t', table->separator, 0};
+    *row = (table_row){0};
+    size_t first_line;
+    do {
+        char *line;
+        size_t length;
+        COVEY_TRY(stream_line(table->in, &line, &length));
+        if (!line) return COVEY_OK;
+        first_line = stream_line_number(table->in);
+        table->filled = 0;
+        /* Old Windows programs end a file with Ctrl-Z. */
+        if (strspn(line, blanks) == length || !strcmp(line, "\x1a")) continue;
+        COVEY_TRY(split_row(table, line, length, wanted));
+    } while (!table->filled);
+
+    size_t count = smaller(table->filled, wanted);
+    COVEY_TRY(grow_array(&table->cells, &table->cell_room, count, sizeof *table->cells));
+    const char *cell = table->text;
+    for (size_t i = 0; i < count; i++) {
+        table->cells[i] = cell;
+        while (*cell++) continue;
+    }
+    *row = (table_row){table->cells, count, first_line};
+    return COVEY_OK;
+}
+
+covey_status table_rewind(table_reader *table) {
+    stream_close(table->in);
+    table->in = NULL;
+    csv_free(&table->parser);
+    csv_init(&table->parser, CSV_REPALL_NL);
+    csv_set_delim(&table->parser, (unsigned char)table->separator);
+    csv_set_term_func(&table->parser, ends_row);
+    csv_set_blk_size(&table->parser, 64 << 10);
+    COVEY_TRY(stream_open(table->path, &table->in));
+    table_row title;
+    for (size_t i = 0; i < table->title_rows; i++) COVEY_TRY(table_next(table, 0, &title));
+    return COVEY_OK;
+}
+
+static void drop_sample(table_reader *table) {
+    while (table->sample_count) free((void *)table->sample[--table->sample_count].cells);
+}
+
+static covey_status take_sample(table_reader *table, char separator) {
+    drop_sample(table);
+    table->separator = separator;
+    COVEY_TRY(table_rewind(table));
+    for (size_t bytes = 0; table->sample_count < SAMPLE_ROWS; bytes += table->bytes) {
+        if (bytes > SAMPLE_BYTES && table->sample_count >= SAMPLE_MIN_ROWS) break;
+        table_row row;
+        COVEY_TRY(table_next(table, SIZE_MAX, &row));
+        if (!row.line) break;
+        const char **cells = malloc(row.count * sizeof *cells + table->bytes);
+        if (!cells) return out_of_memory();
+        char *text = memcpy(cells + row.count, table->text, table->bytes);
+        for (size_t i = 0; i < row.count; i++) cells[i] = text + (row.cells[i] - table->text);
+        table->sample[table->sample_count++] = (table_row){cells, row.count, row.line};
+    }
+    return COVEY_OK;
+}
+
+/* The commonest number of cells among sample rows that have several, and how many have it. */
+static size_t usual_width(const table_reader *table, size_t *rows) {
+    size_t width = 1;
+    *rows = 0;
+    for (size_t i = 0; i < table->sample_count; i++) {
+        size_t count = table->sample[i].count, alike = 0;
+        for (size_t j = 0; j < table->sample_count; j++) alike += table->sample[j].count == count;
+        if (count > 1 && (alike > *rows || (alike == *rows && count > width))) {
+            *rows = alike;
+            width = count;
+        }
+    }
+    return width;
+}
+
+/* The separator is the one that gives the most rows of one width. Commas and spaces also occur
+ * within cells, so they lose a tie. */
+static covey_status find_separator(table_reader *table) {
+    char best = ',';
+    size_t best_rows = 0;
+    for (const char *candidate = "\t;|, "; *candidate; candidate++) {
+        if (*candidate == ' ' && 2 * best_rows >= table->sample_count) break;
+        /* A wrong separator can leave a quote open. Other failures come again below. */
+        if (take_sample(table, *candidate) != COVEY_OK) continue;
+        size_t rows;
+        usual_width(table, &rows);
+        if (rows <= best_rows || (*candidate == ' ' && 2 * rows <= table->sample_count)) continue;
+        best = *candidate;
+        best_rows = rows;
+        if (rows == table->sample_count) return COVEY_OK;
+    }
+    return take_sample(table, best);
+}
+
+static size_t count_cells(const table_row *row, cell_kind kind) {
+    size_t count = 0;
+    double value;
+    for (size_t i = 0; i < row->count; i++) count += read_cell(row->cells[i], '.', &value) == kind;
+    return count;
+}
+
+/* A title starts with text and is narrower than the table. One cell short may be a header that
+ * leaves out the corner, or a row that lacks a value; then it is a title only above a header. */
+static bool is_title(const table_reader *table, size_t index, size_t width) {
+    const table_row *row = &table->sample[index];
+    double value;
+    if (read_cell(row->cells[0], '.', &value) != CELL_TEXT) return false;
+    if (!strncasecmp(row->cells[0], "sep=", 4)) return true;
+    if (row->count == 1) return width > 1;
+    bool has_numbers = count_cells(row, CELL_NUMBER);
+    if (row->cells[0][0] == '#' && row->count != width && row->count + 1 != width) return true;
+    if (row->count == width && (has_numbers || row->cells[0][0] != '#')) return false;
+    for (size_t below = index + 1; below < table->sample_count; below++) {
+        const table_row *next = &table->sample[below];
+        if (next->count == width)
+            return count_cells(next, CELL_TEXT) + 1 >= width && !count_cells(next, CELL_NUMBER);
+    }
+    return false;
+}
+
+static char find_decimal_mark(const table_reader *table) {
+    size_t points = 0, commas = 0;
+    bool has_comma = false;
+    for (size_t i = 0; i < table->sample_count; i++)
+        for (size_t j = 0; j < table->sample[i].count; j++) {
+            const char *cell = table->sample[i].cells[j];
+            char mark = proven_decimal_mark(cell);
+            double value;
+            points += mark == '.';
+            commas += mark == ',';
+            has_comma |= strchr(cell, ',') && read_cell(cell, 0, &value) == CELL_AMBIGUOUS;
+        }
+    if (points || commas) return points >= commas ? '.' : ',';
+    /* Spreadsheets use semicolons where the comma is the decimal mark, so there 1.234 is in doubt.
+     */
+    return table->separator == ';' || has_comma ? 0 : POINT_UNPROVEN;
+}
+
+static covey_status inspect(table_reader *table, const covey_table_options *options) {
+    COVEY_TRY(options->separator ? take_sample(table, options->separator) : find_separator(table));
+    size_t rows, width = usual_width(table, &rows), titles = 0;
+    while (titles + 1 < table->sample_count && is_title(table, titles, width)) titles++;
+    table->title_rows = titles;
+    if (titles) COVEY_TRY(take_sample(table, table->separator));
+    table->decimal_mark = options->decimal_mark;
+    if (!table->decimal_mark) table->decimal_mark = find_decimal_mark(table);
+    return table_rewind(table);
+}
+
+covey_status table_open(const char *path, const covey_table_options *options,
+                        table_reader **opened) {
+    table_reader *table = calloc(1, sizeof *table);
+    *opened = NULL;
+    if (!table) return out_of_memory();
+    table->path = strdup(path);
+    csv_init(&table->parser, 0);
+    covey_status status = table->path ? inspect(table, options) : out_of_memory();
+    if (status == COVEY_OK)
+        *opened = table;
+    else
+        table_close(table);
+    return status;
+}
+
+void table_close(table_reader *table) {
+    if (!table) return;
+    drop_sample(table);
+    stream_close(table->in);
+    csv_free(&table->parser);
+    free(table->text);
+    free(table->cells);
+    free(table->path);
+    free(table);
+}
+
+const table_row *table_sample(const table_reader *table, size_t *count) {
+    *count = table->sample_count;
+    return table->sample;
+}
+
+cell_kind table_value(const table_reader *table, const char *cell, double *value) {
+    return read_cell(cell, table->decimal_mark, value);
+}
+
+covey_status table_cell_error(const table_row *row, size_t column, const char *title,
+                              cell_kind kind) {
+    const char *cell = table_cell(row, column);
+    char place[128];
+    snprintf(place, sizeof place, "line %zu, column %zu%s%.60s%s", row->line, column + 1,
+             title ? " (" : "", title ? title : "", title ? ")" : "");
+    if (!*cell) return BAD_DATA("%s is empty; a missing value is not read as 0", place);
+    if (kind == CELL_MISSING)
+        return BAD_DATA("%s is \"%s\"; a missing value is not read as 0", place, cell);
+    if (kind == CELL_AMBIGUOUS)
+        return BAD_DATA("%s is \"%s\", which may have decimals or thousands; give --decimal . or "
+                        "--decimal ,",
+                        place, cell);
+    return BAD_DATA("%s is \"%.60s\", which is not a number", place, cell);
+}

@@ -1,0 +1,41 @@
+/* Text tables as people save them: CSV, TSV and the like, gzipped or not. The reader finds the
+ * separator and the decimal mark, and passes over titles above the table and blank rows. What the
+ * columns mean, and whether the first row is a header, is for the caller. */
+#ifndef COVEY_DATA_TABLE_H
+#define COVEY_DATA_TABLE_H
+
+#include "data/number.h"
+
+#include <covey/data.h>
+
+typedef struct table_reader table_reader;
+
+typedef struct table_row {
+    const char *const *cells; /* unquoted and trimmed; empty cells at the end are left out */
+    size_t count;
+    size_t line; /* where it starts in the file; 0 after the last row */
+} table_row;
+
+covey_status table_open(const char *path, const covey_table_options *options, table_reader **table);
+void table_close(table_reader *table);
+
+/* The table's first few dozen rows, for telling what it holds. They last as long as the reader. */
+const table_row *table_sample(const table_reader *table, size_t *count);
+
+/* Reads the next row, which lasts until the next call. Splitting may stop after `wanted` cells, so
+ * asking for none passes over a row quickly. */
+covey_status table_next(table_reader *table, size_t wanted, table_row *row);
+covey_status table_rewind(table_reader *table);
+
+static inline const char *table_cell(const table_row *row, size_t column) {
+    return column < row->count ? row->cells[column] : "";
+}
+
+/* Reads a cell with the table's decimal mark. */
+cell_kind table_value(const table_reader *table, const char *cell, double *value);
+
+/* The error for a cell that table_value found to be no number. `title` may be NULL. */
+covey_status table_cell_error(const table_row *row, size_t column, const char *title,
+                              cell_kind kind);
+
+#endif
