@@ -1,0 +1,58 @@
+/* What the learners' commands share: options, running on ranks, progress and the summary. */
+#ifndef COVEY_CLI_LEARNER_H
+#define COVEY_CLI_LEARNER_H
+
+#include "cli/cli.h"
+
+#include <covey/covey.h>
+#include <covey/data.h>
+#include <jansson.h>
+#include <signal.h>
+
+typedef struct learner {
+    const char *command;
+    int ranks, quiet;
+    char *summary_path;
+    char *separator, *decimal_mark, *header;
+    int label_columns;
+    /* Give these to POPT_ARG_INCLUDE_TABLE. */
+    struct poptOption common_options[4], table_options[5];
+    double progress_shown_at; /* 0 while no progress line is up */
+} learner;
+
+void learner_init(learner *self, const char *command);
+void learner_free(learner *self);
+
+/* Checks the shared options. Returns CLI_OK, or CLI_BAD_USAGE after a message. */
+int learner_check(const learner *self, covey_table_options *table);
+
+/* The index of `value` among name(0), name(1) and so on, or `otherwise` if `value` is NULL.
+ * Returns -1 after a message that lists the names. */
+int learner_choose(const learner *self, const char *option, const char *value,
+                   const char *(*name)(int index), int otherwise);
+
+/* Runs `fn` on every rank, prints a failure once, and returns the exit status. COVEY_ERR_ARGUMENT
+ * counts as bad usage. */
+int learner_run(learner *self, covey_rank_fn *fn, void *arg);
+
+/* From now on Ctrl-C sets the flag that this returns. A second one, over a second later, kills. */
+const volatile sig_atomic_t *learner_catch_interrupt(void);
+
+/* For rank 0. A line on standard error that rewrites itself, shown only on a terminal. */
+void learner_progress(learner *self, const char *format, ...) __attribute__((format(printf, 2, 3)));
+void learner_clear_progress(learner *self);
+
+/* A user's text, with the control characters that would command a terminal replaced. */
+void learner_print_text(FILE *out, const char *text);
+
+/* A number, or null for one that JSON cannot hold. */
+json_t *learner_json_number(double value);
+json_t *learner_json_spread(covey_spread spread);
+
+/* For rank 0. If a summary was asked for, adds it to `outputs`: the members of `results`, and the
+ * ranks, seconds and phases from `timing`. Releases `results`. */
+covey_status learner_write_summary(const learner *self, const covey_timing *timing,
+                                   double read_seconds, double fit_seconds, json_t *results,
+                                   covey_outputs *outputs);
+
+#endif

@@ -1,0 +1,11 @@
+# libcovey-learn: the readers and writers of src/data, and the learners.
+pkg_check_modules(ISAL REQUIRED IMPORTED_TARGET libisal)
+pkg_check_modules(ZIP REQUIRED IMPORTED_TARGET libzip)
+find_library(CSV_LIBRARY csv REQUIRED)
+
+file(GLOB learn_sources CONFIGURE_DEPENDS ../data/*.c *.c */*.c)
+covey_add_library(covey-learn ${learn_sources})
+target_link_libraries(covey-learn PUBLIC covey PRIVATE PkgConfig::ISAL PkgConfig::ZIP ${CSV_LIBRARY} m)
+
+covey_add_isa_sources(covey-learn NAME nmf-kernels SOURCES nmf/kernels/f32.c nmf/kernels/f64.c
+                      OPTIONS -ffp-contract=fast -fno-math-errno)

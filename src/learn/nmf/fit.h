@@ -1,0 +1,33 @@
+/* One call of covey_nmf_fit or covey_nmf_transform. */
+#ifndef COVEY_NMF_FIT_H
+#define COVEY_NMF_FIT_H
+
+#include "learn/nmf/engine.h"
+
+typedef struct fit {
+    engine engine;
+    stopwatch watch;
+    const covey_nmf_options *options;
+    covey_nmf_result *result; /* holds the finished runs, and the best one's factors */
+    bool fixed_h;
+    double saved_at; /* the time of the last checkpoint */
+} fit;
+
+/* Iterates from the engine's factors, which have had run->iterations already, and completes `run`.
+ */
+covey_status solve(fit *f, covey_nmf_run *run);
+
+/* Gives rank 0 the engine's factors, in arrays that this allocates unless `values` is set already.
+ * With `tidy`, each component's scale is shared evenly between W and H where that is free. */
+covey_status collect_factors(fit *f, bool tidy, covey_matrix *w, covey_matrix *h);
+covey_status alloc_factors(const fit *f, covey_matrix *w, covey_matrix *h);
+void free_factors(covey_matrix *w, covey_matrix *h);
+
+/* Saves the finished runs and, if `iterations` is not 0, the one under way. */
+covey_status checkpoint_save(fit *f, int iterations);
+
+/* Restores the finished runs. If one was under way, gives its iterations, and on rank 0 its
+ * factors. */
+covey_status checkpoint_load(fit *f, int *iterations, covey_matrix *w, covey_matrix *h);
+
+#endif

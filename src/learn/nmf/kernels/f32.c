@@ -1,0 +1,2 @@
+#define REAL_BYTES 4
+#include "learn/nmf/kernels/table.h"

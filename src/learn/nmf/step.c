@@ -1,0 +1,136 @@
+#include "learn/agree.h"
+#include "learn/nmf/engine.h"
+
+static covey_status allocate(engine *e) {
+    const covey_nmf_input *input = e->input;
+    const size_t k = e->k, size = e->kernels->size;
+    double ranks = covey_size(input->group), sharing = covey_is_threads(input->group) ? ranks : 1;
+    double own = (double)(input->long_axis.held.size + input->short_axis.held.size) / ranks;
+    double held = (double)share_count(&input->short_axis.held);
+    COVEY_TRY(check_memory(2 * sharing * (own * (double)k + held * (double)e->width) * (double)size,
+                           "the factors"));
+    COVEY_TRY(walk_create(&e->walk, input, k));
+    COVEY_TRY(side_create(e, &e->u, &input->long_axis));
+    COVEY_TRY(side_create(e, &e->v, &input->short_axis));
+    COVEY_TRY(array_alloc(&e->strip_sums, e->walk.capacity * e->width, size));
+    COVEY_TRY(array_alloc(&e->strip_lines, e->walk.capacity * e->width, size));
+    COVEY_TRY(array_alloc(&e->panel, k * PANEL, size));
+    COVEY_TRY(array_alloc(&e->partial_gram, k * e->width, size));
+    COVEY_TRY(array_alloc(&e->square, 2 * k * k, sizeof *e->square));
+    COVEY_TRY(array_alloc(&e->rule.gram, k * k, size));
+    COVEY_TRY(array_alloc(&e->rule.sweep, (k + SWEEP_BLOCK) * k, size));
+    COVEY_TRY(array_alloc(&e->rule.inverse, k * k, size));
+    COVEY_TRY(array_alloc(&e->rule.reciprocals, k, size));
+    COVEY_TRY(array_alloc(&e->rule.constants, k, size));
+    return array_alloc(&e->rule.scratch, rule_scratch_bytes(k), 1);
+}
+
+covey_status engine_create(engine *e, const covey_nmf_input *input, size_t k) {
+    *e = (engine){.input = input,
+                  .kernels = input->kernels,
+                  .k = k,
+                  .width = whole_vectors(input->kernels, k),
+                  .rule.k = k};
+    return agree(input->group, allocate(e));
+}
+
+void engine_keep_only_factors(engine *e) {
+    void **arrays[] = {&e->u.previous, &e->u.lines, &e->u.sums,
+                       &e->v.previous, &e->v.lines, &e->v.sums};
+    for (size_t i = 0; i < sizeof arrays / sizeof *arrays; i++) {
+        array_free(*arrays[i]);
+        *arrays[i] = NULL;
+    }
+}
+
+void engine_free(engine *e) {
+    void *arrays[] = {e->strip_sums,   e->strip_lines,      e->panel,         e->partial_gram,
+                      e->square,       e->rule.gram,        e->rule.sweep,    e->rule.inverse,
+                      e->rule.scratch, e->rule.reciprocals, e->rule.constants};
+    for (size_t i = 0; i < sizeof arrays / sizeof *arrays; i++) array_free(arrays[i]);
+    walk_free(&e->walk);
+    side_free(&e->u);
+    side_free(&e->v);
+    *e = (engine){0};
+}
+
+static bool uses_ratio(const side *s) { return s->rule == RULE_KL; }
+
+static void begin_update(engine *e, side *s, const side *other) {
+    rule_prepare(e, s, other);
+    memset(s->moments, 0, (e->k + 1) * e->k * sizeof *s->moments);
+}
+
+/* Adds up the ranks' right-hand sides, each line's at its owner, which updates it. */
+static covey_status update_owned(engine *e, side *s, const side *other) {
+    const nmf_kernels *kernels = e->kernels;
+    if (covey_size(s->axis->group) > 1) {
+        stopwatch_switch(e->watch, STAGE_REDUCE_SCATTER);
+        COVEY_TRY(covey_reduce_scatter(s->axis->group, s->sums,
+                                       real_at(kernels, s->sums, s->first * e->width), s->counts,
+                                       kernels->type, COVEY_SUM));
+    }
+    begin_update(e, s, other);
+    for (size_t i = 0; i < s->own; i += e->walk.capacity) {
+        size_t count = smaller(e->walk.capacity, s->own - i), at = (s->first + i) * e->width;
+        void *lines = real_at(kernels, s->lines, at);
+        rule_apply(e, s, i, count, real_at(kernels, s->sums, at), lines);
+        side_add_moments(e, s, lines, count);
+    }
+    return side_reduce_moments(e, s);
+}
+
+static bool next_strip(engine *e) {
+    stopwatch_switch(e->watch, STAGE_MULTIPLY);
+    return walk_next(&e->walk);
+}
+
+static void begin_pass(engine *e, void *sums) {
+    stopwatch_switch(e->watch, STAGE_MULTIPLY);
+    walk_begin(&e->walk, e->v.lines, sums, e->symmetry_weight,
+               !uses_ratio(&e->u) && !uses_ratio(&e->v));
+}
+
+/* With whole lines of the matrix on one rank, one pass updates U and multiplies by it. */
+static covey_status fused_pass(engine *e) {
+    walk *w = &e->walk;
+    side *u = &e->u;
+    begin_update(e, u, &e->v);
+    for (begin_pass(e, e->v.sums); next_strip(e);) {
+        if (uses_ratio(u)) {
+            panels_to_lines(e, panel_at(e, u->panels, w->first), w->count, e->strip_lines);
+            walk_use_ratio(w, e->strip_lines);
+        }
+        if (u->rule != RULE_KEEP) walk_multiply(w, e->strip_sums);
+        rule_apply(e, u, w->first, w->count, e->strip_sums, e->strip_lines);
+        side_add_moments(e, u, e->strip_lines, w->count);
+        stopwatch_switch(e->watch, STAGE_MULTIPLY);
+        if (uses_ratio(&e->v)) walk_use_ratio(w, e->strip_lines);
+        walk_accumulate(w, e->strip_lines);
+    }
+    return side_reduce_moments(e, u);
+}
+
+static covey_status two_passes(engine *e) {
+    walk *w = &e->walk;
+    side *u = &e->u;
+    if (uses_ratio(u)) COVEY_TRY(side_share(e, u));
+    for (begin_pass(e, NULL); next_strip(e);) {
+        if (uses_ratio(u)) walk_use_ratio(w, real_at(e->kernels, u->lines, w->first * e->width));
+        walk_multiply(w, real_at(e->kernels, u->sums, w->first * e->width));
+    }
+    COVEY_TRY(update_owned(e, u, &e->v));
+    COVEY_TRY(side_share(e, u));
+    for (begin_pass(e, e->v.sums); next_strip(e);) {
+        const void *lines = real_at(e->kernels, u->lines, w->first * e->width);
+        if (uses_ratio(&e->v)) walk_use_ratio(w, lines);
+        walk_accumulate(w, lines);
+    }
+    return COVEY_OK;
+}
+
+covey_status engine_step(engine *e) {
+    COVEY_TRY(side_share(e, &e->v));
+    COVEY_TRY(e->u.lines ? two_passes(e) : fused_pass(e));
+    return update_owned(e, &e->v, &e->u);
+}

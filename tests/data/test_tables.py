@@ -1,0 +1,112 @@
+"""Text tables as people save them."""
+
+import gzip
+import unittest
+
+import numpy as np
+from harness import CommandTest, random_matrix, read_csv
+
+CLEAN = "gene,a,b,c\nx,1.5,0,1200\ny,2,0.25,3\nz,7,4,1\n"
+VALUES = [[1.5, 0, 1200], [2, 0.25, 3], [7, 4, 1]]
+BARE = "1.5,0,1200\n2,0.25,3\n7,4,1\n"
+
+
+class Tables(CommandTest):
+    def names(self):
+        rows = [row[0] for row in read_csv(self.out / "W.csv")[1:]]
+        return rows, read_csv(self.out / "H.csv")[0][1:]
+
+    def test_spellings_of_one_table(self):
+        european = CLEAN.replace(",", ";").replace(".", ",")
+        spellings = {
+            "clean": CLEAN,
+            "gzip": gzip.compress(CLEAN.encode()),
+            "tabs": CLEAN.replace(",", "\t"),
+            "bars": CLEAN.replace(",", "|"),
+            "spaces": CLEAN.replace(",", "   "),
+            "padded": CLEAN.replace(",", " , "),
+            "decimal commas": european,
+            "grouped digits": european.replace("1200", "1.200"),
+            "quoted groups": CLEAN.replace("1200", '"1,200"'),
+            "CRLF and a mark": "\ufeff" + CLEAN.replace("\n", "\r\n"),
+            "CR": CLEAN.replace("\n", "\r"),
+            "UTF-16": CLEAN.replace(",", "\t").encode("utf-16"),
+            "no last newline": CLEAN.strip(),
+            "blank rows": "\n" + CLEAN.replace("\n", "\n,,,\n\n"),
+            "trailing separators": CLEAN.replace("\n", ",\n"),
+            "all quoted": '"' + CLEAN.strip().replace(",", '","').replace("\n", '"\n"') + '"',
+            "titles": "Counts, 2024\nExported today,,,\n\n" + CLEAN,
+            "comment": "# made by a tool\n" + CLEAN,
+            "Excel's hint": "sep=;\n" + european,
+            "pandas": CLEAN.replace("gene", ""),
+            "R": CLEAN.replace("gene,", "").replace(",", " "),
+        }
+        for name, text in spellings.items():
+            with self.subTest(name):
+                self.assert_reads(text, VALUES, "-n", 4)
+                self.assertEqual(self.names(), (list("xyz"), list("abc")))
+
+    def test_with_and_without_names(self):
+        self.assert_reads(BARE, VALUES)
+        self.assertFalse((self.out / "W.csv").exists())
+        self.assert_reads("a,b,c\n" + BARE, VALUES)
+        self.assertEqual(self.names(), (list("123"), list("abc")))
+        self.assert_reads(CLEAN.split("\n", 1)[1], VALUES)
+        self.assertEqual(self.names(), (list("xyz"), list("123")))
+        self.assert_reads(",0,1\n0,5,6\n1,7,8\n", [[5, 6], [7, 8]])
+        self.assert_reads("gene_id,a\n7157,5\n672,6\n", [[5], [6]])
+        self.assert_reads('n,a\n"two\nlines",5\n5" pipe,6\n', [[5], [6]], "-n", 2)
+        self.assertEqual(self.names()[0], ["two\nlines", '5" pipe'])
+        self.assert_reads("1\n2\n", [[1], [2]])
+        self.assert_reads("1,2,3", [[1, 2, 3]])
+
+    def test_numbers_are_read_exactly(self):
+        values = random_matrix(300, 30) * 10.0 ** np.arange(-15, 15) / 1e12
+        for spelling in "{!r}", "{:.18e}", "{:.6g}", "{:.12f}":
+            rows = [[spelling.format(float(value)) for value in row] for row in values]
+            text = "\n".join(",".join(row) for row in rows)
+            self.assert_reads(text, np.array(rows, float), "-n", 3, "--header", "no")
+
+    def test_a_missing_or_bad_cell_is_named(self):
+        cases = [
+            (CLEAN.replace("0.25", ""), r'row "y": line 3, column 3 \(b\) is empty'),
+            (CLEAN.replace("0.25", "NA"), r'line 3, column 3 \(b\) is "NA"'),
+            (CLEAN.replace(",1200", ","), r"line 2, column 4 \(c\) is empty"),
+            (CLEAN.replace("x,1.5,0,1200", "x,,,"), r"line 2, column 2 \(a\) is empty"),
+            (CLEAN.replace("x,1.5", "x,NA"), r'line 2, column 2 \(a\) is "NA"'),
+            (
+                CLEAN.replace("x,1.5", "x,1.5kg"),
+                'line 2, column 2 .* "1.5kg", which is not a number',
+            ),
+            (
+                CLEAN.replace("0.25", "-2"),
+                r"line 3: row 2, column 2 \(b\) is -2, which is negative",
+            ),
+            (CLEAN.replace("0.25", "1,2"), "line 3 has 5 cells where the table has 4"),
+            (CLEAN.replace("y", '"y'), "line 3: a quote is never closed"),
+            (BARE.replace("1.5", ""), "line 1, column 1 is empty"),
+            (BARE.replace("1.5", "nan"), 'line 1, column 1 is "nan"'),
+            (BARE.replace("1200", ""), "line 1, column 3 is empty"),
+            (BARE.replace("1200", "x"), 'line 1, column 3 is "x"'),
+            ("a,b\n", "empty|no column holds numbers"),
+        ]
+        for text, words in cases:
+            with self.subTest(words):
+                self.assert_refused(text, words, "-n", 3)
+
+    def test_ambiguous_files_ask_and_options_answer(self):
+        text = "a;b\n1,234;5\n6;2\n"
+        self.assert_refused(text, "line 2, column 1 .* give --decimal")
+        self.assert_reads(text, [[1.234, 5], [6, 2]], "--decimal", ",")
+        self.assert_reads(text, [[1234, 5], [6, 2]], "--decimal", ".")
+        text = "land,1990,1991,1992\nx,5,1,4\ny,2,7,3\n"
+        self.assert_refused(text, "give --header")
+        self.assert_reads(text, [[5, 1, 4], [2, 7, 3]], "--header", "yes")
+        text = "day,a\n1,5\n2,3\n3,8\n4,1\n5,2\n"
+        self.assert_refused(text, "give --label-columns")
+        self.assert_reads(text, [[5], [3], [8], [1], [2]], "--label-columns", 1)
+        self.assert_reads("1:2\n4:3\n", [[1, 2], [4, 3]], "--separator", ":")
+
+
+if __name__ == "__main__":
+    unittest.main()

@@ -1,0 +1,15 @@
+if(NOT TARGET covey-learn)
+  return()
+endif()
+
+add_executable(nmf-api api.c problem.c)
+target_link_libraries(nmf-api PRIVATE covey-learn PkgConfig::CMOCKA m)
+foreach(isa base avx2 avx512)
+  add_test(NAME nmf-api-${isa} COMMAND nmf-api)
+  set_tests_properties(nmf-api-${isa} PROPERTIES TIMEOUT 300 LABELS sanitize ENVIRONMENT COVEY_ISA=${isa})
+endforeach()
+
+include(python.cmake)
+covey_add_nmf_command_test(nmf-command test_command.py)
+covey_add_nmf_command_test(nmf-methods test_methods.py)
+covey_add_nmf_command_test(nmf-real-data test_real_data.py)

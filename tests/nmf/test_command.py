@@ -1,0 +1,186 @@
+"""What `covey nmf` prints and writes, how it stops, and how it survives being stopped."""
+
+import os
+import pty
+import resource
+import signal
+import subprocess
+import time
+import unittest
+
+import numpy as np
+from harness import CommandTest, direct_error, random_matrix, read_csv
+
+A = random_matrix(120, 50)
+ENDLESS = ["--tol", 0, "--max-iter", 10**9, "--checkpoint", 0.01]
+
+
+class Results(CommandTest):
+    def test_breakdown_has_eleven_fields_that_add_up(self):
+        fit = self.fit(A, "-k", 4, "-n", 4, "--grid", "2x2")
+        mean = {name: spread["mean"] for name, spread in fit.breakdown.items()}
+        self.assertEqual(len(mean), 11)
+        self.assertGreater(min(mean.values()), 0)
+        self.assertAlmostEqual(mean["compute"], mean["gram"] + mean["multiply"] + mean["nnls"])
+        moving = mean["allgather"] + mean["allreduce"] + mean["reduce_scatter"]
+        self.assertAlmostEqual(mean["communication"], moving)
+        errors = mean["error_compute"] + mean["error_communication"]
+        self.assertLess(mean["compute"] + moving + errors, mean["total"])
+        self.assertRegex(fit.stdout, r"reduce-scatter +[\d.]+ +[\d.]+ +[\d.]+")
+        self.assertIn("fit/multiply", [phase["name"] for phase in fit.phases])
+        self.assertGreater(min(fit.seconds["read"], fit.seconds["fit"]), 0)
+        self.assertEqual(fit.stderr, "")
+
+    def test_grid_moves_the_fewest_words(self):
+        for shape, grid in ((600, 10), [6, 1]), ((10, 600), [1, 6]), ((60, 40), [3, 2]):
+            self.assertEqual(self.fit(random_matrix(*shape), "-k", 2, "-n", 6).grid, grid)
+
+    def test_it_says_why_it_stopped(self):
+        converged = self.fit(A, "-k", 4)
+        self.assertEqual(converged.stop, "tolerance")
+        target = converged.relative_error * 1.01
+        fit = self.fit(A, "-k", 4, "--target-error", target)
+        self.assertEqual(fit.stop, "target-error")
+        self.assertLess(direct_error(A, fit.w, fit.h), target)
+        self.assertLess(fit.iterations, converged.iterations)
+        fit = self.fit(A, "-k", 4, "--max-iter", 3)
+        self.assertEqual((fit.stop, fit.iterations), ("max-iter", 3))
+        self.assertIn("had not converged", fit.stderr)
+        self.assertIn("short of the target", self.fit(A, "-k", 4, "--target-error", 0.01).stderr)
+
+    def test_the_seed_decides_the_factors(self):
+        first, again, other = (self.fit(A, "-k", 3, "--seed", seed).w for seed in (5, 5, 6))
+        np.testing.assert_array_equal(first, again)
+        self.assertFalse(np.allclose(first, other))
+
+    def test_restarts_and_a_range_of_k(self):
+        self.fit(A, "-k", "2-3,7", "--restarts", 3, "--max-iter", 5)
+        rows = read_csv(self.out / "errors.csv")[1:]
+        self.assertEqual([row[:2] for row in rows], [[k, run] for k in "237" for run in "123"])
+        for k in 2, 3, 7:
+            best = min((row for row in rows if row[0] == str(k)), key=lambda row: float(row[2]))
+            self.assertEqual(best[6], "true")
+            w, h = (np.load(self.out / f"k{k}/{name}.npy") for name in "WH")
+            self.assertAlmostEqual(direct_error(A, w, h), float(best[2]), places=6)
+        self.assertEqual(list(self.out.rglob("checkpoint")), [])
+
+    def test_names_reach_the_tables_as_text(self):
+        text = 'gene,"a,""b""",=1+1,-5\n@x,1,0,3\nÅ,2,9,1e-9\n'
+        for precision, kind in ("f32", np.float32), ("f64", np.float64):
+            fit = self.fit(text, "-k", 2, "--precision", precision, "--top", 2)
+            w, h = read_csv(self.out / "W.csv"), read_csv(self.out / "H.csv")
+            self.assertEqual([row[0] for row in w], ["gene", "'@x", "Å"])
+            self.assertEqual(h[0][1:], ['a,"b"', "'=1+1", "-5"])
+            for table, factor in (w, fit.w), (h, fit.h):
+                np.testing.assert_array_equal(
+                    np.array([row[1:] for row in table[1:]], kind), factor
+                )
+        top = [row[4] for row in read_csv(self.out / "top.csv") if row[:2] == ["1", "column"]]
+        self.assertEqual(top, [h[0][1 + j] for j in np.argsort(-fit.h[0])[:2] if fit.h[0, j] > 0])
+
+        model = self.out.rename(self.folder / "model")
+        self.assertLess(self.fit(text, "--transform", model).relative_error, 1e-3)
+        swapped = text.replace("=1+1,-5", "-5,=1+1")
+        self.assert_refused(swapped, 'column 2 is "-5"', "-k", 2, "--transform", model)
+        self.fit(A, "-k", 2)
+        self.assertEqual(len(read_csv(self.out / "W.csv")), 1 + len(A))
+
+    def test_progress_is_shown_on_a_terminal(self):
+        ours, theirs = pty.openpty()
+        command = self.command(A, "-k", 3, *ENDLESS)
+        with subprocess.Popen(command, stderr=theirs, stdout=subprocess.DEVNULL) as process:
+            os.close(theirs)
+            shown = b""
+            try:
+                while b"relative error" not in shown:
+                    shown += os.read(ours, 4096)
+            finally:
+                process.kill()
+                os.close(ours)
+        self.assertRegex(shown.decode(), r"\rk 3, run 1 of 1, iteration \d+")
+
+
+class Failures(CommandTest):
+    def test_bad_values_are_named(self):
+        for value, words in (-1, "is -1"), (np.nan, "is NaN"), (np.inf, "is infinite"):
+            matrix = A.copy()
+            matrix[100, 7] = value
+            for order in "CF":
+                self.assert_refused(
+                    matrix.copy(order), f"input: row 101, column 8 .*{words}", "-n", 4
+                )
+        self.assertFalse(self.out.exists())
+
+    def test_bad_usage(self):
+        cases = [["-k", 0], ["-k", "3-2"], ["--solver", "cd"], ["--l1", -1], ["--tol", "nan"]]
+        cases += [["-n", 3, "--grid", "2x2"], ["--grid", "2"], ["--nonsense"], ["--max-iter", 0]]
+        for options in cases:
+            self.assert_refused(A, "covey nmf: ", *options, status=2)
+
+    def test_a_failed_write_leaves_the_earlier_files(self):
+        def limit_file_size():
+            signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+            resource.setrlimit(resource.RLIMIT_FSIZE, (20000, 20000))
+
+        self.fit(A, "-k", 2)
+        before = {path: path.read_bytes() for path in self.out.iterdir()}
+        options = ["-k", 30, "--precision", "f64", "--max-iter", 1]
+        process = self.run_covey(A.T, *options, preexec_fn=limit_file_size)
+        self.assertEqual(process.returncode, 1)
+        self.assertIn("cannot write", process.stderr)
+        self.assertEqual({path: path.read_bytes() for path in self.out.iterdir()}, before)
+
+
+class Checkpoints(CommandTest):
+    def stop_with(self, number, checkpoint, *options):
+        command = self.command(A, *options)
+        with subprocess.Popen(
+            command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+        ) as process:
+            while not checkpoint.exists() and process.poll() is None:
+                time.sleep(0.002)
+            process.send_signal(number)
+        return process.returncode
+
+    def test_ctrl_c_writes_the_factors_and_resuming_goes_on_from_them(self):
+        options = ["-k", 5, "--solver", "mu", "--precision", "f64"]
+        self.assertEqual(
+            self.stop_with(signal.SIGINT, self.out / "checkpoint", *options, *ENDLESS), 0
+        )
+        stopped = self.result()
+        self.assertEqual(stopped.stop, "interrupted")
+        self.assertAlmostEqual(stopped.relative_error, direct_error(A, stopped.w, stopped.h))
+        options += ["--tol", 0, "--max-iter", stopped.iterations + 5]
+        resumed = self.fit(A, *options, "--resume", "-n", 3)
+        np.testing.assert_allclose(resumed.w, self.fit(A, *options).w, atol=1e-7)
+
+    def test_resuming_after_a_kill(self):
+        checkpoint = self.out / "checkpoint"
+        self.stop_with(signal.SIGKILL, checkpoint, "-k", 5, *ENDLESS)
+        saved = checkpoint.read_bytes()
+        self.assert_refused(A, "for another matrix, k", "-k", 4, "--resume")
+        self.assert_refused(A * 1.01, "for another matrix", "-k", 5, "--resume")
+        flipped = saved[:500] + bytes([saved[500] ^ 1]) + saved[501:]
+        for damaged, words in (
+            (flipped, "damaged"),
+            (saved[:-9], "cut short"),
+            (b"x" * 999, "not a checkpoint"),
+        ):
+            checkpoint.write_bytes(damaged)
+            self.assert_refused(A, words, "-k", 5, "--resume")
+        checkpoint.write_bytes(saved)
+        resumed = self.fit(A, "-k", 5, "--resume", "--max-iter", 1)
+        self.assertGreater(resumed.iterations, 1)
+        self.assertLess(
+            resumed.relative_error, self.fit(A, "-k", 5, "--max-iter", 1).relative_error
+        )
+
+    def test_resuming_keeps_finished_runs(self):
+        options = ["-k", "2,40", "--restarts", 2, "--tol", 0]
+        self.stop_with(signal.SIGKILL, self.out / "k2/W.npy", *options, "--max-iter", 3000)
+        runs = self.fit(A, *options, "--max-iter", 2, "--resume").runs
+        self.assertEqual([run["iterations"] for run in runs], [3000, 3000, 2, 2])
+
+
+if __name__ == "__main__":
+    unittest.main()
