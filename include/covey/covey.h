@@ -4,7 +4,9 @@
 
 #include <covey/collectives.h>
 #include <covey/embed.h>
+#include <covey/exchange.h>
 #include <covey/group.h>
+#include <covey/mailbox.h>
 #include <covey/nonblocking.h>
 #include <covey/request.h>
 #include <covey/status.h>

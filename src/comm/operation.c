@@ -34,6 +34,11 @@ call_text call_describe(const call_record *record) {
     char op[96];
     operator_describe((uint32_t)words[2], op, sizeof op);
     append(&out, "(");
+    if (shows & SHOWS_PLAN) {
+        append(&out, "plan from call %" PRIu32 ", %s", (uint32_t)(words[2] >> 32),
+               words[1] & EXCHANGE_REVERSED ? "reversed, " : "");
+        if (words[1] & EXCHANGE_COMBINES) shows |= SHOWS_TYPE | SHOWS_OP;
+    }
     if (shows & SHOWS_COUNT) append(&out, "count %" PRIu64 ", ", words[1]);
     if (shows & SHOWS_COUNTS) append(&out, "blocks #%08" PRIx32 ", ", (uint32_t)(words[2] >> 32));
     if (shows & SHOWS_TYPE) append(&out, "%s, ", type_name((uint8_t)(words[0] >> 16)));

@@ -6,7 +6,17 @@
 #include <stddef.h>
 
 /* What a call's description shows. */
-enum { SHOWS_COUNT = 1, SHOWS_TYPE = 2, SHOWS_OP = 4, SHOWS_ROOT = 8, SHOWS_COUNTS = 16 };
+enum {
+    SHOWS_COUNT = 1,
+    SHOWS_TYPE = 2,
+    SHOWS_OP = 4,
+    SHOWS_ROOT = 8,
+    SHOWS_COUNTS = 16,
+    SHOWS_PLAN = 32
+};
+
+/* An exchange's signature has these in place of a count. */
+enum { EXCHANGE_REVERSED = 1, EXCHANGE_COMBINES = 2 };
 
 #define OPERATION_LIST(X)                                                                          \
     X(NONE, "none", 0)                                                                             \
@@ -25,6 +35,16 @@ enum { SHOWS_COUNT = 1, SHOWS_TYPE = 2, SHOWS_OP = 4, SHOWS_ROOT = 8, SHOWS_COUN
     X(ALLGATHERV, "allgatherv", SHOWS_COUNT | SHOWS_TYPE | SHOWS_COUNTS)                           \
     X(ALLTOALL, "alltoall", SHOWS_COUNT | SHOWS_TYPE)                                              \
     X(ALLTOALLV, "alltoallv", SHOWS_TYPE)                                                          \
+    X(ALLMERGE, "allmerge", 0)                                                                     \
+    X(EXCHANGE, "exchange", SHOWS_PLAN)                                                            \
+    X(EXCHANGE_PLAN, "exchange_plan", 0)                                                           \
+    X(SEND, "send", 0)                                                                             \
+    X(RECEIVE, "receive", 0)                                                                       \
+    X(PROBE, "probe", 0)                                                                           \
+    X(MAILBOX_CREATE, "mailbox_create", 0)                                                         \
+    X(MAILBOX_SEND, "mailbox_send", 0)                                                             \
+    X(MAILBOX_SERVE, "mailbox_serve", 0)                                                           \
+    X(MAILBOX_SETTLE, "mailbox_settle", 0)                                                         \
     X(SPLIT, "split", 0)                                                                           \
     X(TIMING, "timing_gather", 0)                                                                  \
     X(WAIT, "wait", 0)

@@ -1,0 +1,519 @@
+/* The mailbox's calls, and the running of handlers. courier.h carries the messages. */
+#include "comm/courier.h"
+#include "comm/request.h"
+#include "comm/stall.h"
+
+#include <covey/collectives.h>
+#include <covey/nonblocking.h>
+#include <string.h>
+
+enum {
+    DEEPEST_REENTRY = 64,           /* of handlers that wait; see `shelf` */
+    BYTES_BETWEEN_LOOKS = 64 << 10, /* a sender looks for a pause this often, */
+    LEAST_MESSAGE_COST = 1 << 10    /* counting each message as this much more */
+};
+
+typedef struct command_entry {
+    covey_handler_fn *handler;
+    void *context;
+    int running;
+    bool known;
+} command_entry;
+
+/* If each of many queued messages has a handler that waits, each wait starts the next handler, and
+ * the stack would overflow. So from some depth on, messages of a command that is already running
+ * are put on a shelf, unless they are what is awaited. */
+typedef struct shelf {
+    struct shelf *next;
+    int command;
+    covey_lane lane;
+    parcel_queue parcels; /* each one's `done` is its place in the order of arrival */
+} shelf;
+
+struct covey_expectation {
+    covey_expectation *next;
+    int command;
+    size_t missing;
+    covey_predicate_fn *predicate;
+    void *context;
+};
+
+struct covey_mailbox {
+    courier courier;
+    command_entry *commands;
+    int command_count;
+    int depth; /* handlers running */
+    covey_expectation *expectations;
+    shelf *shelves;
+    size_t shelved, ever_shelved;
+    size_t since_look, since_pause; /* bytes sent */
+    bool closing;
+};
+
+/* One call that serves. */
+typedef struct service {
+    covey_mailbox *box;
+    covey_lane lowest;
+    operation kind;
+    uint64_t start; /* of the time not yet charged; handlers' time is the caller's own */
+    bool (*is_over)(const struct service *self);
+    size_t handled;
+    const covey_expectation *awaited;
+    const covey_request *request;
+    size_t most_backlog;
+    covey_lane sending;
+} service;
+
+static inline covey_group *group_of(const covey_mailbox *box) { return box->courier.engine.group; }
+static inline family *family_of(const covey_mailbox *box) { return group_of(box)->family; }
+
+static service service_begin(covey_mailbox *box, operation kind, covey_lane lowest) {
+    return (service){.box = box, .lowest = lowest, .kind = kind, .start = clock_ticks()};
+}
+
+static void charge(const service *self, uint64_t calls, uint64_t bytes) {
+    ledger_charge(&family_of(self->box)->ledger, self->kind, self->start, calls, bytes);
+}
+
+static bool at_once(void *context) {
+    (void)context;
+    return true;
+}
+
+static covey_status service_end(const service *self, covey_status status, uint64_t bytes) {
+    if (status == COVEY_OK && family_of(self->box)->has_unsent)
+        status = group_await(group_of(self->box), at_once, NULL);
+    charge(self, 1, bytes);
+    return status == COVEY_OK ? family_check(family_of(self->box)) : status;
+}
+
+static bool may_run(const service *self, int command) {
+    const covey_mailbox *box = self->box;
+    return box->depth < DEEPEST_REENTRY || command >= box->command_count ||
+           !box->commands[command].running || (self->awaited && self->awaited->command == command);
+}
+
+static void shelve(covey_mailbox *box, letter taken) {
+    shelf **place = &box->shelves;
+    while (*place && ((*place)->command != taken.mail.command || (*place)->lane != taken.mail.lane))
+        place = &(*place)->next;
+    if (!*place && (*place = malloc(sizeof **place)))
+        **place = (shelf){.command = taken.mail.command, .lane = taken.mail.lane};
+    parcel *copy = *place ? parcel_create(&box->courier.pool, taken.mail.bytes) : NULL;
+    if (copy) {
+        memcpy(copy->data, taken.mail.data, taken.mail.bytes);
+        copy->label = (uint64_t)taken.mail.command;
+        copy->source = taken.mail.source;
+        copy->done = box->ever_shelved++;
+        parcel_enqueue(&(*place)->parcels, copy);
+        box->shelved++;
+    } else {
+        group_refuse(group_of(box), COVEY_ERR_MEMORY, "out of memory");
+    }
+    parcel_release(&box->courier.pool, taken.parcel);
+}
+
+static bool take_from_shelves(const service *self, covey_lane which, letter *taken) {
+    shelf *earliest = NULL;
+    for (shelf *each = self->box->shelves; each; each = each->next)
+        if (each->lane == which && each->parcels.first && may_run(self, each->command) &&
+            (!earliest || each->parcels.first->done < earliest->parcels.first->done))
+            earliest = each;
+    if (!earliest) return false;
+    *taken = courier_open(parcel_dequeue(&earliest->parcels), which);
+    self->box->shelved--;
+    return true;
+}
+
+static bool take_from_lane(const service *self, covey_lane which, letter *taken) {
+    covey_mailbox *box = self->box;
+    const parcel_queue *inbox = &box->courier.lanes[which].inbox;
+    if (box->shelved && take_from_shelves(self, which, taken)) return true;
+    if (!inbox->first) courier_collect(&box->courier, which);
+    while (inbox->first) {
+        *taken = courier_take(&box->courier, which);
+        if (may_run(self, taken->mail.command)) return true;
+        shelve(box, *taken);
+    }
+    return false;
+}
+
+static covey_status run_handler(service *self, const covey_mail *mail) {
+    covey_mailbox *box = self->box;
+    covey_group *group = group_of(box);
+    if (mail->command >= box->command_count || !box->commands[mail->command].known)
+        return group_refuse(group, COVEY_ERR_MISMATCH,
+                            "it has no handler for command %d, which rank %d sent", mail->command,
+                            group_label(group, mail->source));
+    for (covey_expectation *each = box->expectations; each; each = each->next)
+        if (each->command == mail->command && each->missing &&
+            (!each->predicate || each->predicate(mail, each->context)))
+            each->missing--;
+    command_entry entry = box->commands[mail->command];
+    if (!entry.handler) return COVEY_OK;
+
+    charge(self, 0, 0);
+    box->depth++;
+    box->commands[mail->command].running++;
+    covey_status status = entry.handler(box, mail, entry.context);
+    box->commands[mail->command].running--;
+    box->depth--;
+    self->start = clock_ticks();
+    if (status == COVEY_OK) return COVEY_OK;
+    return group_refuse(group, status, "its handler for command %d failed: %s", mail->command,
+                        covey_error());
+}
+
+/* Serves a message if one has arrived. */
+static covey_status serve_next(service *self, bool *found) {
+    covey_mailbox *box = self->box;
+    family_advance(family_of(box));
+    letter taken;
+    *found = take_from_lane(self, COVEY_PRIORITY, &taken) ||
+             (self->lowest == COVEY_ORDINARY && take_from_lane(self, COVEY_ORDINARY, &taken));
+    covey_status status = family_check(family_of(box));
+    if (!*found) return status;
+    if (status == COVEY_OK) status = run_handler(self, &taken.mail);
+    family_of(box)->ledger.operations[OPERATION_MAILBOX_SERVE].bytes += taken.mail.bytes;
+    parcel_release(&box->courier.pool, taken.parcel);
+    box->courier.finished++;
+    self->handled++;
+    return status;
+}
+
+static bool has_mail_or_is_over(void *context) {
+    const service *self = context;
+    const courier_lane *lanes = self->box->courier.lanes;
+    return lanes[COVEY_PRIORITY].inbox.first || lanes[self->lowest].inbox.first ||
+           self->is_over(self);
+}
+
+static covey_status await_mail(service *self) {
+    courier *carrier = &self->box->courier;
+    covey_group *group = group_of(self->box);
+    carrier->listening = MAIL_LANES - (int)self->lowest;
+    carrier->needs_peers = !self->request;
+    engine_wake(&carrier->engine);
+    covey_status status =
+        group->size == 1 && !self->request && !courier_advance(&carrier->engine) &&
+                !has_mail_or_is_over(self)
+            ? group_refuse(group, COVEY_ERR_ARGUMENT, "it waits for mail that only it could send")
+            : group_await(group, has_mail_or_is_over, self);
+    carrier->listening = 0;
+    carrier->needs_peers = false;
+    return status;
+}
+
+static covey_status serve_until(service *self, bool (*is_over)(const service *)) {
+    self->is_over = is_over;
+    while (!is_over(self)) {
+        bool found;
+        COVEY_TRY(serve_next(self, &found));
+        if (!found) COVEY_TRY(await_mail(self));
+    }
+    return COVEY_OK;
+}
+
+static covey_status check_box(const covey_mailbox *box, covey_lane which) {
+    if (box && (unsigned)which < MAIL_LANES) return family_check(family_of(box));
+    covey_set_error(COVEY_ERR_ARGUMENT,
+                    box ? "a lane is COVEY_ORDINARY or COVEY_PRIORITY" : "the mailbox is NULL");
+    return COVEY_ERR_ARGUMENT;
+}
+
+static covey_status check_command(int command) {
+    if ((unsigned)command <= COVEY_MAX_COMMAND) return COVEY_OK;
+    covey_set_error(COVEY_ERR_ARGUMENT, "commands are 0 to %d, not %d", COVEY_MAX_COMMAND, command);
+    return COVEY_ERR_ARGUMENT;
+}
+
+/* A full priority inbox may hide a pause. Priority sends heed one only after the limit's worth. */
+static bool is_held_up(const covey_mailbox *box, covey_lane which) {
+    const courier *carrier = &box->courier;
+    return carrier->lanes[COVEY_PRIORITY].inbox_bytes >= carrier->limit ||
+           (carrier->pauses && (which == COVEY_ORDINARY || box->since_pause >= carrier->limit));
+}
+
+static bool has_room(const service *self) {
+    return self->box->courier.lanes[self->sending].backlog_bytes <= self->most_backlog &&
+           !is_held_up(self->box, self->sending);
+}
+
+/* `before` is the lane's backlog without this message, which may itself be of any size. */
+static covey_status apply_back_pressure(service *self, covey_lane which, size_t before,
+                                        size_t bytes) {
+    covey_mailbox *box = self->box;
+    courier *carrier = &box->courier;
+    if (box->depth > 0) {
+        courier_pause_if_congested(carrier, which);
+        return COVEY_OK;
+    }
+    box->since_pause = carrier->pauses ? box->since_pause + sizeof(parcel) + bytes : 0;
+    box->since_look += LEAST_MESSAGE_COST + bytes;
+    if (box->since_look >= BYTES_BETWEEN_LOOKS) {
+        box->since_look = 0;
+        family_advance(family_of(box));
+        courier_collect(carrier, COVEY_PRIORITY);
+    }
+    if (before < carrier->limit && !is_held_up(box, which)) return COVEY_OK;
+    self->sending = which;
+    self->most_backlog = carrier->limit / 2 + bytes;
+    return serve_until(self, has_room);
+}
+
+static covey_status post(covey_mailbox *box, const int *to, covey_lane which, int command,
+                         const void *data, size_t bytes) {
+    COVEY_TRY(check_box(box, which));
+    COVEY_TRY(check_command(command));
+    if ((!data && bytes) || bytes > PTRDIFF_MAX)
+        return covey_set_error(COVEY_ERR_ARGUMENT, "the payload is NULL or larger than any buffer");
+    if (to && (unsigned)*to >= (unsigned)group_of(box)->size)
+        return covey_set_error(COVEY_ERR_ARGUMENT, "rank %d is not among the group's %d ranks", *to,
+                               group_of(box)->size);
+    service call = service_begin(box, OPERATION_MAILBOX_SEND, COVEY_ORDINARY);
+    size_t before = box->courier.lanes[which].backlog_bytes;
+    if (to)
+        courier_send(&box->courier, *to, which, command, data, bytes);
+    else
+        courier_broadcast(&box->courier, which, command, data, bytes);
+    return service_end(&call, apply_back_pressure(&call, which, before, bytes), bytes);
+}
+
+covey_status covey_mailbox_send(covey_mailbox *mailbox, int to, covey_lane which, int command,
+                                const void *data, size_t bytes) {
+    return post(mailbox, &to, which, command, data, bytes);
+}
+
+covey_status covey_mailbox_broadcast(covey_mailbox *mailbox, covey_lane which, int command,
+                                     const void *data, size_t bytes) {
+    return post(mailbox, NULL, which, command, data, bytes);
+}
+
+static size_t collect_all(covey_mailbox *box, covey_lane lowest) {
+    for (int which = COVEY_PRIORITY; which >= (int)lowest; which--)
+        while (courier_collect(&box->courier, which)) continue;
+    return box->courier.incoming + box->shelved;
+}
+
+/* Inspections in a poll find lost ranks. */
+static covey_status poll_peers(covey_mailbox *box) {
+    box->courier.needs_peers = true;
+    engine_wake(&box->courier.engine);
+    covey_status status = family_poll(family_of(box));
+    box->courier.needs_peers = false;
+    return status;
+}
+
+covey_status covey_mailbox_poll(covey_mailbox *mailbox, covey_lane lowest, size_t *handled) {
+    if (handled) *handled = 0;
+    COVEY_TRY(check_box(mailbox, lowest));
+    service call = service_begin(mailbox, OPERATION_MAILBOX_SERVE, lowest);
+    collect_all(mailbox, lowest);
+    const courier_lane *lanes = mailbox->courier.lanes;
+    covey_status status = lanes[COVEY_PRIORITY].inbox.first || lanes[lowest].inbox.first
+                              ? COVEY_OK
+                              : poll_peers(mailbox);
+    /* No more than have arrived, so that a flood cannot keep the caller here. */
+    size_t arrived = collect_all(mailbox, lowest);
+    for (bool found = true; status == COVEY_OK && found && call.handled < arrived;)
+        status = serve_next(&call, &found);
+    if (handled) *handled = call.handled;
+    return service_end(&call, status, 0);
+}
+
+static bool has_handled_one(const service *self) { return self->handled > 0; }
+
+covey_status covey_mailbox_wait(covey_mailbox *mailbox, covey_lane lowest) {
+    COVEY_TRY(check_box(mailbox, lowest));
+    service call = service_begin(mailbox, OPERATION_MAILBOX_SERVE, lowest);
+    return service_end(&call, serve_until(&call, has_handled_one), 0);
+}
+
+covey_status covey_mailbox_expect(covey_mailbox *mailbox, int command, size_t count,
+                                  covey_predicate_fn *predicate, void *context,
+                                  covey_expectation **expectation) {
+    if (!expectation) return covey_set_error(COVEY_ERR_ARGUMENT, "an expectation needs a place");
+    *expectation = NULL;
+    COVEY_TRY(check_box(mailbox, COVEY_ORDINARY));
+    COVEY_TRY(check_command(command));
+    covey_expectation *made = malloc(sizeof *made);
+    if (!made) return error_no_memory();
+    *made = (covey_expectation){mailbox->expectations, command, count, predicate, context};
+    mailbox->expectations = *expectation = made;
+    return COVEY_OK;
+}
+
+static covey_expectation **link_to(covey_mailbox *box, const covey_expectation *wanted) {
+    covey_expectation **link = &box->expectations;
+    while (*link && *link != wanted) link = &(*link)->next;
+    return link;
+}
+
+static bool is_met(const service *self) { return self->awaited->missing == 0; }
+
+covey_status covey_mailbox_wait_for(covey_mailbox *mailbox, covey_lane lowest,
+                                    covey_expectation **expectation) {
+    if (!mailbox) return check_box(mailbox, lowest);
+    covey_expectation *awaited = expectation ? *link_to(mailbox, *expectation) : NULL;
+    if (!awaited)
+        return covey_set_error(COVEY_ERR_ARGUMENT, "the expectation is not one of this mailbox's");
+    *expectation = NULL;
+    covey_status status = check_box(mailbox, lowest);
+    if (status == COVEY_OK) {
+        service call = service_begin(mailbox, OPERATION_MAILBOX_SERVE, lowest);
+        call.awaited = awaited;
+        status = service_end(&call, serve_until(&call, is_met), 0);
+    }
+    *link_to(mailbox, awaited) = awaited->next;
+    free(awaited);
+    return status;
+}
+
+static bool is_flushed(const service *self) {
+    return !self->box->courier.outgoing && !self->box->courier.congested;
+}
+
+covey_status covey_mailbox_flush(covey_mailbox *mailbox) {
+    COVEY_TRY(check_box(mailbox, COVEY_ORDINARY));
+    service call = service_begin(mailbox, OPERATION_MAILBOX_SERVE, COVEY_ORDINARY);
+    return service_end(&call, serve_until(&call, is_flushed), 0);
+}
+
+size_t covey_mailbox_pending(covey_mailbox *mailbox) {
+    if (check_box(mailbox, COVEY_ORDINARY) != COVEY_OK) return 0;
+    service call = service_begin(mailbox, OPERATION_MAILBOX_SERVE, COVEY_ORDINARY);
+    size_t pending = poll_peers(mailbox) == COVEY_OK ? collect_all(mailbox, COVEY_ORDINARY) : 0;
+    charge(&call, 0, 0);
+    return pending;
+}
+
+size_t covey_mailbox_outgoing(const covey_mailbox *mailbox) {
+    return mailbox ? mailbox->courier.outgoing : 0;
+}
+
+covey_status covey_mailbox_on(covey_mailbox *mailbox, int command, covey_handler_fn *handler,
+                              void *context) {
+    COVEY_TRY(check_box(mailbox, COVEY_ORDINARY));
+    COVEY_TRY(check_command(command));
+    if (command >= mailbox->command_count) {
+        int count = 2 * command + 1;
+        command_entry *commands = realloc(mailbox->commands, (size_t)count * sizeof *commands);
+        if (!commands) return error_no_memory();
+        mailbox->commands = commands;
+        while (mailbox->command_count < count)
+            commands[mailbox->command_count++] = (command_entry){0};
+    }
+    command_entry *entry = &mailbox->commands[command];
+    *entry = (command_entry){handler, context, entry->running, true};
+    return COVEY_OK;
+}
+
+/* Begins a sum, or with no counts makes a barrier, whose time goes to the service's kind. */
+static covey_status meet(service *self, uint64_t counts[2], covey_request **request) {
+    covey_group *group = group_of(self->box);
+    ledger *account = &group->family->ledger;
+    charge(self, 0, 0);
+    operation before = account->outer;
+    account->outer = self->kind;
+    covey_status status =
+        counts ? covey_iallreduce(group, counts, counts, 2, COVEY_U64, COVEY_SUM, request)
+               : covey_barrier(group);
+    account->outer = before;
+    self->start = clock_ticks();
+    return status;
+}
+
+static bool has_sum(const service *self) { return self->request->done; }
+
+/* Sums the ranks' counts in waves. If all that was sent by one wave had been handled by the wave
+ * before, then between the two nothing was on its way and no handler ran, so nothing ever will. */
+static covey_status settle(service *self) {
+    const courier *carrier = &self->box->courier;
+    for (uint64_t finished_before = UINT64_MAX;;) {
+        self->request = NULL;
+        for (bool found = true; found;) COVEY_TRY(serve_next(self, &found));
+        COVEY_TRY(serve_until(self, is_flushed));
+        uint64_t counts[2] = {carrier->sent, carrier->finished};
+        covey_request *sum;
+        COVEY_TRY(meet(self, counts, &sum));
+        self->request = sum;
+        covey_status status = serve_until(self, has_sum), summed = covey_wait(&sum);
+        if (status != COVEY_OK || summed != COVEY_OK) return status == COVEY_OK ? summed : status;
+        /* The barrier keeps what a quick rank sends next from being served by a slow one here. */
+        if (counts[0] == finished_before) return meet(self, NULL, NULL);
+        finished_before = counts[1];
+    }
+}
+
+static covey_status refuse_in_handler(covey_mailbox *box) {
+    return group_refuse(group_of(box), COVEY_ERR_ARGUMENT,
+                        "a handler cannot settle or shut down its mailbox");
+}
+
+covey_status covey_mailbox_settle(covey_mailbox *mailbox) {
+    COVEY_TRY(check_box(mailbox, COVEY_ORDINARY));
+    if (mailbox->depth > 0) return refuse_in_handler(mailbox);
+    service call = service_begin(mailbox, OPERATION_MAILBOX_SETTLE, COVEY_ORDINARY);
+    return service_end(&call, settle(&call), 0);
+}
+
+covey_status covey_mailbox_shutdown(covey_mailbox *mailbox) {
+    if (!mailbox) return COVEY_OK;
+    if (mailbox->depth > 0) return refuse_in_handler(mailbox);
+    covey_status status = covey_mailbox_settle(mailbox);
+    mailbox->closing = true;
+    covey_status freed = covey_group_free(group_of(mailbox));
+    return status == COVEY_OK ? freed : status;
+}
+
+/* The mailbox ends with its group: in a shutdown, or when covey_run frees what a rank left. */
+static void close_box(engine *base) {
+    covey_mailbox *box = (covey_mailbox *)base;
+    if (!box->closing)
+        family_fail(base->group->family, COVEY_ERR_RANK_LOST,
+                    "rank %d left without shutting down its mailbox",
+                    group_label(base->group, base->group->rank));
+    for (shelf *next; box->shelves; box->shelves = next) {
+        next = box->shelves->next;
+        while (box->shelves->parcels.first) free(parcel_dequeue(&box->shelves->parcels));
+        free(box->shelves);
+    }
+    for (covey_expectation *next; box->expectations; box->expectations = next) {
+        next = box->expectations->next;
+        free(box->expectations);
+    }
+    base->group->messages = NULL;
+    courier_destroy(&box->courier);
+    free(box->commands);
+    free(box);
+}
+
+static covey_status open_box(covey_group *own, size_t limit, covey_mailbox **mailbox) {
+    static const engine_class class = {courier_advance, courier_inspect, courier_abandon,
+                                       close_box};
+    covey_mailbox *made = calloc(1, sizeof *made);
+    if (!made) return group_refuse(own, COVEY_ERR_MEMORY, "out of memory");
+    bool whole = courier_init(&made->courier, &class, own, limit);
+    own->messages = &made->courier.engine;
+    group_attach(own->messages);
+    if (!whole) return group_refuse(own, COVEY_ERR_MEMORY, "out of memory");
+    /* Nothing is sent before every rank's lanes are the mailbox's. */
+    COVEY_TRY(covey_barrier(own));
+    *mailbox = made;
+    return COVEY_OK;
+}
+
+covey_status covey_mailbox_create(covey_group *group, size_t limit, covey_mailbox **mailbox) {
+    if (!group) return group_missing();
+    if (!mailbox) return group_refuse(group, COVEY_ERR_ARGUMENT, "a mailbox needs a place");
+    *mailbox = NULL;
+    if (limit == 0) limit = COVEY_DEFAULT_MAILBOX_BYTES;
+    if (limit > SIZE_MAX / 4) limit = SIZE_MAX / 4;
+    covey_group *own = NULL;
+    operation before = ledger_enter_outer(&group->family->ledger, OPERATION_MAILBOX_CREATE);
+    covey_status status = covey_group_split(group, 0, 0, &own);
+    if (status == COVEY_OK) status = open_box(own, limit, mailbox);
+    if (status != COVEY_OK) covey_group_free(own);
+    ledger_leave_outer(&group->family->ledger, before);
+    return status;
+}
