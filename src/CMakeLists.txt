@@ -6,6 +6,9 @@ covey_add_isa_sources(covey NAME covey-kernels SOURCES ${isa_sources} OPTIONS -f
 target_compile_definitions(covey PRIVATE COVEY_VERSION="${PROJECT_VERSION}")
 target_link_libraries(covey PRIVATE Threads::Threads)
 
+# Vector stores of a few fields defeat store forwarding: see os/hot.h.
+set_source_files_properties(${library_sources} PROPERTIES COMPILE_OPTIONS -fno-tree-slp-vectorize)
+
 # A small call passes through several files, so inlining across them counts.
 include(CheckIPOSupported)
 check_ipo_supported(RESULT can_inline_across_files)

@@ -2,6 +2,7 @@
 #ifndef COVEY_COMM_BLOCKS_H
 #define COVEY_COMM_BLOCKS_H
 
+#include "os/hot.h"
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -20,19 +21,28 @@ typedef struct span {
     size_t count, bytes;
 } span;
 
-static inline blocks blocks_uniform(const void *base, int count, size_t elements) {
+HOT_INLINE blocks blocks_uniform(const void *base, int count, size_t elements) {
     return (blocks){.base = (char *)base, .count = count, .uniform = elements};
 }
 
-static inline blocks blocks_listed(const void *base, int count, const size_t *counts,
-                                   const size_t *offsets) {
+HOT_INLINE blocks blocks_listed(const void *base, int count, const size_t *counts,
+                                const size_t *offsets) {
     return (blocks){.base = (char *)base, .count = count, .counts = counts, .offsets = offsets};
+}
+
+/* Field by field, for the reason in os/hot.h. */
+HOT_INLINE void blocks_assign(blocks *to, const blocks *from) {
+    to->base = from->base;
+    to->count = from->count;
+    to->uniform = from->uniform;
+    to->counts = from->counts;
+    to->offsets = from->offsets;
 }
 
 bool blocks_measure_listed(blocks *self);
 
 /* False if the sizes are more than memory can hold. */
-static inline bool blocks_measure(blocks *self, size_t element_size) {
+HOT_INLINE bool blocks_measure(blocks *self, size_t element_size) {
     self->element_size = element_size;
     if (self->counts) return blocks_measure_listed(self);
     bool overflow =
@@ -42,7 +52,7 @@ static inline bool blocks_measure(blocks *self, size_t element_size) {
 }
 
 /* Visits the blocks in order: call with index 0, 1, ... and a `packed` that starts at 0. */
-static inline span blocks_next(const blocks *self, int index, size_t *packed) {
+HOT_INLINE span blocks_next(const blocks *self, int index, size_t *packed) {
     size_t count = self->counts ? self->counts[index] : self->uniform;
     size_t offset = self->offsets ? self->offsets[index] : *packed;
     *packed += count;
@@ -50,20 +60,20 @@ static inline span blocks_next(const blocks *self, int index, size_t *packed) {
                   count * self->element_size};
 }
 
-static inline span blocks_at(const blocks *self, int index) {
+HOT_INLINE span blocks_at(const blocks *self, int index) {
     size_t packed = self->counts ? 0 : self->uniform * (size_t)index;
     for (int i = 0; self->counts && !self->offsets && i < index; i++) packed += self->counts[i];
     return blocks_next(self, index, &packed);
 }
 
-static inline bool ranges_overlap(const char *a, size_t a_bytes, const char *b, size_t b_bytes) {
+HOT_INLINE bool ranges_overlap(const char *a, size_t a_bytes, const char *b, size_t b_bytes) {
     return a_bytes && b_bytes && (uintptr_t)a < (uintptr_t)b + b_bytes &&
            (uintptr_t)b < (uintptr_t)a + a_bytes;
 }
 
-bool blocks_overlap_listed(const blocks *a, const blocks *b);
+SLOW_PATH bool blocks_overlap_listed(const blocks *a, const blocks *b);
 
-static inline bool blocks_overlap(const blocks *a, const blocks *b) {
+HOT_INLINE bool blocks_overlap(const blocks *a, const blocks *b) {
     return ranges_overlap(a->base, a->extent, b->base, b->extent) && blocks_overlap_listed(a, b);
 }
 

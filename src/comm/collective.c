@@ -27,17 +27,6 @@ covey_status collective_refuse_root(collective *self) {
                         self->call.root, self->request.group->size);
 }
 
-/* A call enters the log when its turn comes, so a peer's count shows what it has finished. */
-static void begin(covey_group *group, collective *call) {
-    flow_set *flows = &group->schedule.flows;
-    call_record record = signature_record(&call->call, flows->label);
-    call_log_append(group->log, &record);
-    flows->label = record.history;
-    flows->output_bytes = call->out.bytes;
-    flows_clear(flows);
-    call->plan(call);
-}
-
 static bool is_complete(flow_set *flows, collective *call) {
     while (flows->unfinished == 0 && call->another_round) {
         call->another_round = false;
@@ -58,7 +47,7 @@ static bool advance(engine *base) {
             engine_rest(base);
             break;
         }
-        begin(base->group, self->first);
+        collective_begin(self->first, self->first->plan, false);
     }
     return true;
 }
@@ -96,19 +85,20 @@ void schedule_destroy(schedule *self) {
     free(self->flows.ends);
 }
 
-static void enqueue(covey_group *group, collective *call) {
-    schedule *queue = &group->schedule;
-    if (queue->first) {
-        queue->last = queue->last->next = call;
-        return;
-    }
-    begin(group, call);
+/* For a call that has begun with none before it. */
+static void settle(schedule *queue, collective *call) {
+    queue->flows.may_wait = false;
     if (is_complete(&queue->flows, call)) {
         request_complete(&call->request, COVEY_OK);
     } else {
         queue->first = queue->last = call;
         engine_wake(&queue->engine);
     }
+}
+
+covey_status collective_finish(collective *self) {
+    settle(&self->request.group->schedule, self);
+    return group_await(self->request.group, request_is_done, &self->request);
 }
 
 static const void *keep(char **room, const void *array, int count, size_t size) {
@@ -135,21 +125,20 @@ static collective *copy_call(const collective *self) {
     return copy;
 }
 
-covey_status collective_run(collective *self, covey_request **request) {
+covey_status collective_enqueue(collective *self, covey_request **request) {
     covey_group *group = self->request.group;
-    uint64_t start = clock_ticks();
-    covey_status status = COVEY_OK;
+    schedule *queue = &group->schedule;
     if (request) {
-        collective *copy = copy_call(self);
-        if (!copy) return group_refuse(group, COVEY_ERR_MEMORY, "out of memory");
+        self = copy_call(self);
+        if (!self) return group_refuse(group, COVEY_ERR_MEMORY, "out of memory");
         group->family->references++;
-        *request = &copy->request;
-        enqueue(group, copy);
-    } else {
-        enqueue(group, self);
-        status = group_await(group, request_is_done, &self->request);
+        *request = &self->request;
     }
-    size_t bytes = self->in.bytes > self->out.bytes ? self->in.bytes : self->out.bytes;
-    ledger_charge(&group->family->ledger, self->request.kind, start, 1, bytes);
-    return status;
+    if (queue->first) {
+        queue->last = queue->last->next = self;
+    } else {
+        collective_begin(self, self->plan, false);
+        settle(queue, self);
+    }
+    return request ? COVEY_OK : group_await(group, request_is_done, &self->request);
 }

@@ -64,7 +64,7 @@ void family_fail(family *self, covey_status status, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 
 /* For a failed family: abandons pending work, sets the thread's message and returns the status. */
-covey_status family_failure(family *self);
+SLOW_PATH covey_status family_failure(family *self);
 
 static inline covey_status family_check(family *self) {
     return node_failed(self->node) ? family_failure(self) : COVEY_OK;

@@ -25,17 +25,16 @@ static void pass_turns_on(const flow *self) {
         end->writer->turns.served++;
 }
 
-/* Small messages go in several fragments too, so that the reader starts before the writer ends. */
-static size_t choose_step(const flow *self) {
-    size_t total = self->count * self->out_size, bytes = LOCAL_STEP_BYTES;
-    if (total <= SMALLEST_FRAGMENT) return self->count;
+/* Each fragment costs a round of latency. But where data goes one way only, the reader would idle
+ * through the whole of a single one. */
+static size_t choose_step(const flow_set *set, const flow *self) {
+    size_t total = self->count * self->out_size, bytes = LARGEST_FRAGMENT;
     if (self->sinks && !self->lent) {
-        bytes = SMALLEST_FRAGMENT;
-        while (bytes < LARGEST_FRAGMENT && bytes * 8 < total) bytes *= 2;
+        while (!set->both_ways && bytes > SMALLEST_FRAGMENT && bytes * 4 > total) bytes /= 2;
         for (int i = 0; i < self->sinks; i++)
             bytes = smaller(bytes, pipe_capacity(sinks_of(self)[i].writer));
     }
-    return bytes < self->out_size ? 1 : bytes / self->out_size;
+    return total <= bytes ? self->count : bytes < self->out_size ? 1 : bytes / self->out_size;
 }
 
 /* Lends the source to every sink, if that pays. Returns false while a sink has no room. */
@@ -48,7 +47,8 @@ static bool offer_loans(flow_set *set, flow *self) {
         if (!group_is_local(set->group, end->peer)) return true;
         kind = pipe_reach(end->writer, memory, bytes, &loan);
         if (kind == FRAGMENT_STAGED) return true;
-        if (kind == FRAGMENT_PULL && (self->lending != LEND_ANY || bytes < PULL_BYTES)) return true;
+        /* The kernel copies at half the speed of staging, but needs nothing of the sender. */
+        if (kind == FRAGMENT_PULL && (self->lending != LEND_ANY || !set->detached)) return true;
         if (!pipe_reserve(end->writer, 0)) return false;
     }
     for (const flow_end *end = sinks_of(self); end != sinks_of(self) + self->sinks; end++)
@@ -63,7 +63,7 @@ static bool admit(flow_set *set, flow *self) {
     if (self->lending != LEND_NEVER && self->sinks && self->count * self->in_size >= LEND_BYTES &&
         !offer_loans(set, self))
         return false;
-    self->step = choose_step(self);
+    self->step = choose_step(set, self);
     return self->admitted = true;
 }
 
@@ -114,23 +114,23 @@ static bool pull(flow_set *set, const flow *self, size_t bytes) {
     return false;
 }
 
-/* Folds the inputs to where the result is needed first, and returns that place. */
-static const char *fold_step(flow_set *set, const flow *self, char *out, size_t count) {
-    covey_group *group = set->group;
-    const char *const *in = group->fold_inputs;
-    size_t bytes = count * self->out_size;
-    bool simple = fold_is_simple(&self->fold, self->sources);
-    size_t own_bytes = simple ? 0 : fold_scratch_bytes(&self->fold, self->sources);
-    char *scratch = NULL;
-    if (!simple || !out) {
-        scratch = group_scratch(group, own_bytes + (out ? 0 : bytes + 1));
-        if (!scratch) return NULL;
-        if (!out) out = scratch + own_bytes;
-    }
-    if (simple)
-        self->fold.reducer->combine(out, in[0], in[1], count);
+SLOW_PATH static const char *fold_with_scratch(flow_set *set, const fold *how, int inputs,
+                                               char *out, size_t count) {
+    size_t own_bytes = fold_scratch_bytes(how, inputs);
+    char *scratch = group_scratch(set->group, own_bytes + (out ? 0 : count * fold_out_size(how)));
+    if (!scratch) return NULL;
+    if (!out) out = scratch + own_bytes;
+    if (fold_is_simple(how, inputs))
+        how->reducer->combine(out, set->group->fold_inputs[0], set->group->fold_inputs[1], count);
     else
-        fold_inputs(&self->fold, out, in, self->sources, count, scratch);
+        fold_inputs(how, out, set->group->fold_inputs, inputs, count, scratch);
+    return out;
+}
+
+const char *flows_fold(flow_set *set, const fold *how, int inputs, char *out, size_t count) {
+    if (!out || !fold_is_simple(how, inputs))
+        return fold_with_scratch(set, how, inputs, out, count);
+    how->reducer->combine(out, set->group->fold_inputs[0], set->group->fold_inputs[1], count);
     return out;
 }
 
@@ -161,7 +161,8 @@ static bool produce(flow_set *set, flow *self, int sink_count, size_t count) {
     char *out = self->out ? self->out + self->done * self->out_size : NULL;
     bool streaming = set->output_bytes >= STREAM_BYTES;
     const char *result = in[0];
-    if (self->fold.reducer) result = fold_step(set, self, streaming ? NULL : out, count);
+    if (self->fold.reducer)
+        result = flows_fold(set, &self->fold, self->sources, streaming ? NULL : out, count);
     if (!result) return false;
     for (int i = 0; i < sink_count; i++) stage_bytes(sinks[i].room, result, bytes);
     if (out && out != result) deliver_bytes(out, result, bytes, streaming);

@@ -59,6 +59,9 @@ typedef struct flow_set {
     flow_end *ends;
     int flow_count, end_count, unfinished;
     uint64_t label;      /* that fragments carry, and must carry */
+    bool may_wait;       /* planning may wait briefly for a small message, and so need no flow */
+    bool both_ways;      /* this rank sends and receives, so it has work while its peers write */
+    bool detached;       /* the caller goes on with other work, so peers should not depend on it */
     size_t output_bytes; /* of the whole call on this rank */
 } flow_set;
 
@@ -92,10 +95,14 @@ static inline void flow_to_pipe(flow *self, pipe_writer *writer, int peer) {
 
 /* Takes the first step at once. Returns the flow, for use as a gate, or NULL if that finished it.
  */
-const flow *flow_submit(flow_set *set, flow *self);
+SLOW_PATH const flow *flow_submit(flow_set *set, flow *self);
 
 /* One step of each flow. Returns whether any moved. */
 bool flows_advance(flow_set *set);
+
+/* Folds the group's `fold_inputs` into `out` or, if that is NULL, into scratch memory. Returns the
+ * result's place; NULL if the family failed. */
+const char *flows_fold(flow_set *set, const fold *how, int inputs, char *out, size_t count);
 
 void flows_inspect(flow_set *set, inspection *found);
 

@@ -80,17 +80,17 @@ void group_detach(engine *removed);
 
 const call_log *group_log(const covey_group *group, int peer);
 
-void group_open_writer(covey_group *group, lane which, int peer, pipe_writer *writer);
-void group_open_reader(covey_group *group, lane which, int peer, pipe_reader *reader);
+SLOW_PATH void group_open_writer(covey_group *group, lane which, int peer, pipe_writer *writer);
+SLOW_PATH void group_open_reader(covey_group *group, lane which, int peer, pipe_reader *reader);
 
 /* In LANE_SPREAD, a rank writes to the others of its host by naming itself. */
-static inline pipe_writer *group_writer(covey_group *group, lane which, int peer) {
+HOT_INLINE pipe_writer *group_writer(covey_group *group, lane which, int peer) {
     pipe_writer *writer = &group->writers[(size_t)which * (size_t)group->size + (size_t)peer];
     if (!writer->slots) group_open_writer(group, which, peer, writer);
     return writer;
 }
 
-static inline pipe_reader *group_reader(covey_group *group, lane which, int peer) {
+HOT_INLINE pipe_reader *group_reader(covey_group *group, lane which, int peer) {
     pipe_reader *reader = &group->readers[(size_t)which * (size_t)group->size + (size_t)peer];
     if (!reader->slots) group_open_reader(group, which, peer, reader);
     return reader;

@@ -33,6 +33,10 @@ void covey_timing_reset(covey_group *group) {
         *each = (phase){.path = each->path, .name = each->name, .parent = each->parent};
 }
 
+void covey_timing_set_clock(covey_group *group, bool on) {
+    if (group) group->family->ledger.clock_off = !on;
+}
+
 operation ledger_enter_outer(ledger *self, operation kind) {
     operation before = self->outer;
     if (before == OPERATION_NONE) {

@@ -21,7 +21,8 @@ typedef struct phase {
 typedef struct ledger {
     tally operations[OPERATIONS];
     uint64_t waiting; /* in the call under way */
-    operation outer;  /* set while a call is made of others, which are then charged to it */
+    bool clock_off;
+    operation outer; /* set while a call is made of others, which are then charged to it */
 
     uint64_t start_ticks;
     double start_seconds;
@@ -36,6 +37,10 @@ typedef struct ledger {
 void ledger_init(ledger *self);
 void ledger_destroy(ledger *self);
 
+static inline uint64_t ledger_now(const ledger *self) {
+    return self->clock_off ? 0 : clock_ticks();
+}
+
 /* Charges the time since `start` to one kind of call. */
 static inline void ledger_charge(ledger *self, operation kind, uint64_t start, uint64_t calls,
                                  uint64_t bytes) {
@@ -44,7 +49,7 @@ static inline void ledger_charge(ledger *self, operation kind, uint64_t start, u
     account->bytes += bytes;
     account->waiting += self->waiting;
     self->waiting = 0;
-    account->ticks += clock_ticks() - start;
+    if (!self->clock_off) account->ticks += clock_ticks() - start;
 }
 
 /* Brackets a call that is made of public calls. Returns what to pass to ledger_leave_outer. */

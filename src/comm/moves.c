@@ -39,12 +39,12 @@ static bool travels(const collective *call, span block) {
            kind == OPERATION_ALLTOALLV;
 }
 
-static void plan_broadcast(collective *call) {
+HOT_PATH static void plan_broadcast(collective *call) {
     route_spread(collective_flows(call), call->call.root, call->out.base, blocks_at(&call->out, 0));
 }
 
-covey_status covey_ibroadcast(covey_group *group, void *data, size_t count, covey_type type,
-                              int root, covey_request **request) {
+HOT_PATH covey_status covey_ibroadcast(covey_group *group, void *data, size_t count,
+                                       covey_type type, int root, covey_request **request) {
     collective call;
     COVEY_TRY(collective_init(&call, group, OPERATION_BROADCAST, type, root, request));
     COVEY_TRY(set_buffers(&call, unused, blocks_uniform(data, 1, count), type));
@@ -53,7 +53,7 @@ covey_status covey_ibroadcast(covey_group *group, void *data, size_t count, cove
     return collective_run(&call, request);
 }
 
-static void plan_gather(collective *call) {
+HOT_PATH static void plan_gather(collective *call) {
     flow_set *set = collective_flows(call);
     span own = blocks_at(&call->in, 0);
     if (set->group->rank != call->call.root && travels(call, own))
@@ -79,17 +79,17 @@ static covey_status run_gather(collective *call, const void *in, size_t count, b
     return collective_run(call, request);
 }
 
-covey_status covey_igather(covey_group *group, const void *in, void *out, size_t count,
-                           covey_type type, int root, covey_request **request) {
+HOT_PATH covey_status covey_igather(covey_group *group, const void *in, void *out, size_t count,
+                                    covey_type type, int root, covey_request **request) {
     collective call;
     COVEY_TRY(collective_init(&call, group, OPERATION_GATHER, type, root, request));
     call.call.count = count;
     return run_gather(&call, in, count, blocks_uniform(out, group->size, count), type, request);
 }
 
-covey_status covey_igatherv(covey_group *group, const void *in, size_t count, void *out,
-                            const size_t *counts, const size_t *offsets, covey_type type, int root,
-                            covey_request **request) {
+HOT_PATH covey_status covey_igatherv(covey_group *group, const void *in, size_t count, void *out,
+                                     const size_t *counts, const size_t *offsets, covey_type type,
+                                     int root, covey_request **request) {
     collective call;
     COVEY_TRY(collective_init(&call, group, OPERATION_GATHERV, type, root, request));
     if (group->rank == root) COVEY_TRY(need_counts(&call, counts));
@@ -97,7 +97,7 @@ covey_status covey_igatherv(covey_group *group, const void *in, size_t count, vo
                       request);
 }
 
-static void plan_scatter(collective *call) {
+HOT_PATH static void plan_scatter(collective *call) {
     flow_set *set = collective_flows(call);
     span own = blocks_at(&call->out, 0);
     size_t packed = 0;
@@ -123,17 +123,17 @@ static covey_status run_scatter(collective *call, blocks in, void *out, size_t c
     return collective_run(call, request);
 }
 
-covey_status covey_iscatter(covey_group *group, const void *in, void *out, size_t count,
-                            covey_type type, int root, covey_request **request) {
+HOT_PATH covey_status covey_iscatter(covey_group *group, const void *in, void *out, size_t count,
+                                     covey_type type, int root, covey_request **request) {
     collective call;
     COVEY_TRY(collective_init(&call, group, OPERATION_SCATTER, type, root, request));
     call.call.count = count;
     return run_scatter(&call, blocks_uniform(in, group->size, count), out, count, type, request);
 }
 
-covey_status covey_iscatterv(covey_group *group, const void *in, const size_t *counts,
-                             const size_t *offsets, void *out, size_t count, covey_type type,
-                             int root, covey_request **request) {
+HOT_PATH covey_status covey_iscatterv(covey_group *group, const void *in, const size_t *counts,
+                                      const size_t *offsets, void *out, size_t count,
+                                      covey_type type, int root, covey_request **request) {
     collective call;
     COVEY_TRY(collective_init(&call, group, OPERATION_SCATTERV, type, root, request));
     if (group->rank == root) COVEY_TRY(need_counts(&call, counts));
@@ -141,7 +141,7 @@ covey_status covey_iscatterv(covey_group *group, const void *in, const size_t *c
                        request);
 }
 
-static void plan_allgather(collective *call) {
+HOT_PATH static void plan_allgather(collective *call) {
     flow_set *set = collective_flows(call);
     /* On one host no pipe is shared, so a rank can send before it receives. */
     int first = set->group->topology.hosts == 1 ? set->group->rank : -1;
@@ -162,16 +162,17 @@ static covey_status run_allgather(collective *call, const void *in, size_t count
     return collective_run(call, request);
 }
 
-covey_status covey_iallgather(covey_group *group, const void *in, void *out, size_t count,
-                              covey_type type, covey_request **request) {
+HOT_PATH covey_status covey_iallgather(covey_group *group, const void *in, void *out, size_t count,
+                                       covey_type type, covey_request **request) {
     collective call;
     COVEY_TRY(collective_init(&call, group, OPERATION_ALLGATHER, type, 0, request));
     call.call.count = count;
     return run_allgather(&call, in, count, blocks_uniform(out, group->size, count), type, request);
 }
 
-covey_status covey_iallgatherv(covey_group *group, const void *in, void *out, const size_t *counts,
-                               const size_t *offsets, covey_type type, covey_request **request) {
+HOT_PATH covey_status covey_iallgatherv(covey_group *group, const void *in, void *out,
+                                        const size_t *counts, const size_t *offsets,
+                                        covey_type type, covey_request **request) {
     collective call;
     COVEY_TRY(collective_init(&call, group, OPERATION_ALLGATHERV, type, 0, request));
     COVEY_TRY(need_counts(&call, counts));
@@ -182,9 +183,10 @@ covey_status covey_iallgatherv(covey_group *group, const void *in, void *out, co
 }
 
 /* In place, what comes from a peer must not overwrite what has yet to go to it. */
-static void plan_alltoall(collective *call) {
+HOT_PATH static void plan_alltoall(collective *call) {
     flow_set *set = collective_flows(call);
     int own = set->group->rank;
+    set->may_wait &= !call->in_place || set->group->size == 2; /* not with sends still to make */
     size_t packed = 0;
     for (int rank = 0; rank < call->in.count; rank++) {
         span block = blocks_next(&call->in, rank, &packed);
@@ -210,8 +212,8 @@ static covey_status run_alltoall(collective *call, blocks in, blocks out, covey_
     return collective_run(call, request);
 }
 
-covey_status covey_ialltoall(covey_group *group, const void *in, void *out, size_t count,
-                             covey_type type, covey_request **request) {
+HOT_PATH covey_status covey_ialltoall(covey_group *group, const void *in, void *out, size_t count,
+                                      covey_type type, covey_request **request) {
     collective call;
     COVEY_TRY(collective_init(&call, group, OPERATION_ALLTOALL, type, 0, request));
     call.call.count = count;
@@ -219,9 +221,10 @@ covey_status covey_ialltoall(covey_group *group, const void *in, void *out, size
                         blocks_uniform(out, group->size, count), type, request);
 }
 
-covey_status covey_ialltoallv(covey_group *group, const void *in, const size_t *in_counts,
-                              const size_t *in_offsets, void *out, const size_t *out_counts,
-                              const size_t *out_offsets, covey_type type, covey_request **request) {
+HOT_PATH covey_status covey_ialltoallv(covey_group *group, const void *in, const size_t *in_counts,
+                                       const size_t *in_offsets, void *out,
+                                       const size_t *out_counts, const size_t *out_offsets,
+                                       covey_type type, covey_request **request) {
     collective call;
     COVEY_TRY(collective_init(&call, group, OPERATION_ALLTOALLV, type, 0, request));
     COVEY_TRY(need_counts(&call, in_counts));

@@ -66,11 +66,11 @@ typedef struct signature {
 } signature;
 
 static inline call_record signature_record(const signature *call, uint64_t history) {
-    call_record record = {history,
-                          {call->kind | (uint64_t)call->outer << 8 | (uint64_t)call->type << 16 |
-                               (uint64_t)call->root << 32,
-                           call->count, call->op | (uint64_t)call->counts << 32}};
-    for (int i = 0; i < CALL_WORDS; i++) record.history = call_mix(record.history, record.words[i]);
+    uint64_t what = call->kind | (uint64_t)call->outer << 8 | (uint64_t)call->type << 16 |
+                    (uint64_t)call->root << 32;
+    uint64_t how = call->op | (uint64_t)call->counts << 32;
+    call_record record = {call_mix(call_mix(call_mix(history, what), call->count), how),
+                          {what, call->count, how}};
     return record;
 }
 

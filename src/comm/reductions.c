@@ -45,35 +45,9 @@ static span window_of(collective *call, span block) {
     return part_of(block, first, rest < width ? rest : width, size);
 }
 
-/* Begins a flow of the whole input, which a fold in place must not get ahead of. */
-static flow *begin_sharing(collective *call, span whole) {
-    flow *send = flow_begin(collective_flows(call), whole.count, call->reducer->size);
-    flow_from_memory(send, whole.start);
-    send->lending = call->in_place ? LEND_NEVER : LEND_READABLE;
-    return send;
-}
-
-static void fold_behind(collective *call, const flow *sent, lane which, int ranks, span whole) {
-    flow *folding = route_begin_flat_fold(call, which, ranks, whole);
-    folding->out = call->out.base;
-    folding->gate = call->in_place ? sent : NULL;
-    flow_submit(collective_flows(call), folding);
-}
-
-/* Every rank reads every input: one transfer's latency, but traffic in the square of the ranks. */
-static void plan_flat_allreduce(collective *call, span whole) {
-    covey_group *group = call->request.group;
-    const flow *sent = NULL;
-    if (group->size > 1) {
-        flow *send = begin_sharing(call, whole);
-        flow_to_pipe(send, group_writer(group, LANE_SPREAD, group->rank), group->rank);
-        sent = flow_submit(collective_flows(call), send);
-    }
-    fold_behind(call, sent, LANE_SPREAD, group->size, whole);
-}
-
 /* Each of some ranks folds one slice and spreads it. */
-static void plan_sliced_allreduce(collective *call, span whole) {
+SLOW_PATH HOT_PATH static void plan_sliced_allreduce(collective *call) {
+    span whole = blocks_at(&call->in, 0);
     const covey_group *group = call->request.group;
     const topology *hosts = &group->topology;
     size_t size = call->reducer->size, slices = whole.bytes / SMALLEST_SLICE;
@@ -82,78 +56,85 @@ static void plan_sliced_allreduce(collective *call, span whole) {
     if (slices == 0) slices = 1;
     size_t grain = size < 64 ? 64 : 1; /* keeps slices on cache lines of their own */
     size_t width = ((whole.count + slices - 1) / slices + grain - 1) / grain * grain;
-    for (size_t i = 0, first = 0; i == 0 || first < whole.count; i++, first += width) {
-        size_t rest = whole.count - first;
-        span part = window_of(call, part_of(whole, first, rest < width ? rest : width, size));
-        if (part.count == 0 && whole.count > 0) continue;
-        int owner = hosts->hosts > 1 ? topology_ranks(hosts, (int)i)[0] : (int)i;
-        route_fold(call, owner, part,
-                   part.count ? call->out.base + (part.start - whole.start) : NULL, true);
+
+    /* Between hosts, results share pipes and go in slice order. On one, a rank's own goes first. */
+    enum { CONTRIBUTE, OWN_RESULT, RESULTS };
+    for (int pass = CONTRIBUTE; pass <= RESULTS; pass++) {
+        for (size_t i = 0, first = 0; i == 0 || first < whole.count; i++, first += width) {
+            size_t rest = whole.count - first;
+            span part = window_of(call, part_of(whole, first, rest < width ? rest : width, size));
+            if (part.count == 0 && whole.count > 0) continue;
+            int owner = hosts->hosts > 1 ? topology_ranks(hosts, (int)i)[0] : (int)i;
+            char *out = part.count ? call->out.base + (part.start - whole.start) : NULL;
+            if (pass == CONTRIBUTE)
+                route_contribute(call, owner, part);
+            else if (owner != group->rank && pass == RESULTS)
+                route_receive_result(call, owner, part, out);
+            else if (owner == group->rank && pass == (hosts->hosts > 1 ? RESULTS : OWN_RESULT))
+                route_collect(call, part, out, true);
+        }
     }
 }
 
-static void plan_allreduce(collective *call) {
+HOT_PATH static void plan_allreduce(collective *call) {
     const covey_group *group = call->request.group;
     span whole = blocks_at(&call->in, 0);
     if (whole.count == 0 && call->call.kind != OPERATION_BARRIER) return;
+    /* Every rank reading every input takes one transfer, but traffic in the square of the ranks. */
     bool flat = group->size <= 2 ? whole.bytes < LEND_BYTES
                                  : group->size <= FLAT_RANKS && whole.bytes <= FLAT_BYTES;
     if (flat && group->topology.hosts == 1)
-        plan_flat_allreduce(call, whole);
+        route_fold_everywhere(call, LANE_SPREAD, 0, group->size);
     else
-        plan_sliced_allreduce(call, whole);
+        plan_sliced_allreduce(call);
 }
 
-covey_status covey_iallreduce(covey_group *group, const void *in, void *out, size_t count,
-                              covey_type type, covey_op op, covey_request **request) {
+HOT_PATH covey_status covey_iallreduce(covey_group *group, const void *in, void *out, size_t count,
+                                       covey_type type, covey_op op, covey_request **request) {
     collective call;
     COVEY_TRY(init_reduction(&call, group, OPERATION_ALLREDUCE, type, op, 0, request));
     return run_on_vector(&call, in, out, count, true, plan_allreduce, request);
 }
 
-covey_status covey_ibarrier(covey_group *group, covey_request **request) {
+HOT_PATH covey_status covey_ibarrier(covey_group *group, covey_request **request) {
     collective call;
     COVEY_TRY(init_reduction(&call, group, OPERATION_BARRIER, COVEY_U8, COVEY_SUM, 0, request));
     return run_on_vector(&call, NULL, NULL, 0, true, plan_allreduce, request);
 }
 
-static void plan_reduce(collective *call) {
+HOT_PATH static void plan_reduce(collective *call) {
     span whole = blocks_at(&call->in, 0);
-    if (whole.count) route_fold(call, call->call.root, whole, call->out.base, false);
+    if (whole.count == 0) return;
+    route_contribute(call, call->call.root, whole);
+    if (call->request.group->rank == call->call.root)
+        route_collect(call, whole, call->out.base, false);
 }
 
-covey_status covey_ireduce(covey_group *group, const void *in, void *out, size_t count,
-                           covey_type type, covey_op op, int root, covey_request **request) {
+HOT_PATH covey_status covey_ireduce(covey_group *group, const void *in, void *out, size_t count,
+                                    covey_type type, covey_op op, int root,
+                                    covey_request **request) {
     collective call;
     COVEY_TRY(init_reduction(&call, group, OPERATION_REDUCE, type, op, root, request));
     return run_on_vector(&call, in, out, count, group->rank == root, plan_reduce, request);
 }
 
 /* Each rank folds its own prefix, because the prefixes' trees have little in common. */
-static void plan_scan(collective *call) {
-    covey_group *group = call->request.group;
-    span whole = blocks_at(&call->in, 0);
-    if (whole.count == 0) return;
-    const flow *sent = NULL;
-    if (group->rank + 1 < group->size) {
-        flow *send = begin_sharing(call, whole);
-        for (int peer = group->rank + 1; peer < group->size; peer++)
-            flow_to_pipe(send, group_writer(group, LANE_COLLECTIVE, peer), peer);
-        sent = flow_submit(collective_flows(call), send);
-    }
-    int ranks = group->rank + (call->call.kind == OPERATION_SCAN);
-    if (ranks > 0) fold_behind(call, sent, LANE_COLLECTIVE, ranks, whole);
+HOT_PATH static void plan_scan(collective *call) {
+    int rank = call->request.group->rank;
+    if (call->in.bytes)
+        route_fold_everywhere(call, LANE_COLLECTIVE, rank + 1,
+                              rank + (call->call.kind == OPERATION_SCAN));
 }
 
-covey_status covey_iscan(covey_group *group, const void *in, void *out, size_t count,
-                         covey_type type, covey_op op, covey_request **request) {
+HOT_PATH covey_status covey_iscan(covey_group *group, const void *in, void *out, size_t count,
+                                  covey_type type, covey_op op, covey_request **request) {
     collective call;
     COVEY_TRY(init_reduction(&call, group, OPERATION_SCAN, type, op, 0, request));
     return run_on_vector(&call, in, out, count, true, plan_scan, request);
 }
 
-covey_status covey_iexscan(covey_group *group, const void *in, void *out, size_t count,
-                           covey_type type, covey_op op, covey_request **request) {
+HOT_PATH covey_status covey_iexscan(covey_group *group, const void *in, void *out, size_t count,
+                                    covey_type type, covey_op op, covey_request **request) {
     collective call;
     COVEY_TRY(init_reduction(&call, group, OPERATION_EXSCAN, type, op, 0, request));
     return run_on_vector(&call, in, out, count, group->rank > 0, plan_scan, request);
@@ -174,28 +155,22 @@ static void plan_move_to_front(collective *call) {
 }
 
 /* In place, the result first replaces the rank's own block, which no peer reads. */
-static void plan_reduce_scatter(collective *call) {
+HOT_PATH static void plan_reduce_scatter(collective *call) {
     const covey_group *group = call->request.group;
     size_t packed = 0;
     span own = {0}, own_part = {0};
     for (int i = 0; i < call->in.count; i++) {
         span block = blocks_next(&call->in, i, &packed), part = window_of(call, block);
         int owner = owner_of(call, i);
-        if (owner == group->rank) own = block;
-        if (part.count == 0) continue;
-        /* On one host no pipe is shared, so the rank's own block can wait until the rest is sent.
-         */
-        if (owner == group->rank && group->topology.hosts == 1)
-            own_part = part;
-        else
-            route_fold(call, owner, part,
-                       owner != group->rank ? NULL
-                       : call->in_place     ? part.start
-                                            : call->out.base + (part.start - block.start),
-                       false);
+        if (part.count) route_contribute(call, owner, part);
+        if (owner != group->rank) continue;
+        own = block;
+        own_part = part;
     }
     if (own_part.count)
-        route_fold(call, group->rank, own_part, call->in_place ? own.start : call->out.base, false);
+        route_collect(
+            call, own_part,
+            call->in_place ? own_part.start : call->out.base + (own_part.start - own.start), false);
     if (!call->another_round && call->in_place && own.start != call->out.base) {
         call->plan = plan_move_to_front;
         call->another_round = true;
@@ -222,9 +197,9 @@ static covey_status run_reduce_scatter(collective *call, const void *in, void *o
     return collective_run(call, request);
 }
 
-covey_status covey_ireduce_scatter(covey_group *group, const void *in, void *out,
-                                   const size_t *counts, covey_type type, covey_op op,
-                                   covey_request **request) {
+HOT_PATH covey_status covey_ireduce_scatter(covey_group *group, const void *in, void *out,
+                                            const size_t *counts, covey_type type, covey_op op,
+                                            covey_request **request) {
     collective call;
     COVEY_TRY(init_reduction(&call, group, OPERATION_REDUCE_SCATTER, type, op, 0, request));
     return run_reduce_scatter(&call, in, out, counts, group->size, request);
@@ -247,9 +222,10 @@ static covey_status check_owners(covey_group *group, const int *owners, int bloc
     return COVEY_OK;
 }
 
-covey_status covey_ireduce_scatter_to(covey_group *group, const void *in, void *out,
-                                      const int *owners, const size_t *counts, int block_count,
-                                      covey_type type, covey_op op, covey_request **request) {
+HOT_PATH covey_status covey_ireduce_scatter_to(covey_group *group, const void *in, void *out,
+                                               const int *owners, const size_t *counts,
+                                               int block_count, covey_type type, covey_op op,
+                                               covey_request **request) {
     collective call;
     COVEY_TRY(init_reduction(&call, group, OPERATION_REDUCE_SCATTER, type, op, 0, request));
     COVEY_TRY(check_owners(group, owners, block_count));

@@ -14,14 +14,18 @@ void route_copy(flow_set *set, const char *from, span to);
  * `to.start`. */
 void route_spread(flow_set *set, int source, const char *from, span to);
 
-/* Reduces `part` of every rank's input at rank `owner`, into `out`. With `to_all`, the result is
- * spread to every rank's `out`. Between hosts, each host sends one partial result. */
-void route_fold(collective *call, int owner, span part, char *out, bool to_all);
+/* A reduction of `part` of every rank's input at rank `owner`. Every rank contributes and the owner
+ * collects; between hosts, each host sends one partial result. With `to_all`, the owner spreads the
+ * result, and every other rank must receive it. */
+void route_contribute(collective *call, int owner, span part);
+void route_collect(collective *call, span part, char *out, bool to_all);
+void route_receive_result(collective *call, int owner, span part, char *out);
 
-/* Whether route_fold passes through one rank of each host. */
+/* Whether contributions pass through one rank of each host. */
 bool route_folds_by_host(const collective *call);
 
-/* Begins a fold of the inputs of ranks [0, ranks), read from `which` lane. */
-flow *route_begin_flat_fold(collective *call, lane which, int ranks, span part);
+/* Each rank folds for itself: it shares its input with the ranks from `first_reader` on, in
+ * LANE_SPREAD with all, and folds those of ranks [0, inputs) into its output. */
+void route_fold_everywhere(collective *call, lane which, int first_reader, int inputs);
 
 #endif

@@ -13,19 +13,19 @@ enum {
 
 /* Moving data. */
 enum {
-    SMALLEST_FRAGMENT = 8 << 10,
-    LARGEST_FRAGMENT = 64 << 10,
-    LOCAL_STEP_BYTES = 256 << 10, /* between looks at the other flows */
-    LEND_BYTES = 4 << 20,         /* from here, peers read a buffer in place */
-    PULL_BYTES = 16 << 20,        /* from here, the kernel copies between processes */
-    STREAM_BYTES = 16 << 20       /* from here, a call's output bypasses the cache */
+    SMALLEST_FRAGMENT = 16 << 10, /* no smaller message is cut up */
+    LARGEST_FRAGMENT = 128 << 10,
+    /* From here, peers read a buffer in place. Below, it is still in the owner's cache, and taking
+     * its lines away costs more than staging them. */
+    LEND_BYTES = 16 << 20,
+    STREAM_BYTES = 32 << 20 /* from here, a call's output bypasses the cache */
 };
 
 /* Allreduce. */
 enum {
     FLAT_RANKS = 8,       /* up to here every rank may fold all inputs itself, */
     FLAT_BYTES = 8 << 10, /* if they are no larger than this */
-    SMALLEST_SLICE = 8 << 10,
+    SMALLEST_SLICE = 16 << 10,
     WINDOW_BYTES = 256 << 10 /* between hosts: of each slice at a time */
 };
 

@@ -29,6 +29,7 @@ typedef reducer reducer_table[BUILTIN_TYPES][BUILTIN_OPS];
 typedef struct copy_loops {
     convert_loop *cached;
     convert_loop *streaming; /* stores bypass the cache, and are ordered before later stores */
+    convert_loop *string; /* the CPU's own copy, which claims whole lines without fetching them */
 } copy_loops;
 
 /* The tables for covey_instruction_set(); set when the library loads. */

@@ -3,10 +3,11 @@
 #define COVEY_KERNEL_OPERATORS_H
 
 #include "kernel/kernels.h"
+#include "os/hot.h"
 
 enum { MAX_ELEMENT_BYTES = 1 << 30 };
 
-const reducer *operator_find_user(covey_type type, covey_op op);
+SLOW_PATH const reducer *operator_find_user(covey_type type, covey_op op);
 
 /* NULL, with the thread's message set, if the two do not go together. */
 static inline const reducer *operator_find(covey_type type, covey_op op) {

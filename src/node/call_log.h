@@ -35,8 +35,9 @@ static inline void call_log_append(call_log *log, const call_record *record) {
     uint64_t number = atomic_load_explicit(&log->calls, memory_order_relaxed) + 1;
     _Atomic uint64_t *entry = log->entries[number % CALL_LOG_ENTRIES];
     atomic_store_explicit(&entry[0], record->history, memory_order_release);
-    for (int i = 0; i < CALL_WORDS; i++)
-        atomic_store_explicit(&entry[1 + i], record->words[i], memory_order_release);
+    atomic_store_explicit(&entry[1], record->words[0], memory_order_release);
+    atomic_store_explicit(&entry[2], record->words[1], memory_order_release);
+    atomic_store_explicit(&entry[3], record->words[2], memory_order_release);
     atomic_store_explicit(&log->calls, number, memory_order_release);
 }
 

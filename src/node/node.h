@@ -9,6 +9,7 @@
 #include "os/arena.h"
 #include "os/cores.h"
 #include "os/error.h"
+#include "os/hot.h"
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <sys/types.h>
@@ -122,6 +123,6 @@ void node_doze_end(node *self);
 static inline bool node_has_sleepers(const node *self) {
     return atomic_load_explicit(&self->roster->sleepers, memory_order_relaxed) != 0;
 }
-void node_wake_seat(const node *self, int seat);
+SLOW_PATH void node_wake_seat(const node *self, int seat);
 
 #endif

@@ -45,7 +45,7 @@ typedef struct pipe_shape {
     uint32_t receipts, slots, ring_bytes;
 } pipe_shape;
 
-static inline size_t pipe_bytes(pipe_shape shape) {
+HOT_INLINE size_t pipe_bytes(pipe_shape shape) {
     return shape.receipts * sizeof(pipe_receipt) + shape.slots * sizeof(fragment) +
            shape.ring_bytes;
 }
@@ -75,8 +75,7 @@ typedef struct pipe_reader {
     const char *ring;
     uint32_t slot_mask, ring_bytes;
     uint32_t taken;
-    uint32_t next_position; /* where the next staged bytes are likely to lie */
-    size_t offset;          /* bytes consumed of the current fragment */
+    size_t offset; /* bytes consumed of the current fragment */
     pipe_turns turns;
     node *node;
     pipe_receipt *receipt;
@@ -90,22 +89,22 @@ void pipe_open_reader(pipe_reader *reader, node *owner, char *memory, pipe_shape
 void pipe_close_writer(pipe_writer *writer);
 
 /* The most that pipe_reserve takes. */
-static inline size_t pipe_capacity(const pipe_writer *writer) { return writer->ring_bytes / 2; }
+HOT_INLINE size_t pipe_capacity(const pipe_writer *writer) { return writer->ring_bytes / 2; }
 
 /* Reads the receipts. Returns whether every reader has finished every fragment. */
-bool pipe_drained(pipe_writer *writer);
+SLOW_PATH bool pipe_drained(pipe_writer *writer);
 
 /* Whether reader `index` is among those furthest behind, and has not finished. */
 bool pipe_lags(pipe_writer *writer, int index);
 
-void pipe_wake_readers(const pipe_writer *writer);
+SLOW_PATH void pipe_wake_readers(const pipe_writer *writer);
 
-static inline uint32_t pipe_staging_position(uint32_t head, uint32_t ring_bytes, size_t bytes) {
+HOT_INLINE uint32_t pipe_staging_position(uint32_t head, uint32_t ring_bytes, size_t bytes) {
     uint32_t to_end = ring_bytes - (head & (ring_bytes - 1));
     return bytes <= to_end ? head : head + to_end;
 }
 
-static inline char *pipe_room(const pipe_writer *writer, size_t bytes) {
+HOT_INLINE char *pipe_room(const pipe_writer *writer, size_t bytes) {
     if (writer->posted - writer->acknowledged > writer->slot_mask) return NULL;
     if (bytes <= PIPE_INLINE_BYTES)
         return writer->slots[writer->posted & writer->slot_mask].payload;
@@ -115,15 +114,15 @@ static inline char *pipe_room(const pipe_writer *writer, size_t bytes) {
 }
 
 /* Where to write the next fragment's bytes, or NULL while there is no room. Commits to nothing. */
-static inline char *pipe_reserve(pipe_writer *writer, size_t bytes) {
+HOT_INLINE char *pipe_reserve(pipe_writer *writer, size_t bytes) {
     char *room = pipe_room(writer, bytes);
     if (room) return room;
     pipe_drained(writer);
     return pipe_room(writer, bytes);
 }
 
-static inline void pipe_publish(pipe_writer *writer, fragment_kind kind, uint32_t position,
-                                size_t bytes, uint64_t label, uint64_t total) {
+HOT_INLINE void pipe_publish(pipe_writer *writer, fragment_kind kind, uint32_t position,
+                             size_t bytes, uint64_t label, uint64_t total) {
     fragment *slot = &writer->slots[writer->posted & writer->slot_mask];
     slot->position = position;
     slot->label = label;
@@ -135,7 +134,7 @@ static inline void pipe_publish(pipe_writer *writer, fragment_kind kind, uint32_
 }
 
 /* Sends what was written after pipe_reserve of the same size. */
-static inline void pipe_post(pipe_writer *writer, size_t bytes, uint64_t label, uint64_t total) {
+HOT_INLINE void pipe_post(pipe_writer *writer, size_t bytes, uint64_t label, uint64_t total) {
     uint32_t position = writer->head;
     bool staged = bytes > PIPE_INLINE_BYTES;
     if (staged) {
@@ -143,6 +142,27 @@ static inline void pipe_post(pipe_writer *writer, size_t bytes, uint64_t label, 
         writer->head = position + (((uint32_t)bytes + PIPE_LINE - 1) & -(uint32_t)PIPE_LINE);
     }
     pipe_publish(writer, staged ? FRAGMENT_STAGED : FRAGMENT_INLINE, position, bytes, label, total);
+}
+
+HOT_INLINE void claim_line(const void *line) {
+#if defined(__x86_64__)
+    __asm__("prefetchw %0" : : "m"(*(const char *)line));
+#else
+    __builtin_prefetch(line, 1);
+#endif
+}
+
+/* Takes the lines of another small fragment like the last from the readers, so that writing it will
+ * not wait. That pays for a writer that runs ahead; a reader already polling would take them back.
+ */
+HOT_INLINE void pipe_claim_next(const pipe_writer *writer, size_t bytes) {
+    const fragment *slot = &writer->slots[writer->posted & writer->slot_mask];
+    claim_line(slot);
+    if (bytes > PIPE_INLINE_BYTES)
+        for (uint32_t at = 0; at < bytes; at += PIPE_LINE)
+            claim_line(writer->ring + ((writer->head + at) & (writer->ring_bytes - 1)));
+    else if (offsetof(fragment, payload) + bytes > PIPE_LINE)
+        claim_line((const char *)slot + PIPE_LINE);
 }
 
 /* How the readers could reach `memory`: a lent kind and its loan, or FRAGMENT_STAGED if not. */
@@ -158,19 +178,19 @@ covey_status pipe_reserve_spill(pipe_writer *writer, size_t bytes, char **room);
 void pipe_post_spill(pipe_writer *writer, size_t bytes, uint64_t label, uint64_t total);
 
 /* The current fragment, or NULL if it has not come. */
-static inline const fragment *pipe_peek(const pipe_reader *reader) {
+HOT_INLINE const fragment *pipe_peek(const pipe_reader *reader) {
     const fragment *slot = &reader->slots[reader->taken & reader->slot_mask];
     bool arrived = atomic_load_explicit(&slot->sequence, memory_order_acquire) == reader->taken + 1;
     return arrived ? slot : NULL;
 }
 
-static inline bool fragment_is_lent(const fragment *slot) { return slot->kind > FRAGMENT_STAGED; }
+HOT_INLINE bool fragment_is_lent(const fragment *slot) { return slot->kind > FRAGMENT_STAGED; }
 
-const char *pipe_lent_data(const pipe_reader *reader, const fragment *slot);
+SLOW_PATH const char *pipe_lent_data(const pipe_reader *reader, const fragment *slot);
 
 /* The unread bytes of any fragment but a FRAGMENT_PULL. Read lent ones within node_borrow_begin and
  * node_borrow_end; for those it is NULL, with the message set, on failure. */
-static inline const char *pipe_data(const pipe_reader *reader, const fragment *slot) {
+HOT_INLINE const char *pipe_data(const pipe_reader *reader, const fragment *slot) {
     if (slot->kind == FRAGMENT_INLINE) return slot->payload + reader->offset;
     if (fragment_is_lent(slot)) return pipe_lent_data(reader, slot);
     return reader->ring + (slot->position & (reader->ring_bytes - 1)) + reader->offset;
@@ -179,13 +199,17 @@ static inline const char *pipe_data(const pipe_reader *reader, const fragment *s
 /* Copies the next bytes of a FRAGMENT_PULL. */
 bool pipe_pull(const pipe_reader *reader, const fragment *slot, void *to, size_t bytes);
 
-/* Marks bytes of the current fragment as read. After its last, `slot` is the writer's again. */
-static inline void pipe_consume(pipe_reader *reader, const fragment *slot, size_t bytes) {
-    reader->offset += bytes;
-    if (reader->offset < slot->bytes) return;
+/* Marks the current fragment as read. Its slot is then the writer's again. */
+HOT_INLINE void pipe_skip(pipe_reader *reader) {
     reader->offset = 0;
     atomic_store_explicit(&reader->receipt->taken, ++reader->taken, memory_order_release);
     if (node_has_sleepers(reader->node)) node_wake_seat(reader->node, reader->seat);
+}
+
+/* Marks some of its bytes as read. */
+HOT_INLINE void pipe_consume(pipe_reader *reader, const fragment *slot, size_t bytes) {
+    reader->offset += bytes;
+    if (reader->offset == slot->bytes) pipe_skip(reader);
 }
 
 #endif

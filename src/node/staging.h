@@ -1,22 +1,45 @@
-/* Copies into and out of a pipe's ring. */
+/* Copies into and out of a pipe's ring.
+ *
+ * Which kind of store is fastest differs between CPUs by a factor of two or more, and on one CPU it
+ * depends on whether the peer shares a cache, which a hypervisor changes within seconds. So each
+ * thread now and then times the kinds on its own copies, and keeps the best. */
 #ifndef COVEY_NODE_STAGING_H
 #define COVEY_NODE_STAGING_H
 
 #include "kernel/kernels.h"
+#include "os/hot.h"
 #include <string.h>
 
-static inline void stage_bytes(char *room, const void *from, size_t bytes) {
-    if (bytes < 2048)
-        memcpy(room, from, bytes);
-    else
-        copy_kernels.streaming(room, from, bytes);
+enum { FEW_BYTES = 96, CHOSEN_COPY_BYTES = 2048 };
+
+SLOW_PATH void stage_many(char *room, const void *from, size_t bytes);
+SLOW_PATH void deliver_many(char *out, const void *from, size_t bytes, bool streaming);
+
+HOT_INLINE void copy_some(char *to, const char *from, size_t bytes) {
+    if (bytes > FEW_BYTES) {
+        copy_kernels.cached(to, from, bytes);
+    } else if (bytes >= 32) {
+        memcpy(to, from, 32);
+        if (bytes > 64) memcpy(to + 32, from + 32, 32);
+        memcpy(to + bytes - 32, from + bytes - 32, 32);
+    } else if (bytes) {
+        memcpy(to, from, bytes);
+    }
 }
 
-static inline void deliver_bytes(char *out, const void *from, size_t bytes, bool streaming) {
-    if (bytes < 2048)
-        memcpy(out, from, bytes);
+HOT_INLINE void stage_bytes(char *room, const void *from, size_t bytes) {
+    if (bytes < CHOSEN_COPY_BYTES)
+        copy_some(room, from, bytes);
     else
-        (streaming ? copy_kernels.streaming : copy_kernels.cached)(out, from, bytes);
+        stage_many(room, from, bytes);
+}
+
+/* `streaming`: the output is too large to stay in the cache. */
+HOT_INLINE void deliver_bytes(char *out, const void *from, size_t bytes, bool streaming) {
+    if (bytes < CHOSEN_COPY_BYTES)
+        copy_some(out, from, bytes);
+    else
+        deliver_many(out, from, bytes, streaming);
 }
 
 #endif

@@ -18,6 +18,14 @@ static inline uint64_t clock_ticks(void) {
 #endif
 }
 
+/* For timing stores, which otherwise finish long after the instruction. */
+static inline uint64_t clock_ticks_after_stores(void) {
+#if defined(__x86_64__)
+    __asm__ volatile("mfence; lfence" : : : "memory");
+#endif
+    return clock_ticks();
+}
+
 /* One step of a spin loop. */
 static inline void clock_pause(void) {
 #if defined(__x86_64__)

@@ -2,6 +2,7 @@
 
 #include "comm/tuning.h"
 #include "node/pipe.h"
+#include "node/staging.h"
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -71,16 +72,16 @@ static int ascending(const void *a, const void *b) {
 }
 
 size_t switch_sizes(size_t limit, size_t sizes[MOST_SWITCH_SIZES]) {
-    size_t switches[] = {PIPE_INLINE_BYTES,
-                         2048,
-                         SMALLEST_FRAGMENT,
+    size_t switches[] = {32,
+                         PIPE_INLINE_BYTES,
+                         CHOSEN_COPY_BYTES,
                          FLAT_BYTES,
+                         SMALLEST_FRAGMENT,
                          2 * (size_t)SMALLEST_SLICE,
-                         8 * (size_t)SMALLEST_FRAGMENT,
+                         LARGEST_FRAGMENT,
                          WINDOW_BYTES,
-                         8 * (size_t)LARGEST_FRAGMENT,
+                         4 * (size_t)LARGEST_FRAGMENT,
                          LEND_BYTES,
-                         PULL_BYTES,
                          STREAM_BYTES};
     size_t listed = sizeof switches / sizeof *switches, count = 0;
     qsort(switches, listed, sizeof *switches, ascending);

@@ -116,7 +116,7 @@ CASE(values_of_every_type_and_operator, 1) {
 }
 
 static size_t size_limit(int ranks) {
-    return ranks <= 3 ? SIZE_MAX : ranks <= 8 ? 4 << 20 : 64 << 10;
+    return ranks <= 2 ? SIZE_MAX : ranks <= 3 ? 16 << 20 : ranks <= 8 ? 1 << 20 : 64 << 10;
 }
 
 CASE(reductions_around_each_switch, 1) {

@@ -62,8 +62,19 @@ static void copy_streaming(void *out, const void *in, size_t bytes) {
     if (end < bytes) memcpy(to + end, from + end, bytes - end);
     _mm_sfence();
 }
+
+static void copy_string(void *out, const void *in, size_t bytes) {
+    /* It is slow unless the stores are aligned. */
+    size_t head = bytes < LINE ? 0 : -(uintptr_t)out % LINE;
+    if (head) memcpy(out, in, LINE);
+    out = (char *)out + head;
+    in = (const char *)in + head;
+    bytes -= head;
+    __asm__ volatile("rep movsb" : "+D"(out), "+S"(in), "+c"(bytes) : : "memory");
+}
 #else
+#define copy_string copy_cached
 #define copy_streaming copy_cached
 #endif
 
-const copy_loops ISA_NAME(copies) = {copy_cached, copy_streaming};
+const copy_loops ISA_NAME(copies) = {copy_cached, copy_streaming, copy_string};

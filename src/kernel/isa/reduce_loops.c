@@ -5,11 +5,18 @@
 #include <math.h>
 #include <string.h>
 
+/* Inputs come from other cores, further away than the hardware looks ahead. */
+enum { LOOK_AHEAD = 4096 };
+
 /* Sets out = EXPRESSION of the vectors a and b, in vectors of BYTES, for as many as fit. */
 #define PASS(T, BYTES, EXPRESSION)                                                                 \
     for (; at + (BYTES) <= count * sizeof(T); at += (BYTES)) {                                     \
         typedef T vector __attribute__((vector_size(BYTES)));                                      \
         vector a, b;                                                                               \
+        if ((BYTES) == VECTOR_BYTES) {                                                             \
+            __builtin_prefetch((const void *)((uintptr_t)left + at + LOOK_AHEAD));                 \
+            __builtin_prefetch((const void *)((uintptr_t)right + at + LOOK_AHEAD));                \
+        }                                                                                          \
         memcpy(&a, (const char *)left + at, sizeof a);                                             \
         memcpy(&b, (const char *)right + at, sizeof b);                                            \
         vector result = EXPRESSION;                                                                \
