@@ -7,6 +7,8 @@
 #include <covey/exchange.h>
 #include <covey/group.h>
 #include <covey/mailbox.h>
+#include <covey/merge.h>
+#include <covey/message.h>
 #include <covey/nonblocking.h>
 #include <covey/request.h>
 #include <covey/status.h>

@@ -2,7 +2,7 @@
 #include "comm/exchange.h"
 
 #include "comm/collective.h"
-#include "comm/stall.h"
+#include "comm/shortcut.h"
 #include "kernel/operators.h"
 #include <stdlib.h>
 #include <string.h>
@@ -119,13 +119,40 @@ static void submit(flow_set *set, transfer *self, bool sends) {
     flow_submit(set, made);
 }
 
+/* These two are shortcut.h's, with a gather or a scatter in place of the copy. */
+static void send_to_peer(flow_set *set, transfer *send) {
+    pipe_writer *writer = group_writer(set->group, LANE_COLLECTIVE, send->link->peer);
+    size_t count = send->link->list.count, bytes = count * send->run->plan->element_size;
+    char *room = bytes <= SMALLEST_FRAGMENT && bytes <= pipe_capacity(writer)
+                     ? pipe_reserve(writer, bytes)
+                     : NULL;
+    if (!room) {
+        submit(set, send, true);
+        return;
+    }
+    pack(send, room, 0, count);
+    pipe_post(writer, bytes, set->label, bytes);
+}
+
+static void receive_from_peer(flow_set *set, transfer *receive) {
+    pipe_reader *reader = group_reader(set->group, LANE_COLLECTIVE, receive->link->peer);
+    size_t count = receive->link->list.count, bytes = count * receive->run->plan->element_size;
+    const char *values = shortcut_applies(set, bytes) ? shortcut_arrival(set, reader, bytes) : NULL;
+    if (!values) {
+        submit(set, receive, false);
+        return;
+    }
+    unpack(receive, values, 0, count);
+    pipe_skip(reader);
+}
+
 static void plan_release(collective *call) { ((exchange_run *)call->context)->pending = false; }
 
 static void plan_transfers(collective *call) {
     exchange_run *run = call->context;
     flow_set *set = collective_flows(call);
     for (transfer *send = run->sends; send != run->receives; send++)
-        if (!is_own(send)) submit(set, send, true);
+        if (!is_own(send)) send_to_peer(set, send);
     if (call->in_place) {
         while (set->unfinished && flows_advance(set)) continue;
         spool_unsent(run);
@@ -140,9 +167,9 @@ static void plan_transfers(collective *call) {
             if (is_own(receive)) store_own(receive);
     }
     for (transfer *receive = run->receives; receive != end; receive++)
-        if (!is_own(receive)) submit(set, receive, false);
+        if (!is_own(receive)) receive_from_peer(set, receive);
     call->plan = plan_release;
-    call->another_round = true;
+    call->another_round = run->pending = set->unfinished > 0;
 }
 
 static bool reserve_spool(exchange_run *run, size_t bytes) {
@@ -239,7 +266,7 @@ covey_status covey_exchange_start(covey_exchange *plan, const void *in, void *ou
     call.plan = plan_transfers;
     COVEY_TRY(collective_run(&call, request));
     if (run->pending) {
-        uint64_t start = clock_ticks();
+        uint64_t start = ledger_now(&plan->family->ledger);
         while (family_advance(plan->family)) continue;
         spool_unsent(run);
         ledger_charge(&plan->family->ledger, OPERATION_EXCHANGE, start, 0, 0);
@@ -259,7 +286,7 @@ void exchange_free_runs(covey_exchange *plan) {
         exchange_run *run = plan->runs;
         /* A group that was freed with a run pending has failed. */
         if (run->pending && family_check(plan->family) == COVEY_OK) {
-            uint64_t start = clock_ticks();
+            uint64_t start = ledger_now(&plan->family->ledger);
             group_await(plan->group, is_over, run);
             ledger_charge(&plan->family->ledger, OPERATION_EXCHANGE, start, 0, 0);
         }

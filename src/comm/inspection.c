@@ -1,5 +1,6 @@
 #include "comm/inspection.h"
 
+#include "comm/matcher.h"
 #include "comm/mismatch.h"
 
 presence group_presence(covey_group *group, int peer) {
@@ -76,6 +77,7 @@ static void fail_overdue(const covey_group *group, const inspection *found) {
 
 void family_inspect(family *self, const covey_group *overdue) {
     inspection found = {0};
+    for (covey_group *each = self->groups; each; each = each->next_in_family) matcher_relieve(each);
     for (engine *each = self->engines; each; each = each->next) each->class->inspect(each, &found);
     if (overdue) fail_overdue(overdue, &found);
 }

@@ -68,7 +68,8 @@ static inline covey_group *group_of(const covey_mailbox *box) { return box->cour
 static inline family *family_of(const covey_mailbox *box) { return group_of(box)->family; }
 
 static service service_begin(covey_mailbox *box, operation kind, covey_lane lowest) {
-    return (service){.box = box, .lowest = lowest, .kind = kind, .start = clock_ticks()};
+    return (service){
+        .box = box, .lowest = lowest, .kind = kind, .start = ledger_now(&family_of(box)->ledger)};
 }
 
 static void charge(const service *self, uint64_t calls, uint64_t bytes) {
@@ -158,7 +159,7 @@ static covey_status run_handler(service *self, const covey_mail *mail) {
     covey_status status = entry.handler(box, mail, entry.context);
     box->commands[mail->command].running--;
     box->depth--;
-    self->start = clock_ticks();
+    self->start = ledger_now(&group->family->ledger);
     if (status == COVEY_OK) return COVEY_OK;
     return group_refuse(group, status, "its handler for command %d failed: %s", mail->command,
                         covey_error());
@@ -419,7 +420,7 @@ static covey_status meet(service *self, uint64_t counts[2], covey_request **requ
         counts ? covey_iallreduce(group, counts, counts, 2, COVEY_U64, COVEY_SUM, request)
                : covey_barrier(group);
     account->outer = before;
-    self->start = clock_ticks();
+    self->start = ledger_now(&group->family->ledger);
     return status;
 }
 

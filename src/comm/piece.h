@@ -9,7 +9,7 @@
 /* Several fragments let the reader start before the writer ends. */
 static inline size_t piece_step(const pipe_writer *writer, size_t total) {
     size_t step = SMALLEST_FRAGMENT;
-    while (step < LARGEST_FRAGMENT && step * 8 < total) step *= 2;
+    while (step < LARGEST_FRAGMENT && step * 8 <= total) step *= 2;
     return step < pipe_capacity(writer) ? step : pipe_capacity(writer);
 }
 

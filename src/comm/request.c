@@ -1,6 +1,7 @@
 #include "comm/request.h"
 
 #include "comm/stall.h"
+#include <covey/message.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -9,14 +10,50 @@ typedef struct request_list {
     size_t count, found;
 } request_list;
 
-static bool find_finished(void *context) {
-    request_list *list = context;
+static bool find_finished(request_list *list) {
     for (list->found = 0; list->found < list->count; list->found++)
         if (list->requests[list->found] && list->requests[list->found]->done) return true;
     return false;
 }
 
-static covey_status hand_back(covey_request **place) {
+/* Between tests, unlike during a wait, a rank can still send to itself. */
+static bool are_forsaken(const request_list *list, bool waits) {
+    for (size_t i = 0; i < list->count; i++) {
+        const covey_request *each = list->requests[i];
+        if (each && (!each->forsaken || (each->awaits_itself && !waits))) return false;
+    }
+    return true;
+}
+
+static bool ends_wait(void *list) { return find_finished(list) || are_forsaken(list, true); }
+
+static covey_status fail_forsaken(const covey_request *self) {
+    int own = group_label(self->group, self->group->rank);
+    const char *call = operation_name(self->kind);
+    if (self->awaits_itself)
+        family_fail(self->family, COVEY_ERR_ARGUMENT,
+                    "rank %d waits in a %s for a message that only it could send", own, call);
+    else if (self->awaited == COVEY_ANY_SOURCE)
+        family_fail(self->family, COVEY_ERR_RANK_LOST,
+                    "all other ranks left while rank %d waited for one in a %s", own, call);
+    else
+        family_fail(self->family, COVEY_ERR_RANK_LOST,
+                    "rank %d left while rank %d waited for it in a %s", self->awaited, own, call);
+    return family_failure(self->family);
+}
+
+static bool is_done_or_forsaken(void *context) {
+    const covey_request *self = context;
+    return self->done || self->forsaken;
+}
+
+covey_status request_await(covey_request *self) {
+    COVEY_TRY(group_await(self->group, is_done_or_forsaken, self));
+    if (!self->done) return fail_forsaken(self);
+    return self->status == COVEY_OK ? COVEY_OK : family_failure(self->family);
+}
+
+covey_status request_hand_back(covey_request **place) {
     covey_request *request = *place;
     covey_status status = request->status == COVEY_OK ? COVEY_OK : family_failure(request->family);
     family_release(request->family);
@@ -33,25 +70,30 @@ static covey_status finish_any(covey_request **requests, size_t count, size_t *i
     const covey_request *first = NULL;
     for (size_t i = 0; i < count; i++) {
         if (!first) first = requests[i];
-        if (requests[i] && requests[i]->family != first->family)
+        if (!requests[i]) continue;
+        if (wait) requests[i]->forsaken = false; /* this rank may have sent to itself since */
+        if (requests[i]->family != first->family)
             return covey_set_error(COVEY_ERR_ARGUMENT, "the requests are of unrelated groups");
     }
     if (!first) return COVEY_OK;
 
     request_list list = {.requests = requests, .count = count};
-    if (!find_finished(&list)) {
-        uint64_t start = clock_ticks();
+    family *owner = first->family;
+    if (!find_finished(&list) || owner->has_unsent) {
+        uint64_t start = ledger_now(&owner->ledger);
         /* A failure completes every request, so it is reported below. */
-        if (wait)
-            group_await(first->group, find_finished, &list);
-        else
-            family_poll(first->family);
-        ledger_charge(&first->family->ledger, count == 1 ? first->kind : OPERATION_WAIT, start,
-                      count != 1, 0);
+        if (!wait && !find_finished(&list)) family_poll(owner);
+        /* A finished request must need no later call, and only a wait sees to that. Its own group
+         * may have been freed. */
+        if (find_finished(&list) ? owner->groups != NULL : wait)
+            group_await(find_finished(&list) ? owner->groups : first->group, ends_wait, &list);
+        if (!find_finished(&list) && are_forsaken(&list, wait)) fail_forsaken(first);
+        ledger_charge(&owner->ledger, count == 1 ? first->kind : OPERATION_WAIT, start, count != 1,
+                      0);
         if (!find_finished(&list)) return COVEY_OK;
     }
     *index = list.found;
-    return hand_back(&requests[list.found]);
+    return request_hand_back(&requests[list.found]);
 }
 
 covey_status covey_wait_any(covey_request **requests, size_t count, size_t *index) {

@@ -11,6 +11,9 @@ struct covey_request {
     operation kind;     /* what waiting for it is charged to */
     covey_status status;
     bool done;
+    /* Of a receive that only a send of this rank could still match. That fails a wait for it. */
+    bool forsaken, awaits_itself;
+    int awaited; /* the label of the rank that left, or COVEY_ANY_SOURCE */
 };
 
 static inline void request_complete(covey_request *self, covey_status status) {
@@ -19,5 +22,11 @@ static inline void request_complete(covey_request *self, covey_status status) {
 }
 
 static inline bool request_is_done(void *request) { return ((covey_request *)request)->done; }
+
+/* Waits for a request that the caller owns. Charges nothing. */
+covey_status request_await(covey_request *self);
+
+/* Frees a request that is done, and returns its status. */
+covey_status request_hand_back(covey_request **place);
 
 #endif

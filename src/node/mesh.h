@@ -18,6 +18,7 @@ typedef enum lane {
 
 typedef struct mesh_member {
     APART _Atomic bool left;
+    _Atomic bool knocked; /* a sender of tagged messages is stuck on this member */
     APART call_log log;
 } mesh_member;
 
