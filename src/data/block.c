@@ -76,7 +76,15 @@ covey_status builder_begin_sparse(block_builder *builder, size_t rows, size_t co
     COVEY_TRY(array_alloc(&builder->lines, most_entries, sizeof *builder->lines));
     COVEY_TRY(array_alloc(&block->indices, most_entries + SPARSE_SLACK, sizeof *block->indices));
     COVEY_TRY(array_alloc(&block->values, most_entries, size));
-    return array_alloc(&block->starts, lines + 2, sizeof *block->starts);
+    return array_alloc(&block->starts, lines + 1, sizeof *block->starts);
+}
+
+/* Until the builder finishes, starts[line + 1] counts that line's entries. */
+void builder_lose_order(block_builder *builder) {
+    builder->unordered = true;
+    for (size_t line = 0, e = 0; e < builder->count; line++)
+        for (size_t end = e + builder->block->starts[line + 1]; e < end; e++)
+            builder->lines[e] = (uint32_t)line;
 }
 
 /* A counting sort by line, of one array at a time so that only one is ever held twice. */
@@ -138,13 +146,9 @@ static covey_status add_up_repeats(matrix_block *block, size_t lines) {
 static covey_status compress(block_builder *builder) {
     matrix_block *block = builder->block;
     size_t lines = share_count(block_lines(block));
-    bool ordered = true;
-    for (size_t e = 0; e < builder->count; e++) {
-        block->starts[builder->lines[e] + 1]++;
-        ordered &= !e || builder->lines[e] >= builder->lines[e - 1];
-    }
+
     for (size_t line = 0; line < lines; line++) block->starts[line + 1] += block->starts[line];
-    if (!ordered) {
+    if (builder->unordered) {
         void *indices = block->indices;
         COVEY_TRY(sort_by_line(builder, lines, &indices, sizeof *block->indices));
         block->indices = indices;

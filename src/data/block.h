@@ -116,8 +116,9 @@ typedef struct block_request {
 typedef struct block_builder {
     const block_request *request;
     matrix_block *block;
-    uint32_t *lines; /* of each sparse entry */
-    size_t count;
+    size_t count, last_line; /* of sparse entries */
+    bool unordered;
+    uint32_t *lines; /* each entry's, filled in only once they are unordered */
 } block_builder;
 
 covey_status builder_begin_dense(block_builder *builder, size_t rows, size_t columns,
@@ -126,6 +127,8 @@ covey_status builder_begin_sparse(block_builder *builder, size_t rows, size_t co
                                   size_t most_entries);
 covey_status builder_finish(block_builder *builder, covey_status status);
 
+void builder_lose_order(block_builder *builder);
+
 /* Adds to the entry at this line and place of the block. */
 static inline void builder_put(block_builder *builder, size_t line, size_t place, double value) {
     matrix_block *block = builder->block;
@@ -133,8 +136,11 @@ static inline void builder_put(block_builder *builder, size_t line, size_t place
     block_note_value(block, value);
     size_t at = line * block->stride + place;
     if (block->sparse) {
+        if (line < builder->last_line && !builder->unordered) builder_lose_order(builder);
+        builder->last_line = line;
         at = builder->count++;
-        builder->lines[at] = (uint32_t)line;
+        if (builder->unordered) builder->lines[at] = (uint32_t)line;
+        block->starts[line + 1]++;
         block->indices[at] = (uint32_t)place;
     } else if (builder->request->all_dense) {
         value += element_get(block->values, block->type, at);

@@ -60,7 +60,8 @@ static covey_status read_lines(stream *in, const char *const *titles, size_t mos
         size_t length;
         COVEY_TRY(stream_line(in, &line, &length));
         if (!line) return COVEY_OK;
-        if (!line[strspn(line, " \t")]) continue;
+        while (length && strchr(" \t", line[length - 1])) line[--length] = 0;
+        if (!length) continue;
         if (!names->fields) {
             names->fields = 1;
             for (const char *at = line; *at; at++) names->fields += *at == '\t';

@@ -208,8 +208,7 @@ static bool is_title(const table_reader *table, size_t index, size_t width) {
 }
 
 static char find_decimal_mark(const table_reader *table) {
-    size_t points = 0, commas = 0;
-    bool has_comma = false;
+    size_t points = 0, commas = 0, whole = 0, with_point = 0, with_comma = 0;
     for (size_t i = 0; i < table->sample_count; i++)
         for (size_t j = 0; j < table->sample[i].count; j++) {
             const char *cell = table->sample[i].cells[j];
@@ -217,12 +216,16 @@ static char find_decimal_mark(const table_reader *table) {
             double value;
             points += mark == '.';
             commas += mark == ',';
-            has_comma |= strchr(cell, ',') && read_cell(cell, 0, &value) == CELL_AMBIGUOUS;
+            cell_kind kind = read_cell(cell, 0, &value);
+            whole += kind == CELL_NUMBER;
+            if (kind == CELL_AMBIGUOUS) ++*(strchr(cell, ',') ? &with_comma : &with_point);
         }
     if (points || commas) return points >= commas ? '.' : ',';
-    /* Spreadsheets use semicolons where the comma is the decimal mark, so there 1.234 is in doubt.
-     */
-    return table->separator == ';' || has_comma ? 0 : POINT_UNPROVEN;
+    /* 1.234 is in doubt with semicolons, which spreadsheets use where the decimal mark is a comma,
+     * and among whole numbers unless commas separate them. */
+    bool doubt =
+        table->separator == ';' || with_comma || (table->separator != ',' && whole > with_point);
+    return doubt ? 0 : POINT_UNPROVEN;
 }
 
 static covey_status inspect(table_reader *table, const covey_table_options *options) {

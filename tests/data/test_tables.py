@@ -38,6 +38,10 @@ class Tables(CommandTest):
             "titles": "Counts, 2024\nExported today,,,\n\n" + CLEAN,
             "comment": "# made by a tool\n" + CLEAN,
             "Excel's hint": "sep=;\n" + european,
+            "total row": CLEAN + "Total,10.5,4.25,1204\n",
+            "total column": "gene,a,b,c,Sum\nx,1.5,0,1200,1202\ny,2,0.25,3,5.25\nz,7,4,1,12\n",
+            "names last": "a,b,c,gene\n1.5,0,1200,x\n2,0.25,3,y\n7,4,1,z\n",
+            "remarks": CLEAN.replace(",c", ",c,remarks").replace(",3", ",3,checked"),
             "pandas": CLEAN.replace("gene", ""),
             "R": CLEAN.replace("gene,", "").replace(",", " "),
         }
@@ -88,6 +92,9 @@ class Tables(CommandTest):
             (BARE.replace("1.5", "nan"), 'line 1, column 1 is "nan"'),
             (BARE.replace("1200", ""), "line 1, column 3 is empty"),
             (BARE.replace("1200", "x"), 'line 1, column 3 is "x"'),
+            (BARE.replace("1.5", "#DIV/0!"), 'line 1, column 1 is "#DIV/0!"'),
+            (CLEAN + "Total,9,4.25,1204\n", "line 5: the last row is named as a total"),
+            ("a\tb\n1.885\t5\n6\t2\n", "line 2, column 1 .* give --decimal"),
             ("a,b\n", "empty|no column holds numbers"),
         ]
         for text, words in cases:
