@@ -32,7 +32,8 @@ covey_status stopwatch_gather(const stopwatch *watch, double total, covey_nmf_br
 
 typedef enum rule {
     RULE_KEEP, /* the factor is fixed */
-    RULE_COPY, /* it becomes the product with the matrix: a step of subspace iteration */
+    RULE_COPY, /* it becomes its right-hand side */
+
     RULE_HALS,
     RULE_PIVOTING,
     RULE_MULTIPLICATIVE,
@@ -127,6 +128,15 @@ void rule_apply(engine *e, side *s, size_t first, size_t count, const void *sums
 
 /* Updates U and then V. */
 covey_status engine_step(engine *e);
+
+/* Multiplies V by the matrix, to give what is asked for and no more. */
+typedef enum projection {
+    PROJECT_BACK, /* V becomes A'A V */
+    PROJECT_GRAM, /* U's moments become those of A V */
+    PROJECT_KEEP  /* U becomes A V */
+} projection;
+
+covey_status engine_project(engine *e, projection wanted);
 
 /* error.c */
 

@@ -11,9 +11,10 @@ enum {
     POWER_STEPS = 5
 };
 
-/* Sets the first `rows` components of `to` to `weights` (rows by svd->k) times those of `from`. */
-static void mix_components(engine *svd, const side *from, const double *weights, const engine *e,
-                           side *to) {
+/* Sets e's V to `weights` (e->k by svd->k) times the components of svd's V. */
+static void mix_components(engine *svd, const double *weights, engine *e) {
+    const side *from = &svd->v;
+    side *to = &e->v;
     const nmf_kernels *kernels = svd->kernels;
     for (size_t i = 0; i < e->k * svd->k; i++) real_set(kernels, svd->rule.gram, i, weights[i]);
     for (size_t line = 0; line < from->own; line += PANEL) {
@@ -36,21 +37,21 @@ static covey_status orthonormalise(engine *svd) {
     double noise = 16 * svd->kernels->epsilon;
     COVEY_TRY(side_precise_gram(svd, &svd->v, svd->square));
     invert_cholesky(svd->square, svd->k, fmax(noise * noise, 1e-14));
-    mix_components(svd, &svd->v, svd->square, svd, &svd->v);
+    mix_components(svd, svd->square, svd);
     return COVEY_OK;
 }
 
-/* Leaves the leading singular vectors in e: V of unit length, and U times the singular values. */
-static covey_status find_singular_pairs(engine *svd, engine *e, uint64_t seed) {
+/* Makes e's V the leading singular vectors of the short axis. */
+static covey_status find_singular_vectors(engine *svd, engine *e, uint64_t seed) {
     const size_t size = svd->k;
     side_randomise(svd, &svd->v, seed, -1, 1);
-    svd->u.rule = svd->v.rule = RULE_COPY;
+
     for (int step = 0; step < POWER_STEPS; step++) {
-        COVEY_TRY(engine_step(svd));
+        COVEY_TRY(engine_project(svd, PROJECT_BACK));
         COVEY_TRY(orthonormalise(svd));
     }
-    svd->v.rule = RULE_KEEP;
-    COVEY_TRY(engine_step(svd));
+    COVEY_TRY(engine_project(svd, PROJECT_GRAM));
+    engine_keep_only_factors(svd);
 
     double *gram = svd->u.moments, *vectors = svd->square, *leading = vectors + size * size;
     diagonalise(gram, size, vectors);
@@ -61,8 +62,8 @@ static covey_status find_singular_pairs(engine *svd, engine *e, uint64_t seed) {
         memcpy(leading + t * size, vectors + best * size, size * sizeof *leading);
         gram[best * size + best] = -INFINITY;
     }
-    mix_components(svd, &svd->u, leading, e, &e->u);
-    mix_components(svd, &svd->v, leading, e, &e->v);
+
+    mix_components(svd, leading, e);
     return COVEY_OK;
 }
 
@@ -88,6 +89,7 @@ static void keep_parts(engine *e, side *s, const double *scales, covey_nmf_start
         random_panel(e, s, line, seed, low, high, e->panel);
         e->kernels->keep_positive(e->k, scales, e->panel, panel_at(e, s->panels, line));
     }
+    s->stale = true;
 }
 
 static covey_status make_nonnegative(engine *e, covey_nmf_start variant, uint64_t seed) {
@@ -121,8 +123,9 @@ covey_status start_nndsvd(engine *e, covey_nmf_start variant, uint64_t seed) {
     engine svd;
     size_t size = divide_up(e->k + OVERSAMPLING, WIDEST_VECTOR) * WIDEST_VECTOR;
     covey_status status = engine_create(&svd, e->input, smaller(size, shorter));
-    if (status == COVEY_OK) status = find_singular_pairs(&svd, e, seed);
+    if (status == COVEY_OK) status = find_singular_vectors(&svd, e, seed);
     engine_free(&svd);
     COVEY_TRY(status);
+    COVEY_TRY(engine_project(e, PROJECT_KEEP));
     return make_nonnegative(e, variant, seed);
 }

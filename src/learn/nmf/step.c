@@ -134,3 +134,23 @@ covey_status engine_step(engine *e) {
     COVEY_TRY(e->u.lines ? two_passes(e) : fused_pass(e));
     return update_owned(e, &e->v, &e->u);
 }
+
+covey_status engine_project(engine *e, projection wanted) {
+    walk *w = &e->walk;
+    side *u = &e->u;
+    u->rule = RULE_COPY;
+    e->v.rule = wanted == PROJECT_BACK ? RULE_COPY : RULE_KEEP;
+    if (u->lines) return engine_step(e);
+    COVEY_TRY(side_share(e, &e->v));
+    begin_update(e, u, &e->v);
+    for (begin_pass(e, wanted == PROJECT_BACK ? e->v.sums : NULL); next_strip(e);) {
+        walk_multiply(w, e->strip_sums);
+        if (wanted == PROJECT_BACK) walk_accumulate(w, e->strip_sums);
+        if (wanted == PROJECT_GRAM) side_add_moments(e, u, e->strip_sums, w->count);
+        if (wanted == PROJECT_KEEP)
+            rule_apply(e, u, w->first, w->count, e->strip_sums, e->strip_lines);
+    }
+    u->stale = true;
+    if (wanted == PROJECT_KEEP) return COVEY_OK;
+    return wanted == PROJECT_BACK ? update_owned(e, &e->v, u) : side_reduce_moments(e, u);
+}
