@@ -9,7 +9,8 @@
  * thread's message as the reason. */
 typedef covey_status covey_idle_fn(void *context);
 
-/* Has every longer wait of this family call `idle`, at least every `seconds`. NULL turns it off. */
+/* Has every longer wait of this family call `idle`, at least every `seconds`. With 0, such a wait
+ * yields the core but never sleeps. NULL turns it off. */
 COVEY_API covey_status covey_set_idle(covey_group *group, covey_idle_fn *idle, void *context,
                                       double seconds);
 
@@ -17,9 +18,18 @@ COVEY_API covey_status covey_set_idle(covey_group *group, covey_idle_fn *idle, v
  * reserves a ticket and passes it to the others by its own means, and then each enters.
  * `members` are ranks of `parent`, in their new order. The group starts a family of its own, so
  * another thread may use it, but it fails together with its parent.
- * Any thread may make these two calls at any time. */
+ * Any thread may make these two calls at any time. A member that cannot enter fails nobody else:
+ * it tells the others by the same means, and they free the group unused. */
 COVEY_API covey_status covey_group_reserve(const covey_group *parent, int size, uint64_t *ticket);
 COVEY_API covey_status covey_group_enter(const covey_group *parent, uint64_t ticket,
                                          const int *members, int size, covey_group **group);
+
+typedef struct covey_usage {
+    uint64_t bytes;
+    double waiting; /* seconds */
+} covey_usage;
+
+/* This rank's own totals for the family, as covey_timing_gather counts them. Not collective. */
+COVEY_API covey_usage covey_timing_usage(covey_group *group);
 
 #endif

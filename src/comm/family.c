@@ -61,8 +61,8 @@ covey_status family_failure(family *self) {
 covey_status covey_set_idle(covey_group *group, covey_idle_fn *idle, void *context,
                             double seconds) {
     if (!group) return group_missing();
-    if (idle && !(seconds > 0))
-        return covey_set_error(COVEY_ERR_ARGUMENT, "the idle interval must be above 0");
+    if (idle && !(seconds >= 0))
+        return covey_set_error(COVEY_ERR_ARGUMENT, "the idle interval cannot be negative");
     family *self = group->family;
     self->idle = idle;
     self->idle_context = context;

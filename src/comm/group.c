@@ -50,9 +50,10 @@ covey_status group_create(family *owner, const membership *members, uint64_t pla
     if (group) *group = (covey_group){members->rank, members->size, .family = owner};
     covey_status status = group ? build(group, members, place) : error_no_memory();
     if (status != COVEY_OK) {
-        family_fail(owner, status, "rank %d cannot set up its group: %s",
-                    members->labels ? members->labels[members->rank] : members->rank,
-                    covey_error());
+        if (!members->fails_alone)
+            family_fail(owner, status, "rank %d cannot set up its group: %s",
+                        members->labels ? members->labels[members->rank] : members->rank,
+                        covey_error());
         if (group) destroy(group);
         return status;
     }

@@ -40,6 +40,7 @@ struct covey_group {
 typedef struct membership {
     int rank, size;
     const int *labels, *seats, *host_keys;
+    bool fails_alone; /* the caller tells the peers if this rank cannot join */
 } membership;
 
 /* Joins the mesh at `place`. Not collective. On failure the family fails, since peers would wait.

@@ -70,6 +70,15 @@ tally ledger_settle(ledger *self) {
     return sum;
 }
 
+covey_usage covey_timing_usage(covey_group *group) {
+    if (!group) return (covey_usage){0};
+    ledger *self = &group->family->ledger;
+    tally sum = ledger_settle(self);
+    double share =
+        sum.waiting ? (double)sum.waiting / (double)(self->mark_ticks - self->start_ticks) : 0;
+    return (covey_usage){sum.bytes, share * (covey_seconds() - self->start_seconds)};
+}
+
 static covey_status add_phase(ledger *self, const char *name) {
     if (self->phase_count == MAX_PHASES)
         return covey_set_error(COVEY_ERR_ARGUMENT, "a rank has at most %d phases", MAX_PHASES);

@@ -16,7 +16,7 @@ static membership select_members(const covey_group *parent, const int *chosen, i
             group_is_local(parent, rank) ? parent->seats[parent->topology.local_index[rank]] : -1;
         host_keys[i] = parent->topology.host_of[rank];
     }
-    return (membership){own, size, labels, seats, host_keys};
+    return (membership){own, size, labels, seats, .host_keys = host_keys};
 }
 
 typedef struct wish {
@@ -129,5 +129,6 @@ covey_status covey_group_enter(const covey_group *parent, uint64_t ticket, const
             "the members must be distinct ranks of this host, this one included");
     int arrays[3 * COVEY_MAX_HOST_RANKS];
     membership chosen = select_members(parent, members, size, arrays);
+    chosen.fails_alone = true;
     return group_create_root(node_retain(parent->family->node), &chosen, ticket, group);
 }

@@ -56,7 +56,7 @@ covey_status stall_slowly(covey_group *group, stall *self) {
         family_inspect(owner, overdue ? group : NULL);
         if (node_failed(owner->node)) return give_up(group, self);
     }
-    if (now - self->began < YIELD_SECONDS)
+    if (now - self->began < YIELD_SECONDS || owner->longest_sleep == 0)
         sched_yield();
     else
         sleep_a_while(owner, self);
