@@ -1,0 +1,12 @@
+/* The collectives with int counts, and the barrier. */
+#define COUNT int
+#define DISPLACEMENT int
+#define LARGE false
+#define NAMED(name) name
+#include "pmpi/counted_entries.h"
+
+HOT_INLINE int barrier(communicator *on) {
+    return communicator_is_ready(on) ? communicator_result(on, covey_barrier(on->group)) : PASS_ON;
+}
+
+int MPI_Barrier(MPI_Comm comm) { SERVE(Barrier, barrier(on), comm); }

@@ -1,0 +1,80 @@
+/* The collectives that combine data.
+ *
+ * MPI has all ranks pass the same datatype with a predefined operator, so whether covey serves such
+ * a call may depend on both. With a user's operator it depends on the element's size alone. */
+#ifndef COVEY_PMPI_REDUCTIONS_H
+#define COVEY_PMPI_REDUCTIONS_H
+
+#include "pmpi/communicator.h"
+#include "pmpi/operator.h"
+
+/* Serves any call, and returns an MPI error code or PASS_ON. `count` is that of the whole input; a
+ * reduce-scatter's blocks are in on->scratch. */
+int reduce_any(communicator *on, call_kind kind, const void *send, void *receive, MPI_Count count,
+               MPI_Datatype handle, MPI_Op op, int root);
+
+HOT_INLINE bool scatters_result(call_kind kind) {
+    return kind == CALL_Reduce_scatter || kind == CALL_Reduce_scatter_block;
+}
+
+HOT_INLINE size_t result_count(const communicator *on, call_kind kind, size_t count, int root) {
+    if (scatters_result(kind)) return on->scratch[on->rank];
+    bool none = kind == CALL_Reduce ? on->rank != root : kind == CALL_Exscan && on->rank == 0;
+    return none ? 0 : count;
+}
+
+/* A prefix of one rank must be that rank's own value, where covey's logical operators give 1. */
+HOT_INLINE bool is_native(const datatype *type, int number, call_kind kind) {
+    uint32_t excluded = kind == CALL_Scan || kind == CALL_Exscan ? LOGICAL_OPERATORS : 0;
+    return type->native_operators & ~excluded & OPERATOR_BIT(number);
+}
+
+/* Each of the `count` elements is `parts` values of `type`. */
+HOT_INLINE covey_status reduce_values(communicator *on, call_kind kind, const void *in, void *out,
+                                      size_t count, size_t parts, covey_type type, covey_op op,
+                                      int root) {
+    covey_group *group = on->group;
+    switch (kind) {
+    case CALL_Allreduce: return covey_allreduce(group, in, out, count * parts, type, op);
+    case CALL_Reduce: return covey_reduce(group, in, out, count * parts, type, op, root);
+    case CALL_Scan: return covey_scan(group, in, out, count * parts, type, op);
+    case CALL_Exscan: return covey_exscan(group, in, out, count * parts, type, op);
+    default:
+        for (int rank = 0; parts > 1 && rank < on->size; rank++) on->scratch[rank] *= parts;
+        return covey_reduce_scatter(group, in, out, on->scratch, type, op);
+    }
+}
+
+/* The usual case, a type and an operator that covey has, goes straight to covey. */
+HOT_INLINE int reduce(communicator *on, call_kind kind, const void *send, void *receive,
+                      MPI_Count count, MPI_Datatype handle, MPI_Op op, int root) {
+    const datatype *type = datatype_predefined(handle);
+    int number = operator_number(op);
+    bool may_be_in_place = kind != CALL_Reduce || on->rank == root;
+    const void *in = send == MPI_IN_PLACE && may_be_in_place ? receive : send;
+    if (on->group && type && is_native(type, number, kind) && is_plain_count(count) &&
+        (unsigned)root < (unsigned)on->size && is_plain_address(in) &&
+        (result_count(on, kind, (size_t)count, root) == 0 ||
+         (is_plain_address(receive) && send != receive)))
+        return communicator_result(on, reduce_values(on, kind, in, receive, (size_t)count,
+                                                     type->parts, type->native, number, root));
+    return reduce_any(on, kind, send, receive, count, handle, op, root);
+}
+
+/* `counts` is for MPI_Reduce_scatter, and `count` for MPI_Reduce_scatter_block. */
+HOT_INLINE int reduce_blocks(communicator *on, call_kind kind, const void *send, void *receive,
+                             MPI_Count count, const void *counts, bool large, MPI_Datatype handle,
+                             MPI_Op op) {
+    if (kind == CALL_Reduce_scatter && !counts) return PASS_ON;
+    MPI_Count total = 0;
+    for (int rank = 0; rank < on->size; rank++) {
+        if (kind == CALL_Reduce_scatter) count = count_at(counts, large, rank);
+        if (!is_plain_count(count)) return PASS_ON;
+        /* They seldom change, and a store costs more than a load here; see os/hot.h. */
+        if (on->scratch[rank] != (size_t)count) on->scratch[rank] = (size_t)count;
+        total += count;
+    }
+    return reduce(on, kind, send, receive, total, handle, op, 0);
+}
+
+#endif
