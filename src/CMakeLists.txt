@@ -4,7 +4,7 @@ covey_add_library(covey ${library_sources})
 # A fused multiply-add would round differently on the instruction sets that have one.
 covey_add_isa_sources(covey NAME covey-kernels SOURCES ${isa_sources} OPTIONS -ffp-contract=off)
 target_compile_definitions(covey PRIVATE COVEY_VERSION="${PROJECT_VERSION}")
-target_link_libraries(covey PRIVATE Threads::Threads)
+target_link_libraries(covey PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 
 # Vector stores of a few fields defeat store forwarding: see os/hot.h.
 set_source_files_properties(${library_sources} PROPERTIES COMPILE_OPTIONS -fno-tree-slp-vectorize)
@@ -16,6 +16,7 @@ if(can_inline_across_files AND NOT COVEY_SANITIZE)
   set_target_properties(covey PROPERTIES INTERPROCEDURAL_OPTIMIZATION_RELEASE ON)
 endif()
 
+add_subdirectory(fabric)
 if(COVEY_LEARNERS AND EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/learn/CMakeLists.txt)
   add_subdirectory(learn)
 endif()

@@ -32,4 +32,11 @@ typedef struct covey_usage {
 /* This rank's own totals for the family, as covey_timing_gather counts them. Not collective. */
 COVEY_API covey_usage covey_timing_usage(covey_group *group);
 
+/* covey_group_from_mpi (covey/mpi.h) for callers without <mpi.h>. The handle is the communicator's
+ * Fortran handle: MPI_Comm_c2f(comm), or comm.py2f() in mpi4py. */
+COVEY_API covey_status covey_group_from_mpi_handle(int handle, covey_group **group);
+
+/* Fails unless covey was built for this kind of MPI: "Open MPI", or "MPICH" for all of its ABI. */
+COVEY_API covey_status covey_mpi_require(const char *kind);
+
 #endif

@@ -8,6 +8,7 @@
 #include <covey/status.h>
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 typedef struct covey_group covey_group;
 
@@ -60,12 +61,23 @@ COVEY_API covey_status covey_group_grid(covey_group *group, int rows, int column
                                         covey_group **row_group, covey_group **column_group);
 
 /* Leaves the group; a rank that still waits for this one gets an error. Reports a mismatch that no
- * earlier call could see. NULL is allowed. covey_run frees the group that it made. */
+ * earlier call could see. NULL is allowed. covey_run frees the group that it made.
+ * In a family that spans hosts, freeing the last group waits until all ranks have, or one fails. */
 COVEY_API covey_status covey_group_free(covey_group *group);
 
 COVEY_API int covey_rank(const covey_group *group);
 COVEY_API int covey_size(const covey_group *group);
 COVEY_API int covey_host_count(const covey_group *group);
+
+/* MPI messages, and their bytes with covey's headers. Control messages carry no data: receipts,
+ * questions during a long wait, and word of leaving or failure. */
+typedef struct covey_traffic {
+    uint64_t messages, bytes;
+    uint64_t control_messages, control_bytes;
+} covey_traffic;
+
+/* What this rank has sent to other hosts so far, in all groups of the family. */
+COVEY_API covey_traffic covey_traffic_sent(const covey_group *group);
 
 /* Whether all ranks are threads of this process, so that a pointer means the same to each. */
 COVEY_API bool covey_is_threads(const covey_group *group);

@@ -16,6 +16,10 @@ typedef enum covey_isa { COVEY_ISA_BASE, COVEY_ISA_AVX2, COVEY_ISA_AVX512 } cove
 COVEY_API covey_isa covey_instruction_set(void);
 COVEY_API const char *covey_isa_name(covey_isa isa);
 
+/* The MPI that covey uses between hosts, in its own words. Loads it, but does not start it. NULL,
+ * with covey_error() set, if there is none. */
+COVEY_API const char *covey_mpi_version(void);
+
 /* Seconds on a clock that never goes back. */
 COVEY_API double covey_seconds(void);
 

@@ -12,7 +12,10 @@ family *family_create(node *owner) {
         node_release(owner);
         return NULL;
     }
-    *self = (family){.node = owner, .references = 1, .longest_sleep = INSPECTION_SECONDS};
+    *self = (family){.node = owner,
+                     .references = 1,
+                     .poll_seconds = INSPECTION_SECONDS,
+                     .longest_sleep = INSPECTION_SECONDS};
     ledger_init(&self->ledger);
     return self;
 }
@@ -58,14 +61,17 @@ covey_status family_failure(family *self) {
     return covey_set_error(what->status, "%s", what->message);
 }
 
+void family_set_idle(family *self, covey_idle_fn *idle, void *context, double seconds) {
+    self->idle = idle;
+    self->idle_context = context;
+    self->longest_sleep = idle && seconds < self->poll_seconds ? seconds : self->poll_seconds;
+}
+
 covey_status covey_set_idle(covey_group *group, covey_idle_fn *idle, void *context,
                             double seconds) {
     if (!group) return group_missing();
     if (idle && !(seconds >= 0))
         return covey_set_error(COVEY_ERR_ARGUMENT, "the idle interval cannot be negative");
-    family *self = group->family;
-    self->idle = idle;
-    self->idle_context = context;
-    self->longest_sleep = idle && seconds < INSPECTION_SECONDS ? seconds : INSPECTION_SECONDS;
+    family_set_idle(group->family, idle, context, seconds);
     return COVEY_OK;
 }

@@ -11,6 +11,7 @@
 
 typedef struct engine engine;
 typedef struct inspection inspection;
+typedef struct network network;
 
 /* None of these may wait, or run the user's handlers. */
 typedef struct engine_class {
@@ -36,6 +37,8 @@ typedef struct family {
     bool (*has_unsent)(struct family *self);
     covey_idle_fn *idle;
     void *idle_context;
+    network *network;    /* NULL unless the family was made over MPI */
+    double poll_seconds; /* the longest sleep that the engines allow */
     double longest_sleep;
     double next_poll_inspection;
     atomic_bool *in_use; /* if not NULL, cleared when the last group is freed */
@@ -45,6 +48,8 @@ typedef struct family {
 /* Takes over the caller's reference to `owner`, also on failure. */
 family *family_create(node *owner);
 void family_release(family *self);
+
+void family_set_idle(family *self, covey_idle_fn *idle, void *context, double seconds);
 
 void engine_wake(engine *self);
 void engine_rest(engine *self);

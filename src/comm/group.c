@@ -2,6 +2,7 @@
 
 #include "comm/collective.h"
 #include "comm/mismatch.h"
+#include "comm/remote.h"
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -9,6 +10,7 @@
 static void destroy(covey_group *group) {
     for (size_t i = 0; group->writers && i < (size_t)LANES * (size_t)group->size; i++)
         pipe_close_writer(&group->writers[i]);
+    if (group->remote) remote_disown(group->remote);
     if (group->mesh.header) mesh_close(&group->mesh);
     schedule_destroy(&group->schedule);
     topology_destroy(&group->topology);
@@ -41,7 +43,8 @@ static covey_status build(covey_group *group, const membership *members, uint64_
     COVEY_TRY(mesh_open(&group->mesh, group->family->node, place, group->seats,
                         topology_host_size(hosts, hosts->host_of[group->rank]), index));
     group->log = &group->mesh.header->members[index].log;
-    return schedule_init(&group->schedule, group);
+    COVEY_TRY(schedule_init(&group->schedule, group));
+    return hosts->hosts > 1 ? remote_create(group, members->id) : COVEY_OK;
 }
 
 covey_status group_create(family *owner, const membership *members, uint64_t place,
@@ -72,6 +75,16 @@ covey_status group_create_root(node *owner, const membership *members, uint64_t 
     return status;
 }
 
+void group_leave(covey_group *group) {
+    if (group->left) return;
+    group->left = true;
+    mesh_leave(&group->mesh);
+    const int *neighbours = topology_ranks(&group->topology, group->topology.host_of[group->rank]);
+    for (int i = 0; i < group->mesh.size && !node_failed(group->family->node); i++)
+        mismatch_at_leaving(group, neighbours[i]);
+    if (group->remote) remote_leave(group->remote);
+}
+
 covey_status covey_group_free(covey_group *group) {
     if (!group) return COVEY_OK;
     family *owner = group->family;
@@ -83,16 +96,15 @@ covey_status covey_group_free(covey_group *group) {
         group_detach(closing);
         closing->class->close(closing);
     }
-    mesh_leave(&group->mesh);
-    const int *neighbours = topology_ranks(&group->topology, group->topology.host_of[group->rank]);
-    for (int i = 0; i < group->mesh.size && !node_failed(owner->node); i++)
-        mismatch_at_leaving(group, neighbours[i]);
-    covey_status status = family_check(owner);
+    group_leave(group);
+    family_check(owner); /* engines let go of the group before it goes */
 
     covey_group **link = &owner->groups;
     while (*link != group) link = &(*link)->next_in_family;
     *link = group->next_in_family;
     destroy(group);
+    if (!owner->groups && owner->network) network_destroy(owner->network);
+    covey_status status = family_check(owner);
     if (!owner->groups && owner->in_use) atomic_store(owner->in_use, false);
     family_release(owner);
     return status;
@@ -120,15 +132,22 @@ void group_detach(engine *removed) {
 }
 
 const call_log *group_log(const covey_group *group, int peer) {
+    if (!group_is_local(group, peer)) return remote_log(group->remote, peer);
     return &group->mesh.header->members[group->topology.local_index[peer]].log;
 }
 
 void group_open_writer(covey_group *group, lane which, int peer, pipe_writer *writer) {
-    mesh_open_writer(&group->mesh, which, group->topology.local_index[peer], writer);
+    if (group_is_local(group, peer))
+        mesh_open_writer(&group->mesh, which, group->topology.local_index[peer], writer);
+    else
+        remote_open_writer(group->remote, which, peer, writer);
 }
 
 void group_open_reader(covey_group *group, lane which, int peer, pipe_reader *reader) {
-    mesh_open_reader(&group->mesh, which, group->topology.local_index[peer], reader);
+    if (group_is_local(group, peer))
+        mesh_open_reader(&group->mesh, which, group->topology.local_index[peer], reader);
+    else
+        remote_open_reader(group->remote, which, peer, reader);
 }
 
 char *group_scratch(covey_group *group, size_t bytes) {

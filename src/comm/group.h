@@ -8,6 +8,7 @@
 #include "node/mesh.h"
 
 typedef struct collective collective;
+typedef struct remote remote;
 
 /* A group's collectives run one after another, in the order in which they were called. */
 typedef struct schedule {
@@ -34,6 +35,8 @@ struct covey_group {
     const char **fold_inputs; /* room for one per rank */
     char *scratch;
     size_t scratch_bytes;
+    remote *remote; /* NULL on one host */
+    bool left;
 };
 
 /* Arrays are by rank. NULL labels and seats equal the ranks; NULL host keys mean one host. */
@@ -41,6 +44,7 @@ typedef struct membership {
     int rank, size;
     const int *labels, *seats, *host_keys;
     bool fails_alone; /* the caller tells the peers if this rank cannot join */
+    uint64_t id;      /* tells the packets of groups that span hosts apart */
 } membership;
 
 /* Joins the mesh at `place`. Not collective. On failure the family fails, since peers would wait.
@@ -51,6 +55,9 @@ covey_status group_create(family *owner, const membership *members, uint64_t pla
 /* The same, in a new family that takes over the caller's reference to `owner`, also on failure. */
 covey_status group_create_root(node *owner, const membership *members, uint64_t place,
                                covey_group **group);
+
+/* Tells the peers that this rank makes no more calls, and compares the calls made. Acts once. */
+void group_leave(covey_group *group);
 
 covey_status group_check_host_ranks(int ranks);
 

@@ -2,8 +2,12 @@
 
 #include "comm/matcher.h"
 #include "comm/mismatch.h"
+#include "comm/remote.h"
 
 presence group_presence(covey_group *group, int peer) {
+    /* The death of a rank on another host is for MPI to find. */
+    if (!group_is_local(group, peer))
+        return remote_has_left(group->remote, peer) ? RANK_LEFT : RANK_PRESENT;
     int index = group->topology.local_index[peer];
     /* In this order: a rank that leaves and then exits has not died. */
     bool lost = node_seat_is_lost(group->family->node, group->seats[index]);
@@ -25,6 +29,8 @@ static peer_state state_of(const inspection *found, covey_group *group, int peer
 static void judge(inspection *found, covey_group *group, int peer, peer_state state) {
     if (state.presence == RANK_PRESENT && !state.moved_on) {
         if (!found->collective) rank_list_add(&found->late, group_label(group, peer));
+        if (found->collective && !group_is_local(group, peer) && !mismatch_find(group, peer))
+            remote_suspect(group->remote, peer);
         return;
     }
     if (mismatch_find(group, peer)) return;
@@ -49,12 +55,23 @@ void inspect_writer(inspection *found, covey_group *group, int peer, pipe_writer
     for (int i = 0; i < writer->readers; i++) {
         int reader = writer->own < 0 ? peer : neighbours[i];
         if (reader == group->rank || !pipe_lags(writer, i)) continue;
+        /* Receipts come with the answer. */
+        if (!group_is_local(group, reader)) remote_suspect(group->remote, reader);
         peer_state state = state_of(found, group, reader);
         if (pipe_lags(writer, i)) judge(found, group, reader, state);
     }
 }
 
+static void inspect_remote_calls(inspection *found, covey_group *group) {
+    remote_consult(group->remote, REMOTE_ALL);
+    for (int peer = 0; peer < group->size; peer++)
+        if (!group_is_local(group, peer) && !mismatch_find(group, peer) &&
+            remote_calls(group->remote, peer) < call_log_count(group->log))
+            rank_list_add(&found->late, group_label(group, peer));
+}
+
 void inspect_calls(inspection *found, covey_group *group) {
+    if (found->overdue && group->remote) inspect_remote_calls(found, group);
     const int *neighbours = topology_ranks(&group->topology, group->topology.host_of[group->rank]);
     for (int i = 0; i < group->mesh.size; i++) {
         if (mismatch_find(group, neighbours[i])) return;
@@ -76,7 +93,7 @@ static void fail_overdue(const covey_group *group, const inspection *found) {
 }
 
 void family_inspect(family *self, const covey_group *overdue) {
-    inspection found = {0};
+    inspection found = {.overdue = overdue};
     for (covey_group *each = self->groups; each; each = each->next_in_family) matcher_relieve(each);
     for (engine *each = self->engines; each; each = each->next) each->class->inspect(each, &found);
     if (overdue) fail_overdue(overdue, &found);

@@ -10,6 +10,7 @@
 struct inspection {
     const char *activity; /* set by each engine: what this rank is doing, for messages */
     bool collective;      /* likewise: the peers owe their part of the group's latest call */
+    bool overdue;         /* a deadline has passed, so `late` will be reported */
     rank_list late;
 };
 
@@ -21,7 +22,8 @@ void family_inspect(family *self, const covey_group *overdue);
 void inspect_reader(inspection *found, covey_group *group, int peer, const pipe_reader *reader);
 void inspect_writer(inspection *found, covey_group *group, int peer, pipe_writer *writer);
 
-/* Compares calls with every rank of this host, and counts those behind as late. */
+/* Compares calls with every rank of this host, and counts those behind as late. Once overdue, it
+ * asks the other hosts too. */
 void inspect_calls(inspection *found, covey_group *group);
 
 typedef enum presence { RANK_PRESENT, RANK_LEFT, RANK_DIED } presence;

@@ -2,6 +2,7 @@
 
 #include "comm/inspection.h"
 #include "comm/piece.h"
+#include "comm/remote.h"
 #include <stdlib.h>
 #include <string.h>
 
@@ -436,7 +437,10 @@ static _Atomic bool *door_of(const covey_group *group, int peer) {
 
 /* Spares a receiver a look into every pipe, which would make all their pages resident. */
 static void knock(covey_group *group, int peer) {
-    if (group_is_local(group, peer)) atomic_store(door_of(group, peer), true);
+    if (group_is_local(group, peer))
+        atomic_store(door_of(group, peer), true);
+    else
+        remote_knock(group->remote, peer);
 }
 
 static bool has_knock(covey_group *group) {

@@ -19,6 +19,13 @@ void mismatch_unexplained(covey_group *group, int peer);
  */
 void mismatch_at_leaving(covey_group *group, int peer);
 
+/* The same, for ranks whose group may be gone. */
+typedef struct caller {
+    int label;
+    const call_log *log;
+} caller;
+void mismatch_between_leavers(family *owner, caller own, caller other, bool other_left);
+
 /* Such as "call 3, barrier", for a rank's latest call. */
 call_text call_describe_latest(const call_log *log);
 

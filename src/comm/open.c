@@ -1,6 +1,6 @@
 /* Chooses what a program's ranks run on: the launcher's processes, or else threads. */
+#include "comm/hosts.h"
 #include "comm/join.h"
-#include "comm/launcher.h"
 
 /* Set while the launcher's group is open, so that a covey_run inside a rank uses threads. */
 static atomic_bool launch_in_use;
@@ -16,10 +16,7 @@ static covey_status open_launched(const launcher *found, covey_group **group) {
         return join_group(&(join_request){found->job, seen.rank, seen.size, .supervised = true},
                           group);
     if (seen.size == 1) return covey_group_create_threads(1, group);
-    return covey_set_error(COVEY_ERR_SYSTEM,
-                           "this process was started by %s, but covey was built "
-                           "without MPI",
-                           seen.launcher);
+    return hosts_open_world(found, group);
 }
 
 /* For the caller that has set launch_in_use. */

@@ -1,5 +1,5 @@
 /* Groups made from other groups. */
-#include "comm/group.h"
+#include "comm/remote.h"
 
 #include <covey/collectives.h>
 #include <stdlib.h>
@@ -50,6 +50,7 @@ static covey_status split(covey_group *group, wish own, wish *wishes, uint64_t *
 
     qsort_r(ints, (size_t)size, sizeof *ints, by_key_then_rank, wishes);
     membership members = select_members(group, ints, size, ints + size);
+    if (group->remote) members.id = remote_child_id(group->remote);
     COVEY_TRY(group_create(group->family, &members, places[leader], part));
     (*part)->deadline = group->deadline;
     return COVEY_OK;

@@ -50,6 +50,16 @@ covey_status node_create_threads(int seats, node **nodes) {
     return COVEY_OK;
 }
 
+void node_init_stand_in(node *self, void (*on_wake)(node *self)) {
+    static union {
+        roster roster;
+        char with_one_seat[sizeof(roster) + sizeof(occupant)];
+    } elsewhere = {.roster.sleepers = 1};
+    *self = (node){
+        .roster = &elsewhere.roster, .file = ARENA_ELSEWHERE, .seats = 1, .on_wake = on_wake};
+    heap_init(&self->heap, ARENA_PRIVATE, 0, 1, 0, 0);
+}
+
 static covey_status attach(node *self, int file, int index, int seats) {
     uint64_t size = 0;
     void *shared = NULL;
@@ -99,14 +109,13 @@ void node_declare_complete(node *self) {
 
 bool node_is_inherited(const node *self) { return self->process != getpid(); }
 
-/* Returns whether this was the last seat. */
-static bool vacate(node *self) {
+bool node_vacate(node *self) {
     return atomic_exchange(&self->roster->seats[self->seat].state, SEAT_VACATED) != SEAT_VACATED &&
            atomic_fetch_add(&self->roster->vacated, 1) + 1 == self->seats;
 }
 
 int node_vacate_together(node *self) {
-    if (vacate(self)) wake_all(self);
+    if (node_vacate(self)) wake_all(self);
     for (;; node_sleep(self, VACATING_NAP_SECONDS)) {
         node_arm(self);
         bool all_vacated = true;
@@ -149,7 +158,7 @@ node *node_retain(node *self) {
 void node_release(node *self) {
     if (atomic_fetch_sub(&self->references, 1) > 1) return;
     heap_destroy(&self->heap);
-    bool last = vacate(self);
+    bool last = node_vacate(self);
     if (self->file != ARENA_PRIVATE || last) arena_unmap(self->roster, roster_bytes(self->seats));
     if (self->file != ARENA_PRIVATE) close(self->file);
     free(self);
@@ -213,6 +222,10 @@ void node_fail_with(node *self, covey_status status, const char *message) {
     node_fail(self, &what);
 }
 
+bool node_failed_here(const node *self) {
+    return atomic_load(&self->roster->failed_seat) == self->seat + 1;
+}
+
 const failure *node_failure(const node *self) {
     int index = atomic_load(&self->roster->failed_seat) - 1;
     if (self->file == ARENA_PRIVATE)
@@ -240,6 +253,10 @@ void node_sleep(node *self, double seconds) {
 }
 
 void node_wake_seat(const node *self, int index) {
+    if (self->on_wake) {
+        self->on_wake((node *)self);
+        return;
+    }
     _Atomic uint32_t *asleep = &self->roster->seats[index].asleep;
     if (atomic_exchange(asleep, 0)) futex_wake_all(asleep);
 }

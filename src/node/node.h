@@ -56,10 +56,16 @@ typedef struct node {
     _Atomic int references;
     uint64_t mesh_limit; /* arena bytes that meshes may take; heaps follow */
     heap heap;
+    void (*on_wake)(struct node *self); /* of a stand-in */
 } node;
 
 /* Fills nodes[0..seats) for threads. */
 covey_status node_create_threads(int seats, node **nodes);
+
+/* A node for a pipe whose other end is on another host. Its one seat always seems asleep and can
+ * reach no memory, so the pipe lends nothing but its spill, and each post or finished read calls
+ * `on_wake`. It needs no release. */
+void node_init_stand_in(node *self, void (*on_wake)(node *self));
 
 /* Takes a seat in an arena file and owns `file` from then on, also on failure. */
 covey_status node_attach(int file, int seat, int seats, node **attached);
@@ -71,6 +77,9 @@ bool node_is_complete(const node *self);
 
 /* Whether the caller is a forked child of the rank, and so must leave the seat as it is. */
 bool node_is_inherited(const node *self);
+
+/* Tells the others that this rank takes no further part. Returns whether it was the last. */
+bool node_vacate(node *self);
 
 /* For processes: gives up the seat, and waits until all others have or the job has failed. Returns
  * -1, or the seat of a rank that died instead. */
@@ -99,6 +108,9 @@ void node_fail_with(node *self, covey_status status, const char *message);
 static inline bool node_failed(const node *self) {
     return atomic_load_explicit(&self->roster->failed_seat, memory_order_acquire) != 0;
 }
+
+/* Whether the job has failed, and this seat recorded it. */
+bool node_failed_here(const node *self);
 
 /* The recorded failure. Returns once no thread reads lent memory, so that callers may free it. */
 const failure *node_failure(const node *self);

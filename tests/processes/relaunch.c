@@ -24,6 +24,8 @@ static const struct back_end {
 
 int layout_ranks(const char *layout) {
     long ranks = 0;
+    for (const char *comma = layout; (comma = strchr(comma, ',')); comma++) ranks++;
+    if (ranks > 0) return (int)ranks + 1;
     for (char *end;; layout = end + 1) {
         long term = strtol(layout, &end, 10);
         if (*end == 'x') term *= strtol(end + 1, &end, 10);
@@ -37,7 +39,7 @@ static int execute(const struct back_end *chosen, const char *layout, char **arg
     if (readlink("/proc/self/exe", program, sizeof program - 1) < 0) return 1;
     snprintf(ranks, sizeof ranks, "%d", layout_ranks(layout));
     if (chosen->fabric) setenv("COVEY_FABRIC", chosen->fabric, 1);
-    if (strpbrk(layout, "+x")) setenv("COVEY_HOSTS", layout, 1);
+    if (strpbrk(layout, "+x,")) setenv("COVEY_HOSTS", layout, 1);
 
     const char *words[MOST_WORDS] = {NULL};
     int count = 0;

@@ -4,7 +4,8 @@
 
 enum { TEST_SKIPPED = 77 };
 
-/* The ranks in a count ("4") or a layout of pretend hosts ("3+1", "64x1"); 0 if it is neither. */
+/* The ranks in a count ("4") or a layout of pretend hosts ("3+1", "64x1", "0,1,0"); 0 if it is
+ * neither. */
 int layout_ranks(const char *layout);
 
 /* Replaces this process by the launcher of `back_end` (processes, openmpi or mpich), which runs the
