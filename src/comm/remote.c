@@ -129,6 +129,10 @@ void remote_open_writer(remote *self, lane which, int peer, pipe_writer *writer)
     link_open_writer(end, writer);
 }
 
+bool remote_has_link_from(const remote *self, lane which, int peer) {
+    return self->peers[peer].incoming[which];
+}
+
 bool remote_has_left(const remote *self, int peer) { return self->peers[peer].left; }
 uint64_t remote_calls(const remote *self, int peer) { return self->peers[peer].calls; }
 

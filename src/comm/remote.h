@@ -23,6 +23,9 @@ uint64_t remote_child_id(const remote *self);
 void remote_open_writer(remote *self, lane which, int peer, pipe_writer *writer);
 void remote_open_reader(remote *self, lane which, int peer, pipe_reader *reader);
 
+/* False if opening the reader would only cost memory, because nothing has ever come. */
+bool remote_has_link_from(const remote *self, lane which, int peer);
+
 bool remote_has_left(const remote *self, int peer);
 const call_log *remote_log(remote *self, int peer);
 
