@@ -5,7 +5,6 @@
 #include "comm/shortcut.h"
 #include "kernel/operators.h"
 #include <stdlib.h>
-#include <string.h>
 
 enum { OWN_STEP_BYTES = 8 << 10 };
 
@@ -41,7 +40,7 @@ static inline char *spool_at(const transfer *send, size_t entry) {
 static void pack(void *context, void *to, size_t first, size_t count) {
     transfer *send = context;
     if (send->run->spooled)
-        memcpy(to, spool_at(send, first), count * send->run->plan->element_size);
+        stage_bytes(to, spool_at(send, first), count * send->run->plan->element_size);
     else
         indexed_gather(side_of(send, send->run->in), to, first, count);
     send->packed = first + count;
@@ -82,9 +81,10 @@ static void store_own(const transfer *receive) {
     size_t step = count * size <= sizeof values ? count : sizeof values / size;
     for (size_t first = 0; first < count; first += step) {
         if (step > count - first) step = count - first;
-        pack(run->own_send, values, first, step);
+        indexed_gather(side_of(run->own_send, run->in), values, first, step);
         store(receive, values, first, step);
     }
+    run->own_send->packed = count;
 }
 
 static bool is_own(const transfer *self) {
@@ -193,8 +193,12 @@ static exchange_run *prepare_run(covey_exchange *plan, const exchange_leg *leg, 
         plan->runs = run;
     }
     if (spools && !reserve_spool(run, leg->send.entries * plan->element_size)) return NULL;
-    run->leg = leg;
     run->spooled = false;
+    if (run->leg == leg) {
+        for (transfer *send = run->sends; send != run->receives; send++) send->packed = 0;
+        return run;
+    }
+    run->leg = leg;
     run->own_send = NULL;
     run->receives = run->sends + leg->send.link_count;
     for (int i = 0; i < leg->send.link_count + leg->receive.link_count; i++) {

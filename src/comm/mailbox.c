@@ -76,14 +76,10 @@ static void charge(const service *self, uint64_t calls, uint64_t bytes) {
     ledger_charge(&family_of(self->box)->ledger, self->kind, self->start, calls, bytes);
 }
 
-static bool at_once(void *context) {
-    (void)context;
-    return true;
-}
-
 static covey_status service_end(const service *self, covey_status status, uint64_t bytes) {
+    /* Only a flush waits for MPI, which may take until the receiver's next call. */
     if (status == COVEY_OK && family_of(self->box)->has_unsent)
-        status = group_await(group_of(self->box), at_once, NULL);
+        family_advance(family_of(self->box));
     charge(self, 1, bytes);
     return status == COVEY_OK ? family_check(family_of(self->box)) : status;
 }
@@ -374,10 +370,17 @@ static bool is_flushed(const service *self) {
     return !self->box->courier.outgoing && !self->box->courier.congested;
 }
 
+static bool at_once(void *context) {
+    (void)context;
+    return true;
+}
+
 covey_status covey_mailbox_flush(covey_mailbox *mailbox) {
     COVEY_TRY(check_box(mailbox, COVEY_ORDINARY));
     service call = service_begin(mailbox, OPERATION_MAILBOX_SERVE, COVEY_ORDINARY);
-    return service_end(&call, serve_until(&call, is_flushed), 0);
+    covey_status status = serve_until(&call, is_flushed);
+    if (status == COVEY_OK) status = group_await(group_of(mailbox), at_once, NULL);
+    return service_end(&call, status, 0);
 }
 
 size_t covey_mailbox_pending(covey_mailbox *mailbox) {

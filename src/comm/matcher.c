@@ -443,7 +443,14 @@ static void knock(covey_group *group, int peer) {
         remote_knock(group->remote, peer);
 }
 
+/* A rank on another host cannot knock, so whatever it has sent in vain stands for that. */
 static bool has_knock(covey_group *group) {
+    const matcher *self = (const matcher *)group->messages;
+    for (int peer = 0; group->remote && peer < group->size; peer++)
+        if (remote_has_link_from(group->remote, LANE_MESSAGE, peer) &&
+            ((self && self->channels[peer].early.first) ||
+             pipe_peek(group_reader(group, LANE_MESSAGE, peer))))
+            return true;
     return atomic_exchange(door_of(group, group->rank), false);
 }
 

@@ -6,6 +6,8 @@
 enum {
     SHORTEST_MEAN_RUN = 16, /* below this, a call of memcpy per run costs more than it saves */
     COMBINE_BYTES = 4096,
+    CACHED_BYTES = 2 << 20, /* of an array; beyond, a gather prefetches */
+    PREFETCH_ENTRIES = 64,
     RADIX_BITS = 11,
     FEWEST_ARRANGED = 256
 };
@@ -23,7 +25,8 @@ bool index_list_init(index_list *self, const size_t *indices, size_t first, size
         bits |= indices[i];
     }
     if (indices && runs > count / SHORTEST_MEAN_RUN && bits <= UINT32_MAX) {
-        self->narrow = malloc(count * sizeof *self->narrow);
+        self->spread = bits;
+        self->narrow = calloc(count + PREFETCH_ENTRIES, sizeof *self->narrow);
         for (size_t i = 0; self->narrow && i < count; i++) self->narrow[i] = (uint32_t)indices[i];
         return self->narrow;
     }
@@ -96,7 +99,21 @@ SPECIALISED void scatter_loop(char *restrict array, const char *restrict from, c
     for (size_t i = 0; i < count; i++) memcpy(array + at[i] * size, from + i * size, size);
 }
 
+SPECIALISED void far_gather_loop(char *restrict to, const char *restrict array, const uint32_t *at,
+                                 size_t count, size_t size) {
+#pragma GCC unroll 4
+    for (size_t i = 0; i < count; i++) {
+        __builtin_prefetch(array + at[i + PREFETCH_ENTRIES] * size);
+        memcpy(to + i * size, array + at[i] * size, size);
+    }
+}
+
 void indexed_gather(indexed from, void *to, size_t first, size_t count) {
+    if (from.list->narrow && from.list->spread * from.element_size > CACHED_BYTES) {
+        FOR_SIZE(from.element_size, far_gather_loop, to, from.array, from.list->narrow + first,
+                 count);
+        return;
+    }
     if (from.list->narrow) {
         FOR_SIZE(from.element_size, gather_loop, to, from.array, from.list->narrow + first, count);
         return;

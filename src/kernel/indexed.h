@@ -12,8 +12,9 @@ typedef struct index_run {
 /* Either `narrow` or `runs` is set. All zero is an empty list. */
 typedef struct index_list {
     size_t count;
-    uint32_t *narrow;
-    index_run *runs; /* and one more, at `count` */
+    uint32_t *narrow; /* and some zeros, for looking ahead */
+    size_t spread;    /* of `narrow`: its largest index, or up to twice that */
+    index_run *runs;  /* and one more, at `count` */
     size_t run_count;
 } index_list;
 

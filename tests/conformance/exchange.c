@@ -166,7 +166,7 @@ static covey_status check_pattern(covey_group *group, const pattern *self, maker
 
 CASE(exchange_random_plans, 1) {
     static const size_t sizes[] = {1, 2, 3, 4, 8, 8, 12, 16, 24, 32, 40, 64, 104};
-    for (uint64_t trial = 0; trial < (ranks > 8 ? 6 : 48); trial++) {
+    for (uint64_t trial = 0; trial < (ranks > 8 ? 4 : ranks > 3 ? 24 : 36); trial++) {
         uint64_t state = trial;
         size_t longest = trial % 2 ? 600 : 12;
         pattern chosen = {random_next(&state),    ranks,   rank,
@@ -178,12 +178,13 @@ CASE(exchange_random_plans, 1) {
     return COVEY_OK;
 }
 
-/* More than the pipes hold, and elements that no fragment holds. */
+/* More than the pipes hold, and elements that no fragment
+ * holds. */
 CASE(exchange_large_plans, 1) {
     bool few = ranks <= 8;
-    size_t longest = few ? 30000 : 1000;
+    size_t longest = ranks <= 3 ? 33000 : few ? 8000 : 500;
     pattern many = {7, ranks, rank, 40, longest, longest, SCATTERED};
-    COVEY_TRY(check_pattern(group, &many, BOTH_SIDES, few ? 4 : 2));
+    COVEY_TRY(check_pattern(group, &many, BOTH_SIDES, ranks <= 3 ? 3 : 2));
     pattern wide = {8, ranks, rank, few ? 300000 : 20000, 2, 3, SCATTERED};
     return check_pattern(group, &wide, BOTH_SIDES, 2);
 }

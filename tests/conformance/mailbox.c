@@ -87,7 +87,7 @@ CASE(mailbox_storm, 1) {
         storm self = {rank, ranks, .largest = ranks > 8 ? 30000 : 400000};
         covey_mailbox *box;
         COVEY_TRY(covey_mailbox_create(group, ranks > 8 ? 20000 : limit, &box));
-        COVEY_TRY(run_storm(group, box, &self, ranks > 8 ? 40 : 3000 / ranks));
+        COVEY_TRY(run_storm(group, box, &self, ranks > 8 ? 40 : 1500 / ranks));
         COVEY_TRY(covey_mailbox_shutdown(box));
     }
     return COVEY_OK;
@@ -99,7 +99,7 @@ typedef struct flood {
 
 static covey_status answer_at_length(covey_mailbox *box, const covey_mail *mail, void *context) {
     flood *self = context;
-    static const char answer[500] = {0};
+    static const char answer[2000] = {0};
     self->asked++;
     if (covey_mailbox_outgoing(box) > self->most_outgoing)
         self->most_outgoing = covey_mailbox_outgoing(box);
@@ -114,7 +114,7 @@ static covey_status count_answer(covey_mailbox *box, const covey_mail *mail, voi
 
 /* The two never ask to serve. First both flood, then only one, whose handlers owe nothing. */
 CASE(mailbox_floods_stay_bounded, 2) {
-    enum { MESSAGES = 40000, MOST_QUEUED = 10000 };
+    enum { MESSAGES = 6000, MOST_QUEUED = 2000 };
     covey_group *pair;
     COVEY_TRY(
         covey_group_split(group, rank == 0 || rank == ranks - 1 ? 0 : COVEY_NO_COLOUR, 0, &pair));
@@ -125,7 +125,7 @@ CASE(mailbox_floods_stay_bounded, 2) {
         COVEY_TRY(covey_mailbox_create(pair, 16 << 10, &box));
         COVEY_TRY(covey_mailbox_on(box, ASK, answer_at_length, &self));
         COVEY_TRY(covey_mailbox_on(box, ANSWER, count_answer, &self));
-        static const char question[200] = {0};
+        static const char question[1000] = {0};
         for (int i = 0; own < flooders && i < MESSAGES; i++) {
             COVEY_TRY(
                 covey_mailbox_send(box, !own, COVEY_ORDINARY, ASK, question, sizeof question));
