@@ -1,0 +1,5 @@
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+foreach(mpi ${COVEY_TEST_MPIS})
+  add_executable(bench-messages-${mpi} ${sources} ${PROJECT_SOURCE_DIR}/src/cli/cycle.c)
+  target_link_libraries(bench-messages-${mpi} PRIVATE covey mpi::${mpi} m)
+endforeach()
