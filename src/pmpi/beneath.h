@@ -31,14 +31,14 @@ void *beneath_symbol(const char *name);
     X(Scan) X(Exscan)
 
 #define OTHER_FUNCTIONS(X)                                                                         \
-    X(Add_error_code) X(Add_error_string) X(Alloc_mem) X(Barrier) X(Comm_call_errhandler)          \
-    X(Comm_create_keyval) X(Comm_disconnect) X(Comm_dup) X(Comm_free) X(Comm_get_attr)             \
-    X(Comm_get_errhandler) X(Comm_group) X(Comm_rank) X(Comm_remote_size) X(Comm_set_attr)         \
-    X(Comm_set_errhandler) X(Comm_size) X(Comm_split_type) X(Comm_test_inter) X(Errhandler_free)   \
-    X(Free_mem) X(Group_free) X(Group_translate_ranks) X(Init) X(Init_thread) X(Iprobe) X(Pack)    \
-    X(Reduce_local) X(Sendrecv) X(Type_commit) X(Type_contiguous) X(Type_create_keyval)            \
-    X(Type_create_struct) X(Type_free) X(Type_get_attr) X(Type_get_contents) X(Type_get_envelope)  \
-    X(Type_get_extent_x) X(Type_get_true_extent_x) X(Type_set_attr) X(Type_size_x) X(Unpack)
+    X(Alloc_mem) X(Barrier) X(Comm_call_errhandler) X(Comm_create_keyval) X(Comm_disconnect)       \
+    X(Comm_dup) X(Comm_free) X(Comm_get_attr) X(Comm_get_errhandler) X(Comm_group) X(Comm_rank)    \
+    X(Comm_remote_size) X(Comm_set_attr) X(Comm_set_errhandler) X(Comm_size) X(Comm_split_type)    \
+    X(Comm_test_inter) X(Errhandler_free) X(Free_mem) X(Group_free) X(Group_translate_ranks)       \
+    X(Init) X(Init_thread) X(Iprobe) X(Pack) X(Reduce_local) X(Sendrecv) X(Type_commit)            \
+    X(Type_contiguous) X(Type_create_keyval) X(Type_create_struct) X(Type_free) X(Type_get_attr)   \
+    X(Type_get_contents) X(Type_get_envelope) X(Type_get_extent_x) X(Type_get_true_extent_x)       \
+    X(Type_set_attr) X(Type_size_x) X(Unpack)
 
 #ifdef OPEN_MPI
 #define HANDLE_CONVERSIONS(X) X(Comm_c2f) X(Comm_f2c) X(Info_f2c) X(Op_f2c) X(Type_f2c)

@@ -47,9 +47,18 @@ static communicator *take_record(void) {
     return self;
 }
 
-/* Leaves all later calls to MPI, without waiting for any rank. Returns a failure that is news: a
- * mismatch that no call could see, such as two ranks that each broadcast as the root. */
-static covey_status stop_serving(communicator *self) {
+/* MPI_ERR_OTHER cannot carry covey's message. A failure is final and covers the host, so one line
+ * does for all. Returns whether it was news. */
+static bool tell_once(void) {
+    static atomic_bool told;
+    if (atomic_exchange(&told, true)) return false;
+    fprintf(stderr, "covey: %s\n", covey_error());
+    return true;
+}
+
+/* Leaves all later calls to MPI, without waiting for any rank. False if that brings a failure to
+ * light that no call could see, such as two ranks that each broadcast as the root. */
+static bool stop_serving(communicator *self) {
     covey_status status = covey_group_free(self->group);
     if (self->group) atomic_fetch_sub(&groups, 1);
     local_reducer_free(self->reducer);
@@ -57,15 +66,13 @@ static covey_status stop_serving(communicator *self) {
     self->group = NULL;
     self->reducer = NULL;
     self->scratch = NULL;
-    static atomic_bool told; /* all groups of a host fail together */
-    if (self->failed) atomic_store(&told, true);
-    return status != COVEY_OK && !atomic_exchange(&told, true) ? status : COVEY_OK;
+    return status == COVEY_OK || !tell_once();
 }
 
 static int forget(MPI_Comm comm, int key, void *value, void *extra) {
     (void)comm, (void)key, (void)extra;
     communicator *self = value;
-    if (stop_serving(self) != COVEY_OK) fprintf(stderr, "covey: %s\n", covey_error());
+    stop_serving(self);
     atomic_store(&self->handle, beneath()->null_comm);
     pthread_mutex_lock(&records_lock);
     self->next_unused = unused;
@@ -100,7 +107,6 @@ static communicator *make_record(MPI_Comm comm) {
     self->size = size;
     self->scratch = scratch;
     self->calls_to_pass = first_calls_to_pass;
-    self->failed = false;
     self->profiled = (covey_usage){0};
     atomic_store(&self->handle, comm);
     mpi->Comm_set_attr(comm, attribute_key, self);
@@ -197,32 +203,17 @@ void communicators_open(int serve_after) {
     communicator_warm_up(world);
 }
 
-void communicators_close(void) {
+bool communicators_close(void) {
     atomic_store(&is_open, false);
-    for (communicator *each = made; each; each = each->next_made)
-        if (stop_serving(each) != COVEY_OK) fprintf(stderr, "covey: %s\n", covey_error());
-}
-
-/* Made at the first error, because a new code changes MPI_LASTUSEDCODE. A failure is final and
- * covers the host, so one message does for all. */
-static int error_code = MPI_ERR_OTHER;
-
-static void make_error_code(void) {
-    char text[MPI_MAX_ERROR_STRING];
-    snprintf(text, sizeof text - 1, "covey: %s", covey_error());
-    fprintf(stderr, "covey: %s\n", covey_error());
-    int code;
-    if (beneath()->Add_error_code(MPI_ERR_OTHER, &code) == MPI_SUCCESS &&
-        beneath()->Add_error_string(code, text) == MPI_SUCCESS)
-        error_code = code;
+    bool sound = true;
+    for (communicator *each = made; each; each = each->next_made) sound &= stop_serving(each);
+    return sound;
 }
 
 int communicator_raise(communicator *self) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, make_error_code);
-    self->failed = true;
-    beneath()->Comm_call_errhandler(self->handle, error_code);
-    return error_code;
+    tell_once();
+    beneath()->Comm_call_errhandler(self->handle, MPI_ERR_OTHER);
+    return MPI_ERR_OTHER;
 }
 
 int communicator_abort(communicator *self, const char *reason) {
@@ -236,7 +227,7 @@ static int end_with(int (*end)(MPI_Comm *), MPI_Comm *comm) {
     communicator *self;
     int found = 0, late_error = MPI_SUCCESS;
     beneath()->Comm_get_attr(*comm, attribute_key, &self, &found);
-    if (found && stop_serving(self) != COVEY_OK) late_error = communicator_raise(self);
+    if (found && !stop_serving(self)) late_error = communicator_raise(self);
     ending this = {*comm, endings};
     endings = &this;
     int result = end(comm);

@@ -17,7 +17,6 @@ typedef struct communicator {
     int rank, size;
     size_t *scratch; /* SCRATCH_ARRAYS arrays by rank; NULL if covey will never serve it */
     int calls_to_pass;
-    bool failed; /* its error handler has been told */
     struct local_reducer *reducer;
     covey_usage profiled;
     struct communicator *next_made, *next_unused;
@@ -30,7 +29,9 @@ extern _Atomic(communicator *) communicator_cache[1 << COMMUNICATOR_CACHE_BITS];
 /* Collective over MPI_COMM_WORLD. Other communicators leave their first `serve_after` calls to MPI.
  */
 void communicators_open(int serve_after);
-void communicators_close(void);
+
+/* False if it finds a mismatch that no call could see. */
+bool communicators_close(void);
 
 communicator *communicator_look_up(MPI_Comm comm);
 
@@ -52,7 +53,7 @@ HOT_INLINE bool communicator_is_ready(communicator *self) {
     return self->group || communicator_warm_up(self);
 }
 
-/* Hands the thread's covey error to the communicator's error handler, and returns its MPI code. */
+/* Prints the thread's covey error, calls the communicator's error handler, and returns the code. */
 __attribute__((cold)) int communicator_raise(communicator *self);
 
 /* For an error that only this rank can see: fails the other ranks too, and raises it. */

@@ -25,7 +25,7 @@ static int setting(const char *name, int otherwise) {
  * first. So this runs after the program's own callbacks, while MPI still works. */
 static int stop(MPI_Comm comm, int key, void *value, void *extra) {
     (void)comm, (void)key, (void)value, (void)extra;
-    communicators_close();
+    if (!communicators_close()) beneath()->Comm_call_errhandler(beneath()->world, MPI_ERR_OTHER);
     profile_report();
     host_close();
     return MPI_SUCCESS;

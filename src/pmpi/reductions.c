@@ -55,7 +55,7 @@ int reduce_any(communicator *on, call_kind kind, const void *send, void *receive
     const void *in = send == MPI_IN_PLACE ? receive : send;
     size_t results = result_count(on, kind, inputs, root);
     if (!is_buffer(type, in, inputs) || !is_buffer(type, receive, results) ||
-        (results && send == receive && mpi_refuses_alias(kind, inputs)) ||
+        (is_aliased(kind, send, receive, inputs, results) && mpi_refuses_alias(kind, inputs)) ||
         !communicator_is_ready(on))
         return PASS_ON;
 

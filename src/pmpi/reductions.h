@@ -23,6 +23,12 @@ HOT_INLINE size_t result_count(const communicator *on, call_kind kind, size_t co
     return none ? 0 : count;
 }
 
+/* MPIs hold this against MPI_Exscan's rank 0 too, although it gets no result. */
+HOT_INLINE bool is_aliased(call_kind kind, const void *send, const void *receive, size_t count,
+                           size_t results) {
+    return send == receive && (kind == CALL_Exscan ? count : results) > 0;
+}
+
 /* A prefix of one rank must be that rank's own value, where covey's logical operators give 1. */
 HOT_INLINE bool is_native(const datatype *type, int number, call_kind kind) {
     uint32_t excluded = kind == CALL_Scan || kind == CALL_Exscan ? LOGICAL_OPERATORS : 0;
@@ -50,12 +56,13 @@ HOT_INLINE int reduce(communicator *on, call_kind kind, const void *send, void *
                       MPI_Count count, MPI_Datatype handle, MPI_Op op, int root) {
     const datatype *type = datatype_predefined(handle);
     int number = operator_number(op);
+    size_t results = result_count(on, kind, (size_t)count, root);
     bool may_be_in_place = kind != CALL_Reduce || on->rank == root;
     const void *in = send == MPI_IN_PLACE && may_be_in_place ? receive : send;
     if (on->group && type && is_native(type, number, kind) && is_plain_count(count) &&
         (unsigned)root < (unsigned)on->size && is_plain_address(in) &&
-        (result_count(on, kind, (size_t)count, root) == 0 ||
-         (is_plain_address(receive) && send != receive)))
+        (results == 0 || is_plain_address(receive)) &&
+        !is_aliased(kind, send, receive, (size_t)count, results))
         return communicator_result(on, reduce_values(on, kind, in, receive, (size_t)count,
                                                      type->parts, type->native, number, root));
     return reduce_any(on, kind, send, receive, count, handle, op, root);
