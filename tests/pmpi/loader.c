@@ -1,0 +1,12 @@
+/* loader LIBRARY ARGUMENTS...: runs the library's main, with its MPI out of the global scope, as
+ * Python does with mpi4py. */
+#include <dlfcn.h>
+#include <stdio.h>
+
+int main(int argc, char **argv) {
+    void *library = dlopen(argv[1], RTLD_NOW | RTLD_LOCAL);
+    int (*run)(int, char **) = library ? dlsym(library, "main") : NULL;
+    if (run) return run(argc - 1, argv + 1);
+    fprintf(stderr, "%s\n", dlerror());
+    return 1;
+}
