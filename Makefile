@@ -9,7 +9,7 @@ BUILD_PACKAGES = $(basename $(notdir $(wildcard packages/core.txt packages/learn
 TEST_PACKAGES = $(basename $(notdir $(wildcard packages/test*.txt)))
 CTEST = ctest --output-on-failure --no-tests=error
 
-.PHONY: all configure demo test test-long sanitize lint format clean
+.PHONY: all configure demo bench test test-long sanitize lint format clean
 
 all: configure
 	cmake --build $(BUILD) -j $(JOBS)
@@ -22,6 +22,10 @@ demo: configure
 	@scripts/install-packages demo
 	cmake --build $(BUILD) -j $(JOBS) --target covey-command
 	$(BUILD)/bin/covey nmf $(FASHION) -k 16 -o $(BUILD)/fashion
+
+bench: configure
+	@scripts/install-packages bench
+	bench/collectives/run.py --build $(BUILD) $(BENCH_FLAGS)
 
 test: all
 	cd $(BUILD) && $(CTEST) -LE long

@@ -1,0 +1,121 @@
+"""Turns the batches into a Markdown table and an SVG plot.
+
+Each peer ran beside covey, at another time than the other peers. So a speed-up is the median over
+the batches of the peer's time divided by covey's in the same batch, and never a ratio of columns.
+"""
+
+import subprocess
+from dataclasses import dataclass, field
+from pathlib import Path
+from statistics import geometric_mean, median
+
+WAYS = ("threads", "processes", "drop-in")
+Cell = tuple[str, int]  # operation and bytes
+
+
+@dataclass
+class Part:
+    """One peer's run: the seconds per call of each batch, by cell and subject."""
+
+    name: str
+    library: str = ""
+    cells: dict[Cell, dict[str, list[float]]] = field(default_factory=dict)
+
+    def ratio(self, cell: Cell, slow: str, fast: str) -> float:
+        batches = self.cells[cell]
+        return median(a / b for a, b in zip(batches[slow], batches[fast], strict=True))
+
+
+def read_part(name: str, text: str) -> Part:
+    part = Part(name)
+    for kind, *words in (line.split() for line in text.splitlines() if line.strip()):
+        if kind == "library":
+            part.library = " ".join(words)
+        elif kind == "batches":
+            batches = part.cells.setdefault((words[0], int(words[1])), {})
+            seconds = [float(word) for word in words[3:]]
+            # A peer with two ways to make a call is given the faster.
+            batches[words[2]] = min(batches.get(words[2], seconds), seconds, key=median)
+    return part
+
+
+def cells_of(parts: list[Part]) -> list[Cell]:
+    return list(dict.fromkeys(cell for part in parts for cell in part.cells))
+
+
+def size_text(size: int) -> str:
+    for unit, shift in (("MiB", 20), ("KiB", 10)):
+        if size and size % (1 << shift) == 0:
+            return f"{size >> shift} {unit}"
+    return f"{size} B"
+
+
+def markdown(header: list[str], rows: list[list[str]]) -> str:
+    rule = ["---"] + ["---:"] * (len(header) - 1)
+    return "".join(f"| {' | '.join(row)} |\n" for row in [header, rule, *rows])
+
+
+def summary(parts: list[Part]) -> str:
+    def entry(part: Part, way: str) -> str:
+        ratios = [part.ratio(cell, "peer", way) for cell in part.cells]
+        return f"{geometric_mean(ratios):.2f} ({min(ratios):.2f})"
+
+    rows = [[part.name, *(entry(part, way) for way in WAYS)] for part in parts]
+    paired = [part.ratio(cell, "processes", "threads") for part in parts for cell in part.cells]
+    return (
+        "covey's speed-up: the geometric mean, and in brackets the worst cell.\n\n"
+        + markdown(["over", *WAYS], rows)
+        + f"\nThreads are {geometric_mean(paired):.2f} times as fast as processes.\n"
+    )
+
+
+def details(parts: list[Part]) -> str:
+    def microseconds(cell: Cell, way: str) -> str:
+        batches = [each for part in parts if cell in part.cells for each in part.cells[cell][way]]
+        value = median(batches) * 1e6
+        return f"{value:.0f}" if value >= 100 else f"{value:.3g}"
+
+    rows = [
+        [cell[0], size_text(cell[1])]
+        + [microseconds(cell, way) for way in WAYS]
+        + [f"{p.ratio(cell, 'peer', 'drop-in'):.2f}" if cell in p.cells else "" for p in parts]
+        for cell in cells_of(parts)
+    ]
+    header = ["operation", "size", *(f"{way}, µs" for way in WAYS), *(p.name for p in parts)]
+    caption = "covey's time per call, and the drop-in's speed-up over each peer.\n\n"
+    return caption + markdown(header, rows)
+
+
+def table(title: str, parts: list[Part]) -> str:
+    libraries = "; ".join(dict.fromkeys(part.library for part in parts))
+    return f"{title}. {libraries}.\n\n{summary(parts)}\n{details(parts)}"
+
+
+def plot(title: str, parts: list[Part], path: Path) -> None:
+    """A panel for each operation, of the drop-in's speed-up by size."""
+    operations = list(dict.fromkeys(name for name, size in cells_of(parts) if size))
+    if not operations:
+        return
+    columns = min(3, len(operations))
+    rows = -(-len(operations) // columns)
+    script = [
+        f"set terminal svg size {340 * columns},{290 * rows + 30} background 'white' font ',11'",
+        "set termoption noenhanced",
+        f"set multiplot layout {rows},{columns} title 'Speed-up of the drop-in: {title}'",
+        "set logscale x 2; set logscale y 2; set grid; set offsets graph 0.03, graph 0.03",
+        "set xtics 16; set format x '%.0b %BB'; set yrange [*<0.5:4<*]; set key below",
+        "set arrow from graph 0, first 1 to graph 1, first 1 nohead",
+    ]
+    for operation in operations:
+        curves, points = [], []
+        for colour, part in enumerate(parts, 1):
+            cells = sorted(cell for cell in part.cells if cell[0] == operation)
+            if cells:
+                curves.append(f"'-' title '{part.name}' with linespoints lt {colour} lw 2")
+                points += [f"{c[1]} {part.ratio(c, 'peer', 'drop-in')}" for c in cells] + ["e"]
+        script += [f"set title '{operation}'", "plot " + ", ".join(curves), *points]
+    script.append("unset multiplot")
+    drawn = subprocess.run(
+        ["gnuplot"], input="\n".join(script), text=True, stdout=subprocess.PIPE, check=True
+    )
+    path.write_text(drawn.stdout)

@@ -1,0 +1,149 @@
+/* Times covey and one peer in alternating batches, under that peer's mpiexec. run.py starts it:
+ *
+ *   worker SECONDS TYPE apart|in-place OPERATION,... BYTES,... [GLOO_FOLDER]
+ *
+ * The peer is the MPI, or Gloo if a folder is given. Each line of output is
+ * "batches OPERATION BYTES SUBJECT" and the seconds per call of each batch. */
+#include "subjects.h"
+
+#include <mpi.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { BATCHES = 7, MOST_SIZES = 256 };
+enum { THREADS, PROCESSES, DROP_IN, PEER, POLLED_PEER, SUBJECTS };
+static const char *const subject_names[] = {"threads", "processes", "drop-in", "peer", "peer"};
+
+typedef struct contest {
+    team *threads;
+    cycle_subject subjects[SUBJECTS];
+    bool (*peer_can_run)(const cycle *what, bool polled);
+    double seconds; /* for each subject in each cell */
+} contest;
+
+static _Noreturn void stop(const char *reason) {
+    fprintf(stderr, "collectives benchmark: %s\n", reason);
+    MPI_Abort(MPI_COMM_WORLD, 1);
+    abort();
+}
+
+void *allocate(size_t bytes) {
+    void *memory;
+    if (posix_memalign(&memory, 128, bytes) != 0) stop("out of memory");
+    return memset(memory, 0, bytes);
+}
+
+void spoil_output(const cycle *cell) {
+    memset(cell->out, 0xff, cell->read * covey_type_size(cell->type));
+}
+
+static void measure(const contest *self, int subject, const cycle *cell, int *rounds,
+                    double *seconds) {
+    if (subject != THREADS) spoil_output(cell);
+    covey_status status = subject == THREADS ? team_measure(self->threads, cell, rounds, seconds)
+                          : *rounds
+                              ? cycle_time(cell, self->subjects[subject], *rounds, seconds)
+                              : cycle_calibrate(cell, self->subjects[subject], *seconds, rounds);
+    if (status == COVEY_OK) return;
+    covey_set_error(status, "%s: %s", subject_names[subject], covey_error());
+    stop(covey_error());
+}
+
+static void time_cell(const contest *self, const cycle *cell) {
+    if (!self->peer_can_run(cell, false)) return;
+    int subjects = self->peer_can_run(cell, true) ? SUBJECTS : POLLED_PEER, rounds[SUBJECTS] = {0};
+    double seconds[SUBJECTS][BATCHES] = {{0}};
+    for (int subject = 0; subject < subjects; subject++)
+        measure(self, subject, cell, &rounds[subject], &(double){self->seconds / BATCHES});
+    for (int batch = 0; batch < BATCHES; batch++)
+        for (int subject = 0; subject < subjects; subject++)
+            measure(self, subject, cell, &rounds[subject], &seconds[subject][batch]);
+    for (int subject = 0; cell->rank == 0 && subject < subjects; subject++) {
+        printf("batches %s %zu %s", cycle_op_names[cell->op],
+               cell->count * covey_type_size(cell->type), subject_names[subject]);
+        for (int batch = 0; batch < BATCHES; batch++) printf(" %.4g", seconds[subject][batch]);
+        printf("\n");
+    }
+}
+
+static bool mpi_can_run(const cycle *what, bool polled) {
+    (void)what;
+    return !polled;
+}
+
+static void choose_peer(contest *self, const cycle *cell, const char *gloo_folder) {
+    self->subjects[PEER] = subject_on_mpi(false, cell->ranks);
+    self->peer_can_run = mpi_can_run;
+    if (!gloo_folder) return;
+#ifdef WITH_GLOO
+    team_spread(self->threads, true); /* Gloo's network threads may run on any core */
+    bool crowded = cell->ranks > covey_usable_cores();
+    for (int polled = 0; polled < 2; polled++)
+        self->subjects[PEER + polled] =
+            subject_on_gloo(gloo_folder, cell->rank, cell->ranks, polled, crowded);
+    team_spread(self->threads, false);
+    self->peer_can_run = gloo_can_run;
+#else
+    stop("this worker was built without Gloo");
+#endif
+}
+
+static covey_group *join_processes(const cycle *cell) {
+    char job[64];
+    snprintf(job, sizeof job, "collectives-benchmark-%d", (int)getpid());
+    MPI_Bcast(job, sizeof job, MPI_CHAR, 0, MPI_COMM_WORLD);
+    covey_group *group;
+    if (covey_group_join(job, cell->rank, cell->ranks, 30, &group) != COVEY_OK) stop(covey_error());
+    return group;
+}
+
+static cycle_op operation_named(const char *name) {
+    for (cycle_op op = 0; op < CYCLE_OPS; op++)
+        if (strcmp(name, cycle_op_names[op]) == 0) return op;
+    stop("there is no such operation");
+}
+
+int main(int argc, char **argv) {
+    MPI_Init(&argc, &argv);
+    if (argc < 6) stop("run.py starts this program");
+    cycle cell = {.type = strcmp(argv[2], "f32") == 0   ? COVEY_F32
+                          : strcmp(argv[2], "f64") == 0 ? COVEY_F64
+                                                        : COVEY_I32,
+                  .in_place = strcmp(argv[3], "in-place") == 0};
+    MPI_Comm_rank(MPI_COMM_WORLD, &cell.rank);
+    MPI_Comm_size(MPI_COMM_WORLD, &cell.ranks);
+    cell.counts = allocate((size_t)cell.ranks * sizeof(size_t));
+    size_t sizes[MOST_SIZES], size_count = 0, largest = 1;
+    for (char *word; (word = strsep(&argv[5], ",")); size_count++) {
+        if (size_count == MOST_SIZES) stop("too many sizes");
+        sizes[size_count] = strtoull(word, NULL, 10);
+        if (sizes[size_count] > largest) largest = sizes[size_count];
+    }
+
+    covey_group *processes = join_processes(&cell);
+    contest all = {
+        .threads = team_create(cell.rank, cell.ranks, largest),
+        .subjects =
+            {[PROCESSES] = cycle_on_covey(processes), [DROP_IN] = subject_on_mpi(true, cell.ranks)},
+        .seconds = strtod(argv[1], NULL)};
+    choose_peer(&all, &cell, argv[6]);
+    char version[MPI_MAX_LIBRARY_VERSION_STRING];
+    MPI_Get_library_version(version, &(int){0});
+    if (cell.rank == 0) printf("library %.*s\n", (int)strcspn(version, ",\n"), version);
+
+    char *in = allocate(largest), *out = allocate(largest);
+    for (char *name; (name = strsep(&argv[4], ","));) {
+        cell.op = operation_named(name);
+        for (size_t i = 0; i < (cell.op == CYCLE_BARRIER ? 1 : size_count); i++)
+            if (cycle_prepare(&cell, sizes[i], in, out)) time_cell(&all, &cell);
+    }
+    fflush(stdout);
+    team_destroy(all.threads);
+    covey_group_free(processes);
+    free(cell.counts);
+    free(in);
+    free(out);
+    return MPI_Finalize();
+}
