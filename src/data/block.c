@@ -71,7 +71,9 @@ covey_status builder_begin_sparse(block_builder *builder, size_t rows, size_t co
     COVEY_TRY(plan_block(request, rows, columns, block));
     size_t size = covey_type_size(block->type), lines = share_count(block_lines(block));
     double entries = (double)most_entries / (double)(block->rows.parts * block->columns.parts);
-    COVEY_TRY(check_block_memory(request, entries * (double)(8 + 2 * size) + 8 * (double)lines));
+    /* Even with no entries, each line needs a start, and each index a line of some factor. */
+    double axes = 16 * (double)lines + 128 * (double)share_count(block_across(block));
+    COVEY_TRY(check_block_memory(request, entries * (double)(8 + 2 * size) + axes));
     /* Any number of the entries may fall in this block; only the pages that they fill are real. */
     COVEY_TRY(array_alloc(&builder->lines, most_entries, sizeof *builder->lines));
     COVEY_TRY(array_alloc(&block->indices, most_entries + SPARSE_SLACK, sizeof *block->indices));
@@ -159,7 +161,7 @@ static covey_status compress(block_builder *builder) {
 
 covey_status builder_finish(block_builder *builder, covey_status status) {
     matrix_block *block = builder->block;
-    if (status == COVEY_OK && block->sparse) status = compress(builder);
+    if (status == COVEY_OK && builder->lines) status = compress(builder);
     array_free(builder->lines);
     if (status != COVEY_OK) block_free(block);
     return status;

@@ -7,7 +7,7 @@
 #include <string.h>
 #include <strings.h>
 
-enum { MAX_EXACT_POWER = 22, MAX_CELL_NUMBER = 128 };
+enum { MAX_EXACT_POWER = 22, MAX_POWER_OF_FIVE = 27 /* in 64 bits */, MAX_CELL_NUMBER = 128 };
 
 static const double powers_of_ten[MAX_EXACT_POWER + 1] = {
     1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8,  1e9,  1e10, 1e11,
@@ -24,6 +24,19 @@ static bool is_digit(char c) { return c >= '0' && c <= '9'; }
 static const char *scan_digits(const char *at, uint64_t *number) {
     for (; is_digit(*at); at++) *number = *number * 10 + (uint64_t)(*at - '0');
     return at;
+}
+
+/* mantissa / 10^power, correctly rounded, for mantissas too long for a double. The quotient has
+ * more bits than a double, and its last says whether anything was left over. */
+static double divide_exactly(uint64_t mantissa, int power) {
+    uint64_t divisor = 1;
+    for (int i = 0; i < power; i++) divisor *= 5;
+    int up = __builtin_clzll(mantissa) + 63, down = __builtin_clzll(divisor);
+    __extension__ unsigned __int128 dividend = (unsigned __int128)mantissa << up;
+    divisor <<= down;
+    uint64_t quotient = (uint64_t)(dividend / divisor);
+    bool inexact = (uint64_t)dividend != quotient * divisor;
+    return ldexp((double)(quotient | inexact), down - up - power);
 }
 
 const char *scan_number(const char *text, double *value) {
@@ -48,11 +61,15 @@ const char *scan_number(const char *text, double *value) {
             at = end;
         }
     }
+    for (; digits > 19 && (*first == '0' || *first == '.'); first++) digits -= *first == '0';
     /* With both operands exact, one multiplication or division rounds correctly. */
-    if (digits <= 19 && mantissa <= 1ULL << 53 && labs(power) <= MAX_EXACT_POWER) {
+    if (digits <= 19 && mantissa <= 1ULL << 53 && power >= -MAX_EXACT_POWER &&
+        power <= MAX_EXACT_POWER) {
         double exact = (double)(int64_t)mantissa;
         if (power) exact = power < 0 ? exact / powers_of_ten[-power] : exact * powers_of_ten[power];
         *value = *text == '-' ? -exact : exact;
+    } else if (digits <= 19 && mantissa && power <= 0 && power >= -MAX_POWER_OF_FIVE) {
+        *value = (*text == '-' ? -1 : 1) * divide_exactly(mantissa, (int)-power);
     } else {
         *value = strtod_l(text, NULL, c_locale);
     }

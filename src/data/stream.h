@@ -39,7 +39,8 @@ size_t stream_line_number(const stream *in);
 /* Puts "PATH: " before the message of a failure. */
 covey_status in_file(const char *path, covey_status status);
 
-/* Yields COVEY_ERR_DATA in a way that static analysis can follow. */
-#define BAD_DATA(...) (covey_set_error(COVEY_ERR_DATA, __VA_ARGS__), COVEY_ERR_DATA)
+/* covey_set_error, in a form whose value static analysis can follow. */
+#define FAILURE(status, ...) (covey_set_error(status, __VA_ARGS__), status)
+#define BAD_DATA(...) FAILURE(COVEY_ERR_DATA, __VA_ARGS__)
 
 #endif

@@ -8,12 +8,7 @@
 #include <string.h>
 #include <strings.h>
 
-enum {
-    SAMPLE_ROWS = 64,
-    SAMPLE_MIN_ROWS = 6,
-    SAMPLE_BYTES = 256 << 10,
-    SPLIT_STEP = 64 /* bytes split at a time when only the first cells are wanted */
-};
+enum { SAMPLE_ROWS = 64, SAMPLE_MIN_ROWS = 6, SAMPLE_BYTES = 256 << 10 };
 
 struct table_reader {
     char *path;
@@ -26,7 +21,7 @@ struct table_reader {
     char *text;
     size_t bytes, text_room;
     const char **cells;
-    size_t count, filled, cell_room; /* `filled`: up to the last cell that is not empty */
+    size_t cell_room;
     bool row_ended;
     covey_status split_status;
 
@@ -36,20 +31,15 @@ struct table_reader {
 
 static void take_cell(void *cell, size_t length, void *context) {
     table_reader *table = context;
-    const char *start = cell;
-    for (; length && *start == ' '; length--) start++;
-    while (length && start[length - 1] == ' ') length--;
-    if (!length && table->separator == ' ') return; /* a run of spaces is one separator */
     if (table->bytes + length >= table->text_room && table->split_status == COVEY_OK)
         table->split_status =
             grow_array(&table->text, &table->text_room, table->bytes + length + 1, 1);
     if (table->split_status != COVEY_OK) return;
+    const char *from = cell;
     char *to = table->text + table->bytes;
-    for (size_t i = 0; i < length; i++) to[i] = (char)(start[i] ? start[i] : '?');
+    for (size_t i = 0; i < length; i++) to[i] = (char)(from[i] ? from[i] : '?');
     to[length] = 0;
     table->bytes += length + 1;
-    table->count++;
-    if (length) table->filled = table->count;
 }
 
 static void end_row(int terminator, void *context) {
@@ -57,25 +47,18 @@ static void end_row(int terminator, void *context) {
     ((table_reader *)context)->row_ended = true;
 }
 
-static int ends_row(unsigned char c) { return c == '\n'; }
-
 static void feed(table_reader *table, const char *bytes, size_t count) {
     if (csv_parse(&table->parser, bytes, count, take_cell, end_row, table) != count)
         table->split_status = out_of_memory();
 }
 
-/* Splits the row that starts with `line`; a quoted cell may go on over further lines. */
-static covey_status split_row(table_reader *table, char *line, size_t length, size_t wanted) {
+/* Leaves the cells in the table's text, one after another. A quoted cell may go on over further
+ * lines. */
+static covey_status unquote_row(table_reader *table, char *line, size_t length) {
     size_t first_line = stream_line_number(table->in), total = length;
-    table->bytes = table->count = table->filled = 0;
-    table->row_ended = false;
-    if (wanted < length && !memchr(line, '"', length)) {
-        for (size_t at = 0; at < length && table->filled <= wanted; at += SPLIT_STEP)
-            feed(table, line + at, smaller(SPLIT_STEP, length - at));
-        length = 0;
-    }
-    for (;;) {
+    for (table->bytes = 0;;) {
         feed(table, line, length);
+        table->row_ended = false;
         feed(table, "\n", 1);
         if (table->row_ended || table->split_status != COVEY_OK) return table->split_status;
         COVEY_TRY(stream_line(table->in, &line, &length));
@@ -84,31 +67,50 @@ static covey_status split_row(table_reader *table, char *line, size_t length, si
     }
 }
 
+static bool is_blank(char c) { return c == ' ' || c == '\t'; }
+
+/* Cuts text that has no quotes into trimmed cells, in place. It stops at the first cell that is not
+ * empty once it has `wanted`. */
+static covey_status cut_cells(table_reader *table, char *text, size_t length, char separator,
+                              size_t wanted, size_t *filled) {
+    size_t count = *filled = 0;
+    text[length] = separator;
+    for (char *at = text, *next; at <= text + length && (*filled < wanted || !*filled); at = next) {
+        char *end = at;
+        for (; *end != separator; end++)
+            if (!*end) *end = '?';
+        next = end + 1;
+        while (at < end && is_blank(*at)) at++;
+        while (at < end && is_blank(end[-1])) end--;
+        *end = 0;
+        if (at == end && table->separator == ' ') continue; /* a run of spaces is one separator */
+        if (count == table->cell_room)
+            COVEY_TRY(
+                grow_array(&table->cells, &table->cell_room, count + 1, sizeof *table->cells));
+        table->cells[count++] = at;
+        if (at < end) *filled = count;
+    }
+    return COVEY_OK;
+}
+
 covey_status table_next(table_reader *table, size_t wanted, table_row *row) {
-    const char blanks[] = {' ', '\t', table->separator, 0};
-    *row = (table_row){0};
-    size_t first_line;
-    do {
+    for (*row = (table_row){0};;) {
         char *line;
-        size_t length;
+        size_t length, count = 0;
         COVEY_TRY(stream_line(table->in, &line, &length));
         if (!line) return COVEY_OK;
-        first_line = stream_line_number(table->in);
-        table->filled = 0;
-        /* Old Windows programs end a file with Ctrl-Z. */
-        if (strspn(line, blanks) == length || !strcmp(line, "\x1a")) continue;
-        COVEY_TRY(split_row(table, line, length, wanted));
-    } while (!table->filled);
-
-    size_t count = smaller(table->filled, wanted);
-    COVEY_TRY(grow_array(&table->cells, &table->cell_room, count, sizeof *table->cells));
-    const char *cell = table->text;
-    for (size_t i = 0; i < count; i++) {
-        table->cells[i] = cell;
-        while (*cell++) continue;
+        size_t first_line = stream_line_number(table->in);
+        if (memchr(line, '"', length)) {
+            COVEY_TRY(unquote_row(table, line, length));
+            if (table->bytes)
+                COVEY_TRY(cut_cells(table, table->text, table->bytes - 1, 0, wanted, &count));
+        } else if (strcmp(line, "\x1a") != 0) { /* with which old Windows programs end a file */
+            COVEY_TRY(cut_cells(table, line, length, table->separator, wanted, &count));
+        }
+        if (!count) continue;
+        *row = (table_row){table->cells, smaller(count, wanted), first_line};
+        return COVEY_OK;
     }
-    *row = (table_row){table->cells, count, first_line};
-    return COVEY_OK;
 }
 
 covey_status table_rewind(table_reader *table) {
@@ -117,7 +119,6 @@ covey_status table_rewind(table_reader *table) {
     csv_free(&table->parser);
     csv_init(&table->parser, CSV_REPALL_NL);
     csv_set_delim(&table->parser, (unsigned char)table->separator);
-    csv_set_term_func(&table->parser, ends_row);
     csv_set_blk_size(&table->parser, 64 << 10);
     COVEY_TRY(stream_open(table->path, &table->in));
     table_row title;
@@ -133,15 +134,18 @@ static covey_status take_sample(table_reader *table, char separator) {
     drop_sample(table);
     table->separator = separator;
     COVEY_TRY(table_rewind(table));
-    for (size_t bytes = 0; table->sample_count < SAMPLE_ROWS; bytes += table->bytes) {
+    for (size_t bytes = 0; table->sample_count < SAMPLE_ROWS;) {
         if (bytes > SAMPLE_BYTES && table->sample_count >= SAMPLE_MIN_ROWS) break;
         table_row row;
         COVEY_TRY(table_next(table, SIZE_MAX, &row));
         if (!row.line) break;
-        const char **cells = malloc(row.count * sizeof *cells + table->bytes);
+        const char *last = row.cells[row.count - 1];
+        size_t span = (size_t)(last - row.cells[0]) + strlen(last) + 1;
+        bytes += span;
+        const char **cells = malloc(row.count * sizeof *cells + span);
         if (!cells) return out_of_memory();
-        char *text = memcpy(cells + row.count, table->text, table->bytes);
-        for (size_t i = 0; i < row.count; i++) cells[i] = text + (row.cells[i] - table->text);
+        char *text = memcpy(cells + row.count, row.cells[0], span);
+        for (size_t i = 0; i < row.count; i++) cells[i] = text + (row.cells[i] - row.cells[0]);
         table->sample[table->sample_count++] = (table_row){cells, row.count, row.line};
     }
     return COVEY_OK;

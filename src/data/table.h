@@ -16,7 +16,8 @@ typedef struct table_row {
     size_t line; /* where it starts in the file; 0 after the last row */
 } table_row;
 
-covey_status table_open(const char *path, const covey_table_options *options, table_reader **table);
+covey_status table_open(const char *path, const covey_table_options *options,
+                        table_reader **opened);
 void table_close(table_reader *table);
 
 /* The table's first few dozen rows, for telling what it holds. They last as long as the reader. */
