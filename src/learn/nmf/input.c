@@ -35,7 +35,7 @@ static void plan(matrix_block *block, const void *context) {
     const grid_wish *wish = context;
     size_t rows = block->rows.size, columns = block->columns.size;
     size_t pr = wish->rows ? wish->rows : best_grid_rows(wish->ranks, rows, columns);
-    size_t pc = wish->ranks / pr;
+    size_t pc = wish->ranks > pr ? wish->ranks / pr : 1;
     deal(&block->rows, wish->rank / pc, pr, block->sparse);
     deal(&block->columns, wish->rank % pc, pc, block->sparse);
     if (block->sparse) block->by_columns = rows < columns;
@@ -142,10 +142,9 @@ static covey_status load(covey_nmf_input *input, const char *path, const covey_m
                          const covey_nmf_input_options *options) {
     int ranks = covey_size(input->group), pr = options->grid_rows, pc = options->grid_columns;
     if ((pr || pc) && (pr < 1 || (int64_t)pr * pc != ranks))
-        return covey_set_error(COVEY_ERR_ARGUMENT, "a %d by %d grid does not fit %d ranks", pr, pc,
-                               ranks);
+        return FAILURE(COVEY_ERR_ARGUMENT, "a %d by %d grid does not fit %d ranks", pr, pc, ranks);
     grid_wish wish = {(size_t)covey_rank(input->group), (size_t)ranks, (size_t)pr};
-    input->kernels = nmf_kernels_for(options->double_precision ? COVEY_F64 : COVEY_F32);
+
     block_request request = {.real = input->kernels->type,
                              .names = wish.rank == 0,
                              .nonnegative = true,
@@ -155,11 +154,12 @@ static covey_status load(covey_nmf_input *input, const char *path, const covey_m
                              .host_ranks = covey_is_threads(input->group) ? wish.ranks : 1};
     if (path) return block_read(path, &request, &input->block);
     if (matrix) return block_take(matrix, &request, &input->block);
-    return covey_set_error(COVEY_ERR_ARGUMENT, "no matrix was given");
+    return FAILURE(COVEY_ERR_ARGUMENT, "no matrix was given");
 }
 
 static covey_status prepare(covey_nmf_input *input, const char *path, const covey_matrix *matrix,
                             const covey_nmf_input_options *options) {
+    input->kernels = nmf_kernels_for(options->double_precision ? COVEY_F64 : COVEY_F32);
     COVEY_TRY(agree(input->group, load(input, path, matrix, options)));
     covey_status status = join_grid(input);
     if (status == COVEY_OK) status = choose_scale(input);

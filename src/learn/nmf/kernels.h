@@ -16,11 +16,13 @@ enum {
     SWEEP_BLOCK = 4 /* a sweep reads its coefficients in whole blocks of this many rows */
 };
 
-/* Memory that a later call will need; products fetch a little of it between their blocks. */
+/* Memory that a later call will need; products fetch it little by little. */
 typedef struct lookahead {
-    const char *run;
-    size_t offset, run_bytes, stride_bytes, runs;
-    size_t pace; /* multiply-add instructions to a cache line */
+    const char *start;
+    size_t bytes;             /* in each run */
+    size_t runs, stride;      /* a stride of 0 means one run */
+    size_t done, run, credit; /* how far the fetching has come */
+    size_t pace;              /* multiply-add instructions to a cache line */
 } lookahead;
 
 /* c (rows by width) gets, or gains, a (rows by depth) times b (depth by width).

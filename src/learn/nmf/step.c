@@ -7,8 +7,10 @@ static covey_status allocate(engine *e) {
     double ranks = covey_size(input->group), sharing = covey_is_threads(input->group) ? ranks : 1;
     double own = (double)(input->long_axis.held.size + input->short_axis.held.size) / ranks;
     double held = (double)share_count(&input->short_axis.held);
-    COVEY_TRY(check_memory(2 * sharing * (own * (double)k + held * (double)e->width) * (double)size,
-                           "the factors"));
+    double factors = 2 * (own * (double)k + held * (double)e->width) * (double)size;
+    double matrix = (double)input->entries / ranks *
+                    (double)(covey_type_size(input->block.type) + 4 * (size_t)input->block.sparse);
+    COVEY_TRY(check_memory(sharing * (factors + matrix), "the matrix and its factors"));
     COVEY_TRY(walk_create(&e->walk, input, k));
     COVEY_TRY(side_create(e, &e->u, &input->long_axis));
     COVEY_TRY(side_create(e, &e->v, &input->short_axis));

@@ -88,8 +88,10 @@ static void load_tile(walk *w) {
     const size_t following = smaller(w->capacity, w->lines - w->first - w->count);
     w->a = w->tile;
     w->a_stride = w->stride;
-    w->ahead = (lookahead){.stride_bytes = line_bytes,
-                           .pace = 1 + 2 * w->k * (64 / size) / kernels->lanes};
+    /* The two products take 2k multiply-adds to a vector; the fetching should end a little sooner.
+     */
+    w->ahead = (lookahead){.pace = 1 + 7 * w->k * (64 / size) / kernels->lanes / 4};
+
     if (block->by_columns != input->long_axis.is_rows) {
         const char *from = (const char *)block->values + w->first * line_bytes;
         if (can_use_in_place(w, following)) {
@@ -99,9 +101,9 @@ static void load_tile(walk *w) {
             kernels->convert(from, block->type, block->stride, w->count, w->across, input->scale,
                              w->tile, w->stride);
         }
-        w->ahead.runs = following;
-        w->ahead.run = following ? from + w->count * line_bytes : NULL;
-        w->ahead.run_bytes = w->across * size;
+        /* A block that is part of wider lines is left to the processor's own prefetching. */
+        w->ahead.start = following ? from + w->count * line_bytes : NULL;
+        w->ahead.bytes = block->stride == w->across ? following * line_bytes : 0;
     } else {
         const char *from = (const char *)block->values + w->first * size;
         for (size_t j = 0; j < w->across; j += kernels->lanes) {
@@ -111,9 +113,10 @@ static void load_tile(walk *w) {
             kernels->transpose(w->turning, count, w->capacity, real_at(kernels, w->tile, j),
                                w->count, w->stride);
         }
-        w->ahead.runs = following ? w->across : 0;
-        w->ahead.run = from + w->count * size;
-        w->ahead.run_bytes = following * size;
+        w->ahead.start = from + w->count * size;
+        w->ahead.bytes = following * size;
+        w->ahead.runs = w->across;
+        w->ahead.stride = line_bytes;
     }
     for (size_t i = 0, j; w->shift && i < w->count; i++) {
         if (!find_diagonal(w, i, &j)) continue;

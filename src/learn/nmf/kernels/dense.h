@@ -1,5 +1,5 @@
-/* Dense products and copies. The shapes are skinny, so operands are used where they lie: a BLAS
- * spends longer packing them than multiplying (bench/nmf/products.c). */
+/* Dense products and copies. Operands are used where they lie, and the next strip is fetched while
+ * this one is multiplied; bench/nmf/products.c compares that with the libraries. */
 #ifndef COVEY_NMF_KERNELS_DENSE_H
 #define COVEY_NMF_KERNELS_DENSE_H
 
@@ -11,18 +11,37 @@
 
 enum { CACHE_LINE = 64, DOT_ROWS = 4, DOT_WIDTH = BLOCK_SUMS / DOT_ROWS };
 
-INLINE void fetch_ahead(lookahead *ahead, size_t work) {
-    if (!ahead || !ahead->runs) return;
-    lookahead at = *ahead;
-    for (size_t lines = work / at.pace + 1; lines && at.runs; lines--) {
-        __builtin_prefetch(at.run + at.offset, 0, 2);
-        at.offset += CACHE_LINE;
-        if (at.offset < at.run_bytes) continue;
-        at.offset = 0;
-        at.run += at.stride_bytes;
-        at.runs--;
+/* What a block fetches: one address in each turn of its loop, since a burst would stall it. */
+typedef struct trickle {
+    uintptr_t at; /* may run past the matrix, which is harmless */
+    size_t step;
+} trickle;
+
+INLINE trickle take_trickle(const product_args *p, size_t turns, size_t work_per_turn) {
+    lookahead *ahead = p->ahead;
+    if (!ahead || ahead->done >= ahead->bytes) return (trickle){(uintptr_t)p->b, 0};
+    if (!ahead->stride) {
+        trickle next = {(uintptr_t)ahead->start + ahead->done,
+                        smaller(CACHE_LINE, work_per_turn * CACHE_LINE / ahead->pace + 1)};
+        ahead->done += turns * next.step;
+        return next;
     }
-    *ahead = at;
+    /* Short runs are taken across: the same cache line of each. */
+    ahead->credit += turns * work_per_turn;
+    if (ahead->credit < turns * ahead->pace) return (trickle){(uintptr_t)p->b, 0};
+    ahead->credit -= turns * ahead->pace;
+    trickle next = {(uintptr_t)ahead->start + ahead->run * ahead->stride + ahead->done,
+                    ahead->stride};
+    if ((ahead->run += turns) >= ahead->runs) {
+        ahead->run = 0;
+        ahead->done += CACHE_LINE;
+    }
+    return next;
+}
+
+INLINE void fetch_next(trickle *next) {
+    __builtin_prefetch((const void *)next->at, 0, 2);
+    next->at += next->step;
 }
 
 INLINE void product_block(const product_args *p, const real *a, const real *b, real *c, size_t rows,
@@ -30,9 +49,11 @@ INLINE void product_block(const product_args *p, const real *a, const real *b, r
     if (vectors > BLOCK_VECTORS || rows * vectors > BLOCK_SUMS) __builtin_unreachable();
     const size_t a_row = p->a_row_stride, a_depth = p->a_depth_stride;
     const size_t b_stride = p->b_stride, c_stride = p->c_stride;
+    trickle next = take_trickle(p, p->depth, rows * vectors);
     vec sum[8][BLOCK_VECTORS];
     UNROLLED(i, rows) UNROLLED(v, vectors) sum[i][v] = splat(0);
     for (size_t left = p->depth; left; left--, a += a_depth, b += b_stride) {
+        fetch_next(&next);
         vec line[BLOCK_VECTORS];
         UNROLLED(v, vectors) line[v] = load(b + v * LANES);
         UNROLLED(i, rows) UNROLLED(v, vectors) sum[i][v] += a[i * a_row] * line[v];
@@ -49,7 +70,6 @@ INLINE void product_columns(const product_args *p, size_t column, size_t vectors
         rows = even_part(p->rows - row, most);
         const real *a = (const real *)p->a + row * p->a_row_stride;
         real *c = (real *)p->c + row * p->c_stride + column;
-        fetch_ahead(p->ahead, rows * vectors * p->depth);
         switch (rows) {
         case 1: product_block(p, a, b, c, 1, vectors); break;
         case 2: product_block(p, a, b, c, 2, vectors); break;
@@ -80,9 +100,11 @@ static void product(const product_args *p) {
 INLINE void dot_block(const product_args *p, const real *a, const real *b, real *c, size_t rows,
                       size_t width) {
     const size_t a_stride = p->a_row_stride, b_stride = p->b_stride;
+    trickle next = take_trickle(p, p->depth / LANES, DOT_ROWS * width);
     vec sum[DOT_WIDTH][DOT_ROWS];
     UNROLLED(t, width) UNROLLED(i, DOT_ROWS) sum[t][i] = splat(0);
     for (const real *end = a + p->depth; a < end; a += LANES, b += LANES) {
+        fetch_next(&next);
         vec row[DOT_ROWS];
         UNROLLED(i, DOT_ROWS) row[i] = load(a + i * a_stride);
         UNROLLED(t, width) {
@@ -112,7 +134,6 @@ static void dot_product(const product_args *p) {
             width = even_part(p->width - t, DOT_WIDTH);
             const real *b = (const real *)p->b + t * p->b_stride;
             real *c = (real *)p->c + row * p->c_stride + t;
-            fetch_ahead(p->ahead, DOT_ROWS * width * (p->depth / LANES));
             switch (width) {
             case 1: dot_block(p, a, b, c, rows, 1); break;
             case 2: dot_block(p, a, b, c, rows, 2); break;
