@@ -135,6 +135,7 @@ void learner_progress(learner *self, const char *format, ...) {
     char line[80];
     va_list arguments;
     va_start(arguments, format);
+    /* NOLINTNEXTLINE(clang-analyzer-valist.Uninitialized): clang-tidy 14 loses va_start */
     vsnprintf(line, sizeof line, format, arguments);
     va_end(arguments);
     fprintf(stderr, "\r%s\x1b[K", line);

@@ -143,8 +143,8 @@ int cli_nmf(int argc, const char **argv) {
         {"target-error", 0, POPT_ARG_DOUBLE, &fit->target_error, 0, "relative error to stop at",
          "E"},
         SHOWN("max-iter", POPT_ARG_INT, fit->max_iterations, "iteration limit", "N"),
-        SHOWN("checkpoint", POPT_ARG_DOUBLE, fit->checkpoint_seconds, "time between checkpoints",
-              "SECONDS"),
+        SHOWN("checkpoint", POPT_ARG_DOUBLE, fit->checkpoint_seconds,
+              "time between checkpoints; 0: none", "SECONDS"),
         POPT_TABLEEND};
     struct poptOption penalties[] = {
         REAL("l1", typed.both.l1, "scikit-learn's alpha * l1_ratio"),

@@ -5,6 +5,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+static const char checkpoint_name[] = "/nmf.checkpoint";
+
 /* One rank's state. Rank 0 alone reads the given factors, prints and writes. */
 typedef struct job {
     nmf_request *request;
@@ -121,9 +123,9 @@ static covey_status present(job *self, const covey_nmf_result *result) {
 
 static covey_status fit_one_k(job *self) {
     char checkpoint[PATH_MAX];
-    path_for(self->request, self->options.k, "/checkpoint", checkpoint);
+    path_for(self->request, self->options.k, checkpoint_name, checkpoint);
     covey_nmf_options options = self->options;
-    options.checkpoint = checkpoint;
+    if (options.checkpoint_seconds) options.checkpoint = checkpoint;
     covey_nmf_result result;
     double began = covey_seconds();
     COVEY_TRY(covey_phase_begin(self->group, "fit"));
@@ -154,7 +156,7 @@ static covey_status finish(job *self, const covey_timing *timing) {
     COVEY_TRY(covey_outputs_commit(&self->outputs, COVEY_OK));
     for (int i = 0; !self->interrupted && !request->transform && (!i || i < request->k_count);
          i++) {
-        path_for(request, request->ks[i], "/checkpoint", path);
+        path_for(request, request->ks[i], checkpoint_name, path);
         unlink(path);
     }
     return COVEY_OK;

@@ -96,7 +96,7 @@ static void warn(const nmf_request *request, const covey_nmf_result *result) {
     const char *command = request->learner.command;
     if (result->runs[result->run_count - 1].stop == COVEY_NMF_STOP_INTERRUPTED)
         fprintf(stderr, "%s: interrupted; keeping the best factors so far%s\n", command,
-                request->transform ? "" : " (--resume goes on)");
+                request->transform || !options->checkpoint_seconds ? "" : " (--resume goes on)");
     else if (options->target_error && best->relative_error > options->target_error)
         fprintf(stderr, "%s: warning: k = %zu stopped short of the target error\n", command,
                 result->w.columns);

@@ -62,7 +62,7 @@ class Results(CommandTest):
             self.assertEqual(best[6], "true")
             w, h = (np.load(self.out / f"k{k}/{name}.npy") for name in "WH")
             self.assertAlmostEqual(direct_error(A, w, h), float(best[2]), places=6)
-        self.assertEqual(list(self.out.rglob("checkpoint")), [])
+        self.assertEqual(list(self.out.rglob("*checkpoint*")), [])
 
     def test_names_reach_the_tables_as_text(self):
         text = 'gene,"a,""b""",=1+1,-5\n@x,1,0,3\nÅ,2,9,1e-9\n'
@@ -145,7 +145,7 @@ class Checkpoints(CommandTest):
     def test_ctrl_c_writes_the_factors_and_resuming_goes_on_from_them(self):
         options = ["-k", 5, "--solver", "mu", "--precision", "f64"]
         self.assertEqual(
-            self.stop_with(signal.SIGINT, self.out / "checkpoint", *options, *ENDLESS), 0
+            self.stop_with(signal.SIGINT, self.out / "nmf.checkpoint", *options, *ENDLESS), 0
         )
         stopped = self.result()
         self.assertEqual(stopped.stop, "interrupted")
@@ -155,7 +155,7 @@ class Checkpoints(CommandTest):
         np.testing.assert_allclose(resumed.w, self.fit(A, *options).w, atol=1e-7)
 
     def test_resuming_after_a_kill(self):
-        checkpoint = self.out / "checkpoint"
+        checkpoint = self.out / "nmf.checkpoint"
         self.stop_with(signal.SIGKILL, checkpoint, "-k", 5, *ENDLESS)
         saved = checkpoint.read_bytes()
         self.assert_refused(A, "for another matrix, k", "-k", 4, "--resume")

@@ -1,0 +1,166 @@
+"""Times covey nmf beside scikit-learn and PLANC; docs/performance-nmf.md has the method.
+
+COVEY=build/bin/covey [PLANC=FOLDER] python3 bench/nmf/run.py FOLDER TABLE [CASE...]
+"""
+
+import argparse
+import json
+import statistics
+from pathlib import Path
+
+import inputs
+import peers
+import scipy.sparse
+
+# Each target is about 1% short of what scikit-learn converges to: 1% of the error, or of the part
+# that the factors explain if that is less.
+CASES = {
+    "fashion-5": ("fashion.npy", 5, 0.415),
+    "fashion-16": ("fashion.npy", 16, 0.334),
+    "fashion-23": ("fashion.npy", 23, 0.316),
+    "fashion-64": ("fashion.npy", 64, 0.255),
+    "fashion-100": ("fashion.npy", 100, 0.224),
+    "fashion-wide-16": ("fashion-wide.npy", 16, 0.334),
+    "fashion-wide-64": ("fashion-wide.npy", 64, 0.255),
+    "fashion-small-10": ("fashion-small.npy", 10, 0.362),
+    "gcide-5": ("gcide.npz", 5, 0.99178),
+    "gcide-16": ("gcide.npz", 16, 0.98337),
+    "gcide-23": ("gcide.npz", 23, 0.97986),
+    "gcide-64": ("gcide.npz", 64, 0.96518),
+    "gcide-100": ("gcide.npz", 100, 0.95597),
+    "gcide-wide-16": ("gcide-wide.npz", 16, 0.98337),
+    "gcide-wide-64": ("gcide-wide.npz", 64, 0.96518),
+}
+REPEATS = 5
+
+
+def show(*cells):
+    print(
+        "|",
+        " | ".join(f"{c:.3g}" if isinstance(c, float) else str(c) for c in cells),
+        "|",
+        flush=True,
+    )
+
+
+def sklearn_settings(folder, case):
+    """The solver, start and iteration count that reach the target soonest. The search is slow, so
+    its answer is kept."""
+    file = folder / f"{case}.sklearn.json"
+    if not file.exists():
+        name, k, target = CASES[case]
+        matrix, found, most = inputs.load(folder, name), [], 400
+        choices = [("cd", "nndsvd"), ("cd", "random"), ("cd", "nndsvda"), ("mu", "nndsvda")]
+        for solver, init in choices[: 4 if k < 64 else 3]:  # mu falls far behind as k grows
+            iterations = peers.sklearn_iterations(matrix, k, target, solver, init, most)
+            if iterations:
+                found.append([iterations, solver, init])
+                most = min(most, iterations + 30)  # NNDSVD costs no more than 30 iterations
+        if len(found) > 1:
+            found.sort(key=lambda settings: peers.sklearn_fit(matrix, k, *settings)[0])
+        file.write_text(json.dumps(found[0]))
+    return json.loads(file.read_text())
+
+
+def search(folder, case):
+    """case | scikit-learn's iterations | solver | start"""
+    show(case, *sklearn_settings(folder, case))
+
+
+def to_error(folder, case):
+    """case | target | fit | command | scikit-learn | PLANC | fit ratio | command ratio | seeds"""
+    name, k, target = CASES[case]
+    options = ["-k", k, "--target-error", target]
+    runs = [peers.covey(folder, name, *options, "--seed", seed) for seed in range(REPEATS)]
+    reached = [run["relative_error"] <= target for run in runs]
+    fit, wall = (
+        statistics.median(
+            time if ok else float("inf") for time, ok in zip(times, reached, strict=True)
+        )
+        for times in ([run["seconds"]["fit"] for run in runs], [run["wall"] for run in runs])
+    )
+    matrix, settings = inputs.load(folder, name), sklearn_settings(folder, case)
+    best = sklearn = peers.sklearn_fit(matrix, k, *settings)[0]
+    if sklearn < 3:
+        best = sklearn = min(sklearn, peers.sklearn_fit(matrix, k, *settings)[0])
+    planc = "not run"
+    if peers.PLANC:
+        planc = "slower"
+        for solver in "hals-plain", "admm", "bpp":
+            clock, done = peers.planc(folder, name, k, solver, target, seconds=best)
+            if done and clock[-1] < best:
+                best, planc = clock[-1], f"{clock[-1]:.3g} ({solver})"
+    show(
+        case,
+        str(target),
+        fit,
+        wall,
+        sklearn,
+        planc,
+        best / fit,
+        best / wall,
+        f"{sum(reached)}/{REPEATS}",
+    )
+
+
+def iteration_seconds(summary):
+    parts = "compute", "communication", "error_communication"
+    return sum(summary["breakdown"][part]["mean"] for part in parts) / summary["iterations"]
+
+
+def per_iteration(folder, case, iterations=6):
+    """case | solver | covey in f64 | PLANC | ratio"""
+    name, k, _ = CASES[case]
+    for solver in peers.PLANC_SOLVERS:
+        options = ["-k", k, "--precision", "f64", "--start", "random", "--tol", 0]
+        run = peers.covey(folder, name, *options, "--solver", solver, "--max-iter", iterations)
+        clock, _ = peers.planc(folder, name, k, solver, iterations=iterations)
+        ours, theirs = iteration_seconds(run), clock[-1] / len(clock)
+        show(case, solver, ours, theirs, theirs / ours)
+
+
+def scaling(folder, case):
+    """case | fit on one rank | on two | ratio"""
+    name, k, _ = CASES[case]
+    options = ["-k", k, "--tol", 0, "--max-iter", 30, "-n"]
+    times = [
+        [peers.covey(folder, name, *options, n)["seconds"]["fit"] for n in (1, 2)] for _ in range(3)
+    ]
+    one, two = map(statistics.median, zip(*times, strict=True))
+    show(case, one, two, one / two)
+
+
+def memory(folder, case):
+    """case | matrix and factors, MiB | peak | ratio | the largest rank's on 1, 2 and 4 processes"""
+    name, k, _ = CASES[case]
+    matrix = inputs.load(folder, name)
+    arrays = (
+        [matrix.data, matrix.indices, matrix.indptr] if scipy.sparse.issparse(matrix) else [matrix]
+    )
+    size = (sum(array.nbytes for array in arrays) + sum(matrix.shape) * k * 4) / 2**20
+    options = ["-k", k, "--tol", 0, "--max-iter", 5]
+    peak = peers.covey(folder, name, *options)["peak"]
+    launchers = ([peers.COVEY, "run", "-n", n] for n in (1, 2, 4))
+    ranks = [
+        peers.covey(folder, name, *options, launcher=launcher)["peak"] for launcher in launchers
+    ]
+    show(case, size, peak, peak / size, *ranks)
+
+
+def main():
+    tables = {table.__name__: table for table in (search, to_error, per_iteration, scaling, memory)}
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
+    parser.add_argument("folder", type=Path, help="where the inputs are made and kept")
+    parser.add_argument("table", choices=tables)
+    parser.add_argument("cases", nargs="*", default=list(CASES))
+    arguments = parser.parse_args()
+    arguments.folder.mkdir(parents=True, exist_ok=True)
+    show(tables[arguments.table].__doc__)
+    for case in arguments.cases:
+        tables[arguments.table](arguments.folder, case)
+
+
+if __name__ == "__main__":
+    main()
