@@ -9,13 +9,6 @@ target_link_libraries(covey PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 # Vector stores of a few fields defeat store forwarding: see os/hot.h.
 set_source_files_properties(${library_sources} PROPERTIES COMPILE_OPTIONS -fno-tree-slp-vectorize)
 
-# A small call passes through several files, so inlining across them counts.
-include(CheckIPOSupported)
-check_ipo_supported(RESULT can_inline_across_files)
-if(can_inline_across_files AND NOT COVEY_SANITIZE)
-  set_target_properties(covey PROPERTIES INTERPROCEDURAL_OPTIMIZATION_RELEASE ON)
-endif()
-
 add_subdirectory(fabric)
 if(COVEY_LEARNERS AND EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/learn/CMakeLists.txt)
   add_subdirectory(learn)

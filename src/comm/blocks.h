@@ -2,6 +2,7 @@
 #ifndef COVEY_COMM_BLOCKS_H
 #define COVEY_COMM_BLOCKS_H
 
+#include "node/call_log.h"
 #include "os/hot.h"
 #include <stdbool.h>
 #include <stddef.h>
@@ -39,7 +40,20 @@ HOT_INLINE void blocks_assign(blocks *to, const blocks *from) {
     to->offsets = from->offsets;
 }
 
-bool blocks_measure_listed(blocks *self);
+HOT_INLINE bool blocks_measure_listed(blocks *self) {
+    size_t total = 0, end = 0;
+    for (int i = 0; i < self->count; i++) {
+        size_t count = self->counts[i], block_end;
+        if (count == 0) continue;
+        if (__builtin_add_overflow(self->offsets ? self->offsets[i] : total, count, &block_end) ||
+            __builtin_add_overflow(total, count, &total))
+            return false;
+        if (block_end > end) end = block_end;
+    }
+    return !__builtin_mul_overflow(total, self->element_size, &self->bytes) &&
+           !__builtin_mul_overflow(end, self->element_size, &self->extent) &&
+           self->extent <= PTRDIFF_MAX;
+}
 
 /* False if the sizes are more than memory can hold. */
 HOT_INLINE bool blocks_measure(blocks *self, size_t element_size) {
@@ -80,6 +94,12 @@ HOT_INLINE bool blocks_overlap(const blocks *a, const blocks *b) {
 bool blocks_identical(const blocks *a, const blocks *b);
 
 /* A hash of the counts, for a call's signature. */
-uint32_t blocks_hash(const blocks *self, const int *owners);
+HOT_INLINE uint32_t blocks_hash(const blocks *self, const int *owners) {
+    uint64_t hash = 0;
+    for (int i = 0; i < self->count; i++)
+        if (self->counts[i])
+            hash = call_mix(call_mix(hash, self->counts[i]), (uint64_t)(owners ? owners[i] : i));
+    return (uint32_t)hash;
+}
 
 #endif

@@ -114,23 +114,16 @@ static bool pull(flow_set *set, const flow *self, size_t bytes) {
     return false;
 }
 
-SLOW_PATH static const char *fold_with_scratch(flow_set *set, const fold *how, int inputs,
-                                               char *out, size_t count) {
+const char *flows_fold(flow_set *set, const fold *how, int inputs, char *out, size_t count) {
+    const char *const *in = set->group->fold_inputs;
     size_t own_bytes = fold_scratch_bytes(how, inputs);
     char *scratch = group_scratch(set->group, own_bytes + (out ? 0 : count * fold_out_size(how)));
     if (!scratch) return NULL;
     if (!out) out = scratch + own_bytes;
     if (fold_is_simple(how, inputs))
-        how->reducer->combine(out, set->group->fold_inputs[0], set->group->fold_inputs[1], count);
+        how->reducer->combine(out, in[0], in[1], count);
     else
-        fold_inputs(how, out, set->group->fold_inputs, inputs, count, scratch);
-    return out;
-}
-
-const char *flows_fold(flow_set *set, const fold *how, int inputs, char *out, size_t count) {
-    if (!out || !fold_is_simple(how, inputs))
-        return fold_with_scratch(set, how, inputs, out, count);
-    how->reducer->combine(out, set->group->fold_inputs[0], set->group->fold_inputs[1], count);
+        fold_inputs(how, out, in, inputs, count, scratch);
     return out;
 }
 

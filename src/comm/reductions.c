@@ -69,7 +69,7 @@ SLOW_PATH HOT_PATH static void plan_sliced_allreduce(collective *call) {
             if (pass == CONTRIBUTE)
                 route_contribute(call, owner, part);
             else if (owner != group->rank && pass == RESULTS)
-                route_receive_result(call, owner, part, out);
+                route_receive_spread(collective_flows(call), owner, out, part.count, size);
             else if (owner == group->rank && pass == (hosts->hosts > 1 ? RESULTS : OWN_RESULT))
                 route_collect(call, part, out, true);
         }
@@ -84,7 +84,7 @@ HOT_PATH static void plan_allreduce(collective *call) {
     bool flat = group->size <= 2 ? whole.bytes < LEND_BYTES
                                  : group->size <= FLAT_RANKS && whole.bytes <= FLAT_BYTES;
     if (flat && group->topology.hosts == 1)
-        route_fold_everywhere(call, LANE_SPREAD, 0, group->size);
+        route_fold_everywhere(call, LANE_SPREAD, group->size);
     else
         plan_sliced_allreduce(call);
 }
@@ -122,8 +122,7 @@ HOT_PATH covey_status covey_ireduce(covey_group *group, const void *in, void *ou
 HOT_PATH static void plan_scan(collective *call) {
     int rank = call->request.group->rank;
     if (call->in.bytes)
-        route_fold_everywhere(call, LANE_COLLECTIVE, rank + 1,
-                              rank + (call->call.kind == OPERATION_SCAN));
+        route_fold_everywhere(call, LANE_COLLECTIVE, rank + (call->call.kind == OPERATION_SCAN));
 }
 
 HOT_PATH covey_status covey_iscan(covey_group *group, const void *in, void *out, size_t count,

@@ -4,10 +4,12 @@
 #ifndef COVEY_COMM_SHORTCUT_H
 #define COVEY_COMM_SHORTCUT_H
 
+#include "comm/blocks.h"
 #include "comm/stall.h"
 #include "node/staging.h"
 
-HOT_INLINE bool shortcut_send(flow_set *set, pipe_writer *writer, const char *data, size_t bytes) {
+HOT_INLINE bool shortcut_send(flow_set *set, lane which, int peer, const char *data, size_t bytes) {
+    pipe_writer *writer = group_writer(set->group, which, peer);
     if (bytes > SMALLEST_FRAGMENT || bytes > pipe_capacity(writer) ||
         writer->turns.drawn != writer->turns.served)
         return false;
@@ -17,6 +19,12 @@ HOT_INLINE bool shortcut_send(flow_set *set, pipe_writer *writer, const char *da
     pipe_post(writer, bytes, set->label, bytes);
     if (!set->both_ways && bytes < CHOSEN_COPY_BYTES) pipe_claim_next(writer, bytes);
     return true;
+}
+
+HOT_INLINE bool shortcut_spread(flow_set *set, const char *data, size_t bytes) {
+    const covey_group *group = set->group;
+    return group->topology.hosts == 1 && group->size > 1 &&
+           shortcut_send(set, LANE_SPREAD, group->rank, data, bytes);
 }
 
 /* With no flow unfinished, every pipe's turn has come and nothing starves while this waits. */
@@ -34,11 +42,36 @@ HOT_INLINE const char *shortcut_arrival(flow_set *set, const pipe_reader *reader
     return pipe_data(reader, slot);
 }
 
-HOT_INLINE bool shortcut_receive(flow_set *set, pipe_reader *reader, char *out, size_t bytes) {
+HOT_INLINE bool shortcut_receive(flow_set *set, lane which, int peer, char *out, size_t bytes) {
+    pipe_reader *reader = group_reader(set->group, which, peer);
     const char *data = shortcut_applies(set, bytes) ? shortcut_arrival(set, reader, bytes) : NULL;
     if (!data) return false;
     deliver_bytes(out, data, bytes, false);
     pipe_skip(reader);
+    return true;
+}
+
+HOT_INLINE bool shortcut_fold(flow_set *set, const reducer *with, lane which, int inputs, span part,
+                              char *out) {
+    if (!shortcut_applies(set, part.bytes)) return false;
+    covey_group *group = set->group;
+    const char **in = group->fold_inputs;
+    int own = group->rank;
+    for (int rank = 0; rank < inputs; rank++) {
+        in[rank] = rank == own
+                       ? part.start
+                       : shortcut_arrival(set, group_reader(group, which, rank), part.bytes);
+        if (rank != own && !in[rank]) return false;
+    }
+    if (part.count) {
+        fold how = {with, inputs, false, false};
+        if (fold_is_simple(&how, inputs))
+            with->combine(out, in[0], in[1], part.count);
+        else if (!flows_fold(set, &how, inputs, out, part.count))
+            return false;
+    }
+    for (int rank = 0; rank < inputs; rank++)
+        if (rank != own) pipe_skip(group_reader(group, which, rank));
     return true;
 }
 

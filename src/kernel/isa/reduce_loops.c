@@ -14,8 +14,8 @@ enum { LOOK_AHEAD = 4096 };
         typedef T vector __attribute__((vector_size(BYTES)));                                      \
         vector a, b;                                                                               \
         if ((BYTES) == VECTOR_BYTES) {                                                             \
-            __builtin_prefetch((const void *)((uintptr_t)left + at + LOOK_AHEAD));                 \
-            __builtin_prefetch((const void *)((uintptr_t)right + at + LOOK_AHEAD));                \
+            __builtin_prefetch((const void *)((uintptr_t)left + at + ahead));                      \
+            __builtin_prefetch((const void *)((uintptr_t)right + at + ahead));                     \
         }                                                                                          \
         memcpy(&a, (const char *)left + at, sizeof a);                                             \
         memcpy(&b, (const char *)right + at, sizeof b);                                            \
@@ -24,7 +24,7 @@ enum { LOOK_AHEAD = 4096 };
     }
 
 #define PASSES(T, EXPRESSION)                                                                      \
-    size_t at = 0;                                                                                 \
+    size_t at = 0, ahead = count * sizeof(T) < LOOK_AHEAD ? 0 : LOOK_AHEAD;                        \
     PASS(T, VECTOR_BYTES, EXPRESSION)                                                              \
     PASS(T, sizeof(T), EXPRESSION)
 

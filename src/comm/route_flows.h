@@ -1,0 +1,29 @@
+/* The flows behind each route of route.h, for when its shortcut does not apply. */
+#ifndef COVEY_COMM_ROUTE_FLOWS_H
+#define COVEY_COMM_ROUTE_FLOWS_H
+
+#include "comm/collective.h"
+
+const flow *flow_send(flow_set *set, int peer, const char *data, size_t count, size_t element_size,
+                      flow_lending lending);
+void flow_receive(flow_set *set, int peer, char *out, size_t bytes, const flow *gate);
+void flow_copy(flow_set *set, const char *from, char *out, size_t bytes);
+
+/* The source's side of a spread, with a copy to `out` unless that is NULL; and every other rank's.
+ */
+const flow *flow_spread(flow_set *set, const char *from, char *out, size_t count,
+                        size_t element_size, flow_lending lending);
+void flow_receive_spread(flow_set *set, int source, char *out, size_t count, size_t element_size);
+
+/* The call's whole input, to each higher rank. */
+const flow *flow_send_upward(collective *call, flow_lending lending);
+
+/* Folds the inputs of ranks [0, inputs), this rank's being `own`. */
+void flow_fold(collective *call, lane which, int inputs, const char *own, size_t count, char *out,
+               const flow *gate, bool to_all);
+
+/* The two steps of a fold by host. */
+void flow_contribute_by_host(collective *call, int owner, const char *own, size_t count);
+void flow_fold_hosts(collective *call, size_t count, char *out, bool to_all);
+
+#endif
