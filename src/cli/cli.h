@@ -8,6 +8,7 @@ enum { CLI_OK, CLI_FAILED, CLI_BAD_USAGE }; /* exit statuses */
 
 /* Each takes its own arguments, with argv[0] such as "covey bench", and returns the exit status. */
 int cli_bench(int argc, const char **argv);
+int cli_info(int argc, const char **argv);
 int cli_run(int argc, const char **argv);
 int cli_nmf(int argc, const char **argv);
 

@@ -13,6 +13,7 @@ static const struct command {
     {"nmf", "factor a nonnegative matrix", cli_nmf},
 #endif
     {"run", "start a program on several processes", cli_run},
+    {"info", "show what covey finds on this machine", cli_info},
     {"bench", "time the collectives on this machine", cli_bench},
 };
 static const size_t command_count = sizeof commands / sizeof *commands;

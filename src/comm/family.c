@@ -61,10 +61,16 @@ covey_status family_failure(family *self) {
     return covey_set_error(what->status, "%s", what->message);
 }
 
+void family_set_poll(family *self, double seconds) {
+    self->poll_seconds = seconds;
+    self->longest_sleep = self->idle && self->idle_seconds < seconds ? self->idle_seconds : seconds;
+}
+
 void family_set_idle(family *self, covey_idle_fn *idle, void *context, double seconds) {
     self->idle = idle;
     self->idle_context = context;
-    self->longest_sleep = idle && seconds < self->poll_seconds ? seconds : self->poll_seconds;
+    self->idle_seconds = seconds;
+    family_set_poll(self, self->poll_seconds);
 }
 
 covey_status covey_set_idle(covey_group *group, covey_idle_fn *idle, void *context,

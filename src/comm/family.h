@@ -37,8 +37,8 @@ typedef struct family {
     bool (*has_unsent)(struct family *self);
     covey_idle_fn *idle;
     void *idle_context;
-    network *network;    /* NULL unless the family was made over MPI */
-    double poll_seconds; /* the longest sleep that the engines allow */
+    network *network;                  /* NULL unless the family was made over MPI */
+    double idle_seconds, poll_seconds; /* the longest sleeps that `idle` and the network allow */
     double longest_sleep;
     double next_poll_inspection;
     atomic_bool *in_use; /* if not NULL, cleared when the last group is freed */
@@ -50,6 +50,7 @@ family *family_create(node *owner);
 void family_release(family *self);
 
 void family_set_idle(family *self, covey_idle_fn *idle, void *context, double seconds);
+void family_set_poll(family *self, double seconds);
 
 void engine_wake(engine *self);
 void engine_rest(engine *self);

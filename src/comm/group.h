@@ -65,6 +65,9 @@ covey_status group_check_host_ranks(int ranks);
  * Returns the job's first failure, as far as this host knows by then. */
 covey_status group_run_rank(covey_group *group, covey_rank_fn *fn, void *arg);
 
+/* Whether the calling thread is inside such a function. */
+bool group_runs_rank(void);
+
 /* The failure that covey_run reports, with the thread's message set; COVEY_OK if there is none. */
 covey_status job_outcome(const node *owner);
 

@@ -11,8 +11,10 @@
 #include <string.h>
 #include <unistd.h>
 
-/* MPI cannot wake a sleeper, so this bounds how late a packet is seen. */
-#define POLL_SECONDS 5e-4
+/* MPI cannot wake a sleeper, so naps bound how late a packet is seen. They lengthen once a wait has
+ * lasted from one inspection to the next. */
+#define SHORT_NAP_SECONDS 1e-4
+#define LONG_NAP_SECONDS 2e-3
 /* After a failure a rank may never answer again, so nobody waits longer than this for it. */
 #define PARTING_SECONDS 0.25
 enum { PACKETS_PER_ADVANCE = 64 };
@@ -89,6 +91,10 @@ static bool advance(engine *base) {
         progressed |= is_progress(header_of(arrived));
         deliver(self, arrived);
     }
+    if (progressed && self->inspections > 0) {
+        self->inspections = 0;
+        family_set_poll(self->family, SHORT_NAP_SECONDS);
+    }
     return progressed;
 }
 
@@ -100,7 +106,8 @@ void network_wait(network *self, bool (*ready)(void *), void *context, double se
         else if (now - last_move < YIELD_SECONDS)
             sched_yield();
         else
-            usleep((useconds_t)(POLL_SECONDS * 1e6));
+            usleep((useconds_t)(1e6 * (now - last_move < INSPECTION_SECONDS ? SHORT_NAP_SECONDS
+                                                                            : LONG_NAP_SECONDS)));
     }
 }
 
@@ -126,7 +133,9 @@ void network_announce_failure(network *self) {
 }
 
 static void inspect(engine *base, inspection *found) {
-    int label = unsent_to((network *)base);
+    network *self = (network *)base;
+    if (self->inspections++ == 1) family_set_poll(self->family, LONG_NAP_SECONDS);
+    int label = unsent_to(self);
     if (label >= 0) rank_list_add(&found->late, label);
 }
 
@@ -169,9 +178,9 @@ covey_status network_create(family *owner, const fabric_module *module, fabric *
         self->engine.awake = true;
         owner->engines = &self->engine;
         owner->has_unsent = has_unsent;
-        owner->longest_sleep = owner->poll_seconds = POLL_SECONDS;
+        family_set_poll(owner, SHORT_NAP_SECONDS);
     } else if (facts->shares_mpi) {
-        family_set_idle(owner, keep_mpi_moving, self, POLL_SECONDS);
+        family_set_idle(owner, keep_mpi_moving, self, LONG_NAP_SECONDS);
     }
     pthread_mutex_lock(&open_lock);
     self->next_open = open_networks;

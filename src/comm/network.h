@@ -45,6 +45,7 @@ struct network {
     int label, size;
     bool *is_elsewhere; /* by label; NULL if the whole family lies on this host */
     bool failure_is_known;
+    unsigned inspections; /* since a fragment or a receipt came */
     remote *remotes;
     packet *early; /* for groups that this rank has yet to make, oldest first */
     covey_traffic sent;

@@ -2,8 +2,13 @@
 #include "comm/hosts.h"
 #include "comm/join.h"
 
-/* Set while the launcher's group is open, so that a covey_run inside a rank uses threads. */
+/* Set while the launcher's group is open, so that a covey_run on any thread then uses threads. */
 static atomic_bool launch_in_use;
+
+static launcher find_launcher(void) {
+    launcher found = launcher_find(); /* even inside a rank, so that its children are told */
+    return group_runs_rank() ? (launcher){.seen.size = 1} : found;
+}
 
 static covey_status open_launched(const launcher *found, covey_group **group) {
     covey_launch seen = found->seen;
@@ -30,7 +35,7 @@ static covey_status take_launch(const launcher *found, covey_group **group) {
 }
 
 covey_launch covey_launch_info(void) {
-    return atomic_load(&launch_in_use) ? (covey_launch){NULL, 0, 1} : launcher_find().seen;
+    return atomic_load(&launch_in_use) ? (covey_launch){NULL, 0, 1} : find_launcher().seen;
 }
 
 covey_status covey_group_open(covey_group **group) {
@@ -45,7 +50,7 @@ covey_status covey_group_open(covey_group **group) {
 }
 
 covey_status covey_run(int ranks, covey_rank_fn *fn, void *arg) {
-    launcher found = launcher_find();
+    launcher found = find_launcher();
     if (!fn || ranks < 0 || found.kind == LAUNCHER_NONE || atomic_exchange(&launch_in_use, true))
         return covey_run_threads(ranks, fn, arg);
     covey_group *group = NULL;

@@ -32,12 +32,18 @@ static void await_other_processes(family *owner) {
         family_fail(owner, COVEY_ERR_RANK_LOST, "rank %d died before its function returned", dead);
 }
 
+static _Thread_local int rank_depth;
+
+bool group_runs_rank(void) { return rank_depth > 0; }
+
 covey_status group_run_rank(covey_group *group, covey_rank_fn *fn, void *arg) {
     family *owner = group->family;
     owner->references++;
     covey_set_error(COVEY_OK, "%s", "");
     bool host_processes = owner->node->file != ARENA_PRIVATE && group->topology.hosts == 1;
+    rank_depth++;
     covey_status status = fn(group, arg);
+    rank_depth--;
     if (node_is_inherited(owner->node)) return status;
     if (status != COVEY_OK) report_failure(group, status);
     while (owner->groups) covey_group_free(owner->groups);

@@ -86,6 +86,7 @@ static covey_status await(MPI_Request *request, double seconds) {
         int done = 0;
         MPI_TRY(MPI_Test, request, &done, MPI_STATUS_IGNORE);
         if (done) return COVEY_OK;
+        drain_released(); /* a rank that is awaited may itself wait for its sends to be taken */
     }
     return COVEY_ERR_DEADLINE;
 }

@@ -8,3 +8,17 @@ foreach(mpi ${COVEY_TEST_MPIS})
                                               ${MPI}_FABRIC="$<TARGET_FILE:covey-fabric-${mpi}>")
   add_dependencies(relaunch covey-fabric-${mpi})
 endforeach()
+
+# seccomp and forked children do not mix with the sanitizers.
+if(COVEY_SANITIZE)
+  return()
+endif()
+pkg_check_modules(SECCOMP REQUIRED IMPORTED_TARGET libseccomp)
+add_executable(scenario scenario.c)
+target_link_libraries(scenario PRIVATE covey PkgConfig::SECCOMP Threads::Threads)
+add_dependencies(scenario relaunch)
+
+include(jobs.cmake)
+covey_add_job_test(launcher test_launcher.py)
+covey_add_job_test(join test_join.py)
+covey_add_job_test(hardship test_hardship.py)
