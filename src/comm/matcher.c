@@ -1,77 +1,9 @@
-#include "comm/matcher.h"
+#include "comm/matcher_state.h"
 
-#include "comm/inspection.h"
 #include "comm/piece.h"
-#include "comm/remote.h"
+#include "comm/stall.h"
 #include <stdlib.h>
 #include <string.h>
-
-enum {
-    EAGER_BYTES = 64 << 10,
-    RELIEF_BYTES = 32 << 20, /* of early messages that no receive forced this rank to take */
-    RELIEF_LOOKS = 4096      /* in vain, after which a relief ends */
-};
-
-/* A label is a tag, a kind and an offer's number. */
-typedef enum label_kind { WHOLE, OFFER, BLOCKING_OFFER, ACCEPTANCE } label_kind;
-
-static uint64_t label_of(label_kind kind, int tag, uint32_t number) {
-    return (uint32_t)tag | (uint64_t)kind << 32 | (uint64_t)number << 34;
-}
-static label_kind kind_of(uint64_t label) { return label >> 32 & 3; }
-static uint32_t number_of(uint64_t label) { return (uint32_t)(label >> 34); }
-
-typedef struct transit_list {
-    transit *first, *last;
-} transit_list;
-
-typedef struct bulk {
-    flow_set set;
-    flow flow;
-    flow_end ends[2];
-} bulk;
-
-typedef struct channel {
-    transit_list outbox;  /* wait for room in the pipe */
-    transit_list offered; /* sends that wait for an acceptance */
-    transit_list posted;  /* receives that name this peer */
-    transit_list early;
-    transit *arriving; /* has had some of its fragments */
-    uint32_t offers;
-    bool listed; /* in `busy` */
-} channel;
-
-struct matcher {
-    engine engine;
-    transit_list wild;    /* receives from any source */
-    transit_list flowing; /* in LANE_BULK */
-    uint64_t next_order;
-    size_t early_count, early_bytes;
-    int relief_looks, next_source;
-    int *busy, busy_count; /* the peers that something waits for */
-    channel channels[];
-};
-
-static void append(transit_list *list, transit *added) {
-    added->next = NULL;
-    *(list->first ? &list->last->next : &list->first) = added;
-    list->last = added;
-}
-
-/* An item of a list and the one before it. `item` is NULL past the end. */
-typedef struct place {
-    transit_list *list;
-    transit *before, *item;
-} place;
-
-static place front_of(transit_list *list) { return (place){list, NULL, list->first}; }
-static place after(place at) { return (place){at.list, at.item, at.item->next}; }
-
-static transit *take_out(place at) {
-    *(at.before ? &at.before->next : &at.list->first) = at.item->next;
-    if (at.list->last == at.item) at.list->last = at.before;
-    return at.item;
-}
 
 static place find_tag(transit_list *list, int tag) {
     place at = front_of(list);
@@ -89,21 +21,6 @@ static void attend(matcher *self, int peer) {
     if (!self->channels[peer].listed) self->busy[self->busy_count++] = peer;
     self->channels[peer].listed = true;
     engine_wake(&self->engine);
-}
-
-static void *allocate(covey_group *group, size_t bytes) {
-    void *memory = malloc(bytes);
-    if (!memory)
-        family_fail(group->family, COVEY_ERR_MEMORY, "rank %d is out of memory",
-                    group_label(group, group->rank));
-    return memory;
-}
-
-static bool is_early(const transit *self) { return self->request.kind == OPERATION_NONE; }
-
-static void free_early(matcher *self, transit *early) {
-    self->early_bytes -= sizeof *early + (early->data ? early->about.bytes : 0);
-    free(early);
 }
 
 static void conclude(transit *self) {
@@ -236,14 +153,13 @@ static bool match(matcher *self, transit *receive, covey_envelope about, bool ne
     return true;
 }
 
-static void accept_offer(matcher *self, transit *receive, uint64_t offer) {
+void matcher_accept(matcher *self, transit *receive, uint64_t offer) {
     receive->label = label_of(ACCEPTANCE, 0, number_of(offer));
     post_in_turn(self, receive);
 }
 
-/* With `holds_bytes`, it has room for them. */
-static transit *create_early(matcher *self, covey_envelope about, uint64_t label,
-                             bool holds_bytes) {
+transit *matcher_create_early(matcher *self, covey_envelope about, uint64_t label,
+                              bool holds_bytes) {
     size_t bytes = sizeof(transit) + (holds_bytes ? about.bytes : 0);
     transit *made = allocate(self->engine.group, bytes);
     if (!made) return NULL;
@@ -267,7 +183,7 @@ static transit *place_message(matcher *self, covey_envelope about, uint64_t labe
     bool whole = kind_of(label) == WHOLE;
     place at = earlier(find_tag(&way->posted, about.tag), find_tag(&self->wild, about.tag));
     if (!at.item) {
-        transit *early = create_early(self, about, label, whole);
+        transit *early = matcher_create_early(self, about, label, whole);
         if (early) append(&way->early, early);
         self->early_count += early != NULL;
         return early;
@@ -279,7 +195,7 @@ static transit *place_message(matcher *self, covey_envelope about, uint64_t labe
     }
     if (!match(self, at.item, about, !whole)) return NULL;
     take_out(at);
-    if (!whole) accept_offer(self, at.item, label);
+    if (!whole) matcher_accept(self, at.item, label);
     return at.item;
 }
 
@@ -290,12 +206,11 @@ static bool read_fragment(matcher *self, int peer, pipe_reader *reader, const fr
     if (kind_of(label) == ACCEPTANCE) {
         take_acceptance(self, way, label);
     } else if (!target) {
-        target =
-            place_message(self, (covey_envelope){peer, (int)(uint32_t)label, slot->total}, label);
+        target = place_message(self, (covey_envelope){peer, tag_of(label), slot->total}, label);
         if (!target) return false;
     }
     if (kind_of(label) != WHOLE) {
-        pipe_consume(reader, slot, 0);
+        pipe_skip(reader);
         return true;
     }
     bool last = piece_take(reader, slot, target->data, &target->filled);
@@ -331,7 +246,7 @@ static bool read_from(matcher *self, int peer) {
 }
 
 /* Starts after the last peer that had something, so that none is starved. */
-static bool read_from_all(matcher *self) {
+bool matcher_read_from_all(matcher *self) {
     int ranks = self->engine.group->size, peer = self->next_source;
     bool moved = false;
     for (int turn = 0; turn < ranks && (self->wild.first || self->relief_looks); turn++) {
@@ -344,9 +259,9 @@ static bool read_from_all(matcher *self) {
     return moved;
 }
 
-static bool advance(engine *base) {
+bool matcher_advance(engine *base) {
     matcher *self = (matcher *)base;
-    bool moved = read_from_all(self);
+    bool moved = matcher_read_from_all(self);
     for (int at = self->busy_count - 1; at >= 0; at--) {
         int peer = self->busy[at];
         channel *way = &self->channels[peer];
@@ -378,7 +293,7 @@ static void receive_early(matcher *self, transit *receive, place at) {
     }
     take_out(at);
     self->early_count--;
-    if (!holder) accept_offer(self, receive, early->label);
+    if (!holder) matcher_accept(self, receive, early->label);
     if (holder != early) free_early(self, early);
     if (!holder) return;
     holder->heir = receive;
@@ -403,6 +318,28 @@ void matcher_receive(matcher *self, transit *receive) {
     }
 }
 
+bool matcher_send_quickly(matcher *self, const void *data, covey_envelope about) {
+    pipe_writer *writer = group_writer(self->engine.group, LANE_MESSAGE, about.source);
+    size_t left = about.bytes;
+    return left <= piece_step(writer, left) && left <= EAGER_BYTES &&
+           piece_push(writer, label_of(WHOLE, about.tag, 0), left, data, &left);
+}
+
+bool matcher_receive_quickly(matcher *self, void *data, covey_envelope *about) {
+    if (about->source == COVEY_ANY_SOURCE || self->channels[about->source].early.first)
+        return false;
+    pipe_reader *reader = group_reader(self->engine.group, LANE_MESSAGE, about->source);
+    const fragment *slot = pipe_peek(reader);
+    if (!slot) slot = stall_briefly(self->engine.group, reader);
+    if (!slot || kind_of(slot->label) != WHOLE || slot->bytes != slot->total ||
+        slot->total > about->bytes ||
+        (about->tag != COVEY_ANY_TAG && about->tag != tag_of(slot->label)))
+        return false;
+    about->tag = tag_of(slot->label);
+    about->bytes = 0;
+    return piece_take(reader, slot, data, &about->bytes);
+}
+
 bool matcher_withdraw(matcher *self, transit *receive) {
     int source = receive->about.source;
     place at = front_of(source == COVEY_ANY_SOURCE ? &self->wild : &self->channels[source].posted);
@@ -410,175 +347,4 @@ bool matcher_withdraw(matcher *self, transit *receive) {
     if (!at.item) return false;
     request_complete(&take_out(at)->request, COVEY_OK);
     return true;
-}
-
-static void accept_early(matcher *self, transit *early) {
-    transit *holder = create_early(self, early->about, early->label, true);
-    if (!holder) return;
-    early->holder = holder;
-    holder->bulk = allocate(self->engine.group, sizeof(bulk));
-    if (holder->bulk) accept_offer(self, holder, early->label);
-}
-
-/* Two ranks that block on offers to each other never go on by themselves, so no budget applies. */
-static void accept_early_offers(matcher *self, int peer, bool within_budget) {
-    const channel *way = &self->channels[peer];
-    bool blocks = way->offered.first && kind_of(way->offered.last->label) == BLOCKING_OFFER;
-    for (transit *early = way->early.first; (blocks || within_budget) && early; early = early->next)
-        if (!early->data && !early->holder &&
-            ((blocks && kind_of(early->label) == BLOCKING_OFFER) ||
-             (within_budget && self->early_bytes + early->about.bytes <= RELIEF_BYTES)))
-            accept_early(self, early);
-}
-
-static _Atomic bool *door_of(const covey_group *group, int peer) {
-    return &group->mesh.header->members[group->topology.local_index[peer]].knocked;
-}
-
-/* Spares a receiver a look into every pipe, which would make all their pages resident. */
-static void knock(covey_group *group, int peer) {
-    if (group_is_local(group, peer))
-        atomic_store(door_of(group, peer), true);
-    else
-        remote_knock(group->remote, peer);
-}
-
-/* A rank on another host cannot knock, so whatever it has sent in vain stands for that. */
-static bool has_knock(covey_group *group) {
-    const matcher *self = (const matcher *)group->messages;
-    for (int peer = 0; group->remote && peer < group->size; peer++)
-        if (remote_has_link_from(group->remote, LANE_MESSAGE, peer) &&
-            ((self && self->channels[peer].early.first) ||
-             pipe_peek(group_reader(group, LANE_MESSAGE, peer))))
-            return true;
-    return atomic_exchange(door_of(group, group->rank), false);
-}
-
-/* Whether a peer has left and all that it sent has been read. Fails the family if it died. */
-static bool has_said_all(matcher *self, inspection *found, int peer) {
-    covey_group *group = self->engine.group;
-    const pipe_reader *reader = group_reader(group, LANE_MESSAGE, peer);
-    presence state = peer == group->rank ? RANK_LEFT : group_presence(group, peer);
-    if (state == RANK_DIED) inspect_reader(found, group, peer, reader);
-    if (state == RANK_PRESENT) rank_list_add(&found->late, group_label(group, peer));
-    return state == RANK_LEFT && !pipe_peek(reader) && !self->channels[peer].outbox.first;
-}
-
-/* A receive that nothing can match is no failure yet, since it may be cancelled. */
-static void forsake(transit_list *receives, int label, bool own) {
-    for (transit *each = receives->first; each; each = each->next) {
-        each->request.forsaken = true;
-        each->request.awaits_itself = own;
-        each->request.awaited = label;
-    }
-}
-
-static void inspect(engine *base, inspection *found) {
-    matcher *self = (matcher *)base;
-    covey_group *group = base->group;
-    found->collective = false;
-    for (int at = 0; at < self->busy_count; at++) {
-        int peer = self->busy[at];
-        channel *way = &self->channels[peer];
-        found->activity = "a send";
-        if (way->outbox.first || way->offered.first) knock(group, peer);
-        if (way->outbox.first)
-            inspect_writer(found, group, peer, group_writer(group, LANE_MESSAGE, peer));
-        if (!way->offered.first) found->activity = "a receive";
-        if (way->offered.first || way->arriving)
-            inspect_reader(found, group, peer, group_reader(group, LANE_MESSAGE, peer));
-        if (way->posted.first && has_said_all(self, found, peer))
-            forsake(&way->posted, group_label(group, peer), peer == group->rank);
-        accept_early_offers(self, peer, false);
-    }
-    found->activity = "a receive";
-    bool all_said = true;
-    for (int peer = 0; self->wild.first && peer < group->size; peer++)
-        all_said &= has_said_all(self, found, peer);
-    if (all_said) forsake(&self->wild, COVEY_ANY_SOURCE, group->size == 1);
-    found->activity = "a large message";
-    for (transit *each = self->flowing.first; each; each = each->next)
-        flows_inspect(&each->bulk->set, found);
-}
-
-static void fail_transit(matcher *self, transit *failed, covey_status why) {
-    free(failed->bulk);
-    failed->bulk = NULL;
-    request_complete(&failed->request, why);
-    if (!failed->heir) return;
-    request_complete(&failed->heir->request, why);
-    free_early(self, failed);
-}
-
-static void fail_all(matcher *self, transit_list *list, covey_status why) {
-    while (list->first) fail_transit(self, take_out(front_of(list)), why);
-}
-
-static void abandon(engine *base, covey_status why) {
-    matcher *self = (matcher *)base;
-    fail_all(self, &self->wild, why);
-    fail_all(self, &self->flowing, why);
-    while (self->busy_count > 0) {
-        channel *way = &self->channels[self->busy[--self->busy_count]];
-        fail_all(self, &way->outbox, why);
-        fail_all(self, &way->offered, why);
-        fail_all(self, &way->posted, why);
-        if (way->arriving) fail_transit(self, way->arriving, why);
-        way->arriving = NULL;
-        way->listed = false;
-    }
-    engine_rest(base);
-}
-
-static bool is_callers(const transit *self) { return !is_early(self) || self->heir; }
-
-static bool has_callers(const transit_list *list) {
-    const transit *each = list->first;
-    while (each && !is_callers(each)) each = each->next;
-    return each;
-}
-
-static void close_matcher(engine *base) {
-    matcher *self = (matcher *)base;
-    covey_group *group = base->group;
-    bool pending = self->wild.first || has_callers(&self->flowing);
-    for (const channel *way = self->channels; way != self->channels + group->size; way++)
-        pending |= way->posted.first || way->offered.first || has_callers(&way->outbox) ||
-                   (way->arriving && is_callers(way->arriving));
-    if (pending)
-        group_refuse(group, COVEY_ERR_ARGUMENT, "it left with a send or a receive still pending");
-    abandon(base, COVEY_ERR_ARGUMENT);
-    for (channel *way = self->channels; way != self->channels + group->size; way++)
-        while (way->early.first) {
-            transit *early = take_out(front_of(&way->early));
-            free(early->holder);
-            free(early);
-        }
-    group->messages = NULL;
-    free(self);
-}
-
-static const engine_class matcher_class = {advance, inspect, abandon, close_matcher};
-
-matcher *matcher_of(covey_group *group) {
-    if (group->messages) return (matcher *)group->messages;
-    size_t ranks = (size_t)group->size;
-    matcher *made = allocate(group, sizeof *made + ranks * (sizeof(channel) + sizeof(int)));
-    if (!made) return NULL;
-    *made = (matcher){.engine = {.class = &matcher_class, .group = group},
-                      .busy = (int *)(made->channels + ranks)};
-    memset(made->channels, 0, ranks * sizeof(channel));
-    group_attach(&made->engine);
-    group->messages = &made->engine;
-    return made;
-}
-
-void matcher_relieve(covey_group *group) {
-    if (group->messages && group->messages->class != &matcher_class) return; /* a mailbox's */
-    matcher *self = has_knock(group) ? matcher_of(group) : NULL;
-    if (!self) return;
-    self->relief_looks = RELIEF_LOOKS;
-    engine_wake(&self->engine);
-    read_from_all(self);
-    for (int peer = 0; peer < group->size; peer++) accept_early_offers(self, peer, true);
 }

@@ -37,6 +37,11 @@ matcher *matcher_of(covey_group *group);
 void matcher_send(matcher *self, transit *send, bool blocking);
 void matcher_receive(matcher *self, transit *receive);
 
+/* For blocking calls on a family with nothing pending, where a message of one fragment needs no
+ * transit. They return false having done nothing; `about` is as in a transit. */
+bool matcher_send_quickly(matcher *self, const void *data, covey_envelope about);
+bool matcher_receive_quickly(matcher *self, void *data, covey_envelope *about);
+
 /* Takes back a receive or a probe, unless a message has matched it. */
 bool matcher_withdraw(matcher *self, transit *receive);
 

@@ -5,8 +5,8 @@
 #include <stdlib.h>
 
 /* Checks a call's arguments. Only receives and probes take wildcards. */
-static covey_status check(covey_group *group, operation kind, const void *data,
-                          covey_envelope about) {
+HOT_INLINE covey_status check(covey_group *group, operation kind, const void *data,
+                              covey_envelope about) {
     if (!group) return group_missing();
     COVEY_TRY(family_check(group->family));
     int lowest = kind == OPERATION_SEND ? 0 : -1;
@@ -35,11 +35,23 @@ static void begin(transit *self, covey_group *group, operation kind, const void 
         matcher_receive(matcher_of(group), self);
 }
 
-static covey_status run(covey_group *group, operation kind, const void *data, covey_envelope about,
-                        covey_envelope *report, covey_request **request) {
+HOT_INLINE bool run_quickly(covey_group *group, operation kind, const void *data,
+                            covey_envelope *about) {
+    if (group->family->engines || kind == OPERATION_PROBE) return false;
+    return kind == OPERATION_SEND ? matcher_send_quickly(matcher_of(group), data, *about)
+                                  : matcher_receive_quickly(matcher_of(group), (void *)data, about);
+}
+
+HOT_INLINE covey_status run(covey_group *group, operation kind, const void *data,
+                            covey_envelope about, covey_envelope *report, covey_request **request) {
     if (request) *request = NULL;
     COVEY_TRY(check(group, kind, data, about));
     uint64_t start = ledger_now(&group->family->ledger);
+    if (!request && run_quickly(group, kind, data, &about)) {
+        if (report) *report = about;
+        ledger_charge(&group->family->ledger, kind, start, 1, about.bytes);
+        return COVEY_OK;
+    }
     covey_status status = COVEY_OK;
     if (request) {
         transit *made = malloc(sizeof *made);

@@ -15,8 +15,8 @@ static inline size_t piece_step(const pipe_writer *writer, size_t total) {
 
 /* Posts as much as fits of the last `*left` bytes of `total`, which start at `rest`. Returns
  * whether that was all. */
-static inline bool piece_push(pipe_writer *writer, uint64_t label, size_t total, const char *rest,
-                              size_t *left) {
+HOT_INLINE bool piece_push(pipe_writer *writer, uint64_t label, size_t total, const char *rest,
+                           size_t *left) {
     size_t step = total <= PIPE_INLINE_BYTES ? total : piece_step(writer, total);
     for (;;) {
         size_t bytes = *left < step ? *left : step;
@@ -32,11 +32,10 @@ static inline bool piece_push(pipe_writer *writer, uint64_t label, size_t total,
 
 /* Copies the current fragment to `whole` + `*filled` and gives it up. Returns whether it was the
  * last. */
-static inline bool piece_take(pipe_reader *reader, const fragment *slot, char *whole,
-                              size_t *filled) {
+HOT_INLINE bool piece_take(pipe_reader *reader, const fragment *slot, char *whole, size_t *filled) {
     size_t bytes = slot->bytes, total = slot->total;
     if (bytes) deliver_bytes(whole + *filled, pipe_data(reader, slot), bytes, false);
-    pipe_consume(reader, slot, bytes);
+    pipe_skip(reader);
     *filled += bytes;
     return *filled == total;
 }
