@@ -35,20 +35,30 @@ HOT_INLINE bool is_native(const datatype *type, int number, call_kind kind) {
     return type->native_operators & ~excluded & OPERATOR_BIT(number);
 }
 
-/* Each of the `count` elements is `parts` values of `type`. */
+/* A reduce-scatter in place. covey's own form would change this rank's block of the input too.
+ * The standard allows that, but MPIs do not do it and programs notice. */
+covey_status scatter_to_front(communicator *on, void *buffer, size_t result_bytes, covey_type type,
+                              covey_op op);
+
+/* Reduces packed elements: as native values, or with a local_reducer's `op` as COVEY_CUSTOM. */
 HOT_INLINE covey_status reduce_values(communicator *on, call_kind kind, const void *in, void *out,
-                                      size_t count, size_t parts, covey_type type, covey_op op,
-                                      int root) {
+                                      size_t count, const datatype *elements, bool native,
+                                      covey_op op, int root) {
     covey_group *group = on->group;
+    covey_type type = native ? elements->native : COVEY_CUSTOM;
+    size_t parts = native ? elements->parts : 1;
     switch (kind) {
     case CALL_Allreduce: return covey_allreduce(group, in, out, count * parts, type, op);
     case CALL_Reduce: return covey_reduce(group, in, out, count * parts, type, op, root);
     case CALL_Scan: return covey_scan(group, in, out, count * parts, type, op);
     case CALL_Exscan: return covey_exscan(group, in, out, count * parts, type, op);
-    default:
-        for (int rank = 0; parts > 1 && rank < on->size; rank++) on->scratch[rank] *= parts;
-        return covey_reduce_scatter(group, in, out, on->scratch, type, op);
+    default: break;
     }
+    size_t result_bytes = on->scratch[on->rank] * elements->size;
+    for (int rank = 0; parts > 1 && rank < on->size; rank++) on->scratch[rank] *= parts;
+    if (in == out && on->rank > 0 && result_bytes > 0)
+        return scatter_to_front(on, out, result_bytes, type, op);
+    return covey_reduce_scatter(group, in, out, on->scratch, type, op);
 }
 
 /* The usual case, a type and an operator that covey has, goes straight to covey. */
@@ -63,8 +73,8 @@ HOT_INLINE int reduce(communicator *on, call_kind kind, const void *send, void *
         (unsigned)root < (unsigned)on->size && is_plain_address(in) &&
         (results == 0 || is_plain_address(receive)) &&
         !is_aliased(kind, send, receive, (size_t)count, results))
-        return communicator_result(on, reduce_values(on, kind, in, receive, (size_t)count,
-                                                     type->parts, type->native, number, root));
+        return communicator_result(
+            on, reduce_values(on, kind, in, receive, (size_t)count, type, true, number, root));
     return reduce_any(on, kind, send, receive, count, handle, op, root);
 }
 

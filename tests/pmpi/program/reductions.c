@@ -87,6 +87,16 @@ static void check_values(const operand *of, vector found, vector expected, int c
     free(b);
 }
 
+/* In place, the input beyond the result stays as it was. */
+static void check_rest(const operand *of, vector found, int results, int total) {
+    MPI_Aint lb, extent;
+    MPI_Type_get_extent(of->type, &lb, &extent);
+    vector rest = input_of(of, rank, results, total - results, total);
+    found.origin += results * extent;
+    check_values(of, found, rest, total - results);
+    free(rest.memory);
+}
+
 /* Whether the call wrote only to the first `count` elements. */
 static void check_gaps(const operand *of, vector found, int count) {
     int size, position = 0;
@@ -146,6 +156,7 @@ static void try_one(const operand *of, kind called, int count) {
     CHECK(call(called, of, in_place ? MPI_IN_PLACE : in.origin,
                in_place || results ? out.origin : NULL, count, counts, root) == MPI_SUCCESS);
     check_values(of, out, expected, results);
+    if (in_place) check_rest(of, out, results, total);
     check_gaps(of, out, in_place ? total : results);
     free(expected.memory);
     free(in.memory);
