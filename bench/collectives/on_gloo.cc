@@ -12,6 +12,7 @@
 #include <gloo/rendezvous/file_store.h>
 #include <gloo/rendezvous/prefix_store.h>
 #include <gloo/transport/tcp/device.h>
+#include <sched.h>
 
 namespace {
 
@@ -89,7 +90,12 @@ bool gloo_can_run(const cycle *what, bool polled) {
 }
 
 cycle_subject subject_on_gloo(const char *folder, int rank, int ranks, bool polled, bool crowded) {
+    // Gloo's network thread spins on a lock. If it may preempt the holder, a call takes a whole
+    // time slice, so it inherits a policy under which it does not.
+    sched_param priority{};
+    sched_setscheduler(0, SCHED_BATCH, &priority);
     auto device = gloo::transport::tcp::CreateDevice("127.0.0.1");
+    sched_setscheduler(0, SCHED_OTHER, &priority);
     gloo::rendezvous::FileStore files(folder);
     gloo::rendezvous::PrefixStore store(polled ? "polled" : "plain", files);
     auto context = std::make_shared<gloo::rendezvous::Context>(rank, ranks);
