@@ -157,8 +157,11 @@ static bool produce(flow_set *set, flow *self, int sink_count, size_t count) {
     if (self->fold.reducer)
         result = flows_fold(set, &self->fold, self->sources, streaming ? NULL : out, count);
     if (!result) return false;
-    for (int i = 0; i < sink_count; i++) stage_bytes(sinks[i].room, result, bytes);
-    if (out && out != result) deliver_bytes(out, result, bytes, streaming);
+    const char *kept = self->kept ? self->kept + self->done * self->out_size : result;
+    bool delivers = out && out != kept, together = delivers && sink_count && !streaming;
+    if (together) stage_and_deliver(sinks->room, result, out, kept, bytes);
+    for (int i = together; i < sink_count; i++) stage_bytes(sinks[i].room, result, bytes);
+    if (delivers && !together) deliver_bytes(out, kept, bytes, streaming);
     return true;
 }
 

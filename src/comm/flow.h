@@ -42,6 +42,7 @@ typedef struct flow {
     flow_end *ends; /* sources, then sinks */
     int sources, sinks;
     char *out;               /* a sink in memory, or NULL */
+    const char *kept;        /* if set, `out` is a copy of this, not of the source */
     const struct flow *gate; /* this flow never gets ahead of that one */
     fold fold;               /* `reducer` is NULL for a copy */
     const flow_codec *codec;

@@ -187,15 +187,22 @@ HOT_PATH static void plan_alltoall(collective *call) {
     flow_set *set = collective_flows(call);
     int own = set->group->rank;
     set->may_wait &= !call->in_place || set->group->size == 2; /* not with sends still to make */
+    span kept = blocks_at(&call->in, own), copy = blocks_at(&call->out, own);
     size_t packed = 0;
     for (int rank = 0; rank < call->in.count; rank++) {
         span block = blocks_next(&call->in, rank, &packed);
         if (rank == own || !travels(call, block)) continue;
-        const flow *sent = route_send(set, rank, block, call->in_place ? LEND_NEVER : LEND_ANY);
-        if (call->in_place) route_receive(set, rank, block, sent);
+        if (call->in_place) {
+            route_receive(set, rank, block, route_send(set, rank, block, LEND_NEVER));
+        } else if (block.bytes == copy.bytes && block.bytes > SMALLEST_FRAGMENT) {
+            flow_send_and_copy(set, rank, block.start, kept.start, copy.start, copy.bytes);
+            copy.bytes = 0;
+        } else {
+            route_send(set, rank, block, LEND_ANY);
+        }
     }
     if (call->in_place) return;
-    route_copy(set, blocks_at(&call->in, own).start, blocks_at(&call->out, own));
+    route_copy(set, kept.start, copy);
     packed = 0;
     for (int rank = 0; rank < call->out.count; rank++) {
         span block = blocks_next(&call->out, rank, &packed);

@@ -9,6 +9,17 @@ const flow *flow_send(flow_set *set, int peer, const char *data, size_t count, s
     return flow_submit(set, send);
 }
 
+void flow_send_and_copy(flow_set *set, int peer, const char *data, const char *kept, char *out,
+                        size_t bytes) {
+    flow *send = flow_begin(set, bytes, 1);
+    flow_from_memory(send, data);
+    flow_to_pipe(send, group_writer(set->group, LANE_COLLECTIVE, peer), peer);
+    send->kept = kept;
+    send->out = out;
+    send->lending = LEND_ANY;
+    flow_submit(set, send);
+}
+
 void flow_receive(flow_set *set, int peer, char *out, size_t bytes, const flow *gate) {
     flow *receive = flow_begin(set, bytes, 1);
     flow_from_pipe(receive, group_reader(set->group, LANE_COLLECTIVE, peer), peer);

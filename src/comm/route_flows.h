@@ -6,6 +6,9 @@
 
 const flow *flow_send(flow_set *set, int peer, const char *data, size_t count, size_t element_size,
                       flow_lending lending);
+/* A send and a local copy of the same length, as one flow. */
+void flow_send_and_copy(flow_set *set, int peer, const char *data, const char *kept, char *out,
+                        size_t bytes);
 void flow_receive(flow_set *set, int peer, char *out, size_t bytes, const flow *gate);
 void flow_copy(flow_set *set, const char *from, char *out, size_t bytes);
 

@@ -30,6 +30,9 @@ typedef struct copy_loops {
     convert_loop *cached;
     convert_loop *streaming; /* stores bypass the cache, and are ordered before later stores */
     convert_loop *string; /* the CPU's own copy, which claims whole lines without fetching them */
+    /* A streaming copy to an aligned line, and a cached copy of the same length, in one loop. */
+    void (*streaming_beside)(void *streamed, const void *from, void *out, const void *in,
+                             size_t bytes);
 } copy_loops;
 
 /* The tables for covey_instruction_set(); set when the library loads. */

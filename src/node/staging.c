@@ -3,33 +3,30 @@
 #include "os/clock.h"
 
 typedef enum store_kind { STORE_STRING, STORE_CACHED, STORE_STREAMING, STORE_KINDS } store_kind;
+enum { PAIR_APART, PAIR_FUSED, PAIR_WAYS };
 
 enum {
-    TRIES = 2,         /* of each kind in a contest; the better counts */
-    SHORTEST_REST = 8, /* copies between contests */
-    LONGEST_REST = 2048
+    FUSED_BYTES = 32 << 10, /* below, the wait for streamed stores outweighs the overlap */
+    TRIES = 2,              /* of each way in a contest; the better counts */
+    SHORTEST_REST = 8,      /* copies between contests */
+    LONGEST_REST = 512
 };
 
 typedef struct chooser {
-    store_kind best, challenger;
+    unsigned best, challenger;
     unsigned rest, rested, tried;
+    uint64_t start; /* of a timed copy; else 0 */
     float cost[STORE_KINDS];
 } chooser;
 
-static _Thread_local chooser staging, delivering;
+static _Thread_local chooser staging, delivering, pairing;
 
-static void copy_with(store_kind kind, char *to, const void *from, size_t bytes) {
-    (kind == STORE_CACHED   ? copy_kernels.cached
-     : kind == STORE_STRING ? copy_kernels.string
-                            : copy_kernels.streaming)(to, from, bytes);
-}
-
-/* One contest may be noise, so a kind takes over by winning two in a row. */
-static void judge(chooser *self, unsigned kinds) {
-    store_kind winner = self->best;
+/* One contest may be noise, so a way takes over by winning two in a row. */
+static void judge(chooser *self, unsigned ways) {
+    unsigned winner = self->best;
     self->cost[winner] *= 0.9f;
-    for (store_kind kind = 0; kind < kinds; kind++)
-        if (self->cost[kind] < self->cost[winner]) winner = kind;
+    for (unsigned way = 0; way < ways; way++)
+        if (self->cost[way] < self->cost[winner]) winner = way;
     if (winner != self->best)
         self->rest = SHORTEST_REST;
     else if (self->rest < LONGEST_REST)
@@ -39,19 +36,33 @@ static void judge(chooser *self, unsigned kinds) {
     self->rested = self->tried = 0;
 }
 
+/* A call's copies differ in where their source lies, so a way's tries follow each other. */
+static inline unsigned choice_begin(chooser *self) {
+    if (self->rested++ < self->rest) return self->best;
+    self->start = clock_ticks_after_stores();
+    return self->tried / TRIES;
+}
+
+static inline void choice_end(chooser *self, unsigned ways, size_t bytes, float handicap) {
+    if (!self->start) return;
+    float cost = handicap * (float)(clock_ticks_after_stores() - self->start) / (float)bytes;
+    float *best = &self->cost[self->tried / TRIES];
+    if (self->tried % TRIES == 0 || cost < *best) *best = cost;
+    self->start = 0;
+    if (++self->tried == ways * TRIES) judge(self, ways);
+}
+
+static void copy_with(store_kind kind, char *to, const void *from, size_t bytes) {
+    (kind == STORE_CACHED   ? copy_kernels.cached
+     : kind == STORE_STRING ? copy_kernels.string
+                            : copy_kernels.streaming)(to, from, bytes);
+}
+
 static void copy_chosen(chooser *self, unsigned kinds, char *to, const void *from, size_t bytes) {
-    if (self->rested++ < self->rest) {
-        copy_with(self->best, to, from, bytes);
-        return;
-    }
-    /* A call's copies differ in where their source lies, so a kind's tries follow each other. */
-    store_kind kind = self->tried / TRIES;
-    uint64_t start = clock_ticks_after_stores();
+    store_kind kind = choice_begin(self);
     copy_with(kind, to, from, bytes);
-    float cost = (float)(clock_ticks_after_stores() - start) / (float)bytes;
-    if (kind == STORE_STREAMING) cost *= 1.5f; /* the reader pays too: it must go to memory */
-    if (self->tried % TRIES == 0 || cost < self->cost[kind]) self->cost[kind] = cost;
-    if (++self->tried == kinds * TRIES) judge(self, kinds);
+    /* The reader of streamed bytes pays too: it must go to memory. */
+    choice_end(self, kinds, bytes, kind == STORE_STREAMING ? 1.5f : 1);
 }
 
 void stage_many(char *room, const void *from, size_t bytes) {
@@ -63,4 +74,15 @@ void deliver_many(char *out, const void *from, size_t bytes, bool streaming) {
         copy_kernels.streaming(out, from, bytes);
     else
         copy_chosen(&delivering, STORE_STREAMING, out, from, bytes);
+}
+
+void stage_and_deliver(char *room, const void *sent, char *out, const void *kept, size_t bytes) {
+    bool may_fuse = bytes >= FUSED_BYTES;
+    if (may_fuse && choice_begin(&pairing) == PAIR_FUSED) {
+        copy_kernels.streaming_beside(room, sent, out, kept, bytes);
+    } else {
+        stage_bytes(room, sent, bytes);
+        deliver_bytes(out, kept, bytes, false);
+    }
+    if (may_fuse) choice_end(&pairing, PAIR_WAYS, bytes, 1);
 }

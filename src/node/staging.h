@@ -42,4 +42,8 @@ HOT_INLINE void deliver_bytes(char *out, const void *from, size_t bytes, bool st
         deliver_many(out, from, bytes, streaming);
 }
 
+/* Both at once: where streamed stores wait on the link, a local copy beside them is free.
+ * `room` is aligned to a line, unless it is a slot's own. */
+void stage_and_deliver(char *room, const void *sent, char *out, const void *kept, size_t bytes);
+
 #endif

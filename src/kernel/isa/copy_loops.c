@@ -63,6 +63,19 @@ static void copy_streaming(void *out, const void *in, size_t bytes) {
     _mm_sfence();
 }
 
+static void copy_streaming_beside(void *streamed, const void *from, void *out, const void *in,
+                                  size_t bytes) {
+    size_t head = -(uintptr_t)out % LINE, end = bytes < LINE ? 0 : (bytes - LINE) / LINE * LINE;
+    memcpy(out, in, head < bytes ? head : bytes);
+    for (size_t at = 0; at < end; at += sizeof(vector)) {
+        stream((char *)streamed + at, load((const char *)from + at));
+        store((char *)out + head + at, load((const char *)in + head + at));
+    }
+    memcpy((char *)streamed + end, (const char *)from + end, bytes - end);
+    memcpy((char *)out + end, (const char *)in + end, bytes - end);
+    _mm_sfence();
+}
+
 static void copy_string(void *out, const void *in, size_t bytes) {
     /* It is slow unless the stores are aligned. */
     size_t head = bytes < LINE ? 0 : -(uintptr_t)out % LINE;
@@ -75,6 +88,13 @@ static void copy_string(void *out, const void *in, size_t bytes) {
 #else
 #define copy_string copy_cached
 #define copy_streaming copy_cached
+
+static void copy_streaming_beside(void *streamed, const void *from, void *out, const void *in,
+                                  size_t bytes) {
+    copy_cached(streamed, from, bytes);
+    copy_cached(out, in, bytes);
+}
 #endif
 
-const copy_loops ISA_NAME(copies) = {copy_cached, copy_streaming, copy_string};
+const copy_loops ISA_NAME(copies) = {copy_cached, copy_streaming, copy_string,
+                                     copy_streaming_beside};
