@@ -7,5 +7,8 @@ file(GLOB learn_sources CONFIGURE_DEPENDS ../data/*.c *.c */*.c)
 covey_add_library(covey-learn ${learn_sources})
 target_link_libraries(covey-learn PUBLIC covey PRIVATE PkgConfig::ISAL PkgConfig::ZIP ${CSV_LIBRARY} m)
 
+if(COVEY_SANITIZE)
+  set(nmf_optimisation -O1) # instrumented and unrolled, the kernels take minutes to compile
+endif()
 covey_add_isa_sources(covey-learn NAME nmf-kernels SOURCES nmf/kernels/f32.c nmf/kernels/f64.c
-                      OPTIONS -ffp-contract=fast -fno-math-errno)
+                      OPTIONS -ffp-contract=fast -fno-math-errno ${nmf_optimisation})

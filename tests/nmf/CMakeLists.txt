@@ -13,3 +13,8 @@ include(python.cmake)
 covey_add_nmf_command_test(nmf-command test_command.py)
 covey_add_nmf_command_test(nmf-methods test_methods.py)
 covey_add_nmf_command_test(nmf-real-data test_real_data.py)
+if(TARGET covey-fabric-openmpi)
+  list(JOIN COVEY_MPIEXEC_openmpi " " launcher)
+  set_property(TEST nmf-command APPEND PROPERTY ENVIRONMENT "COVEY_MPIEXEC=${launcher}"
+               "COVEY_FABRIC=$<TARGET_FILE:covey-fabric-openmpi>")
+endif()

@@ -9,7 +9,7 @@ import time
 import unittest
 
 import numpy as np
-from harness import CommandTest, direct_error, random_matrix, read_csv
+from harness import COVEY, CommandTest, direct_error, random_matrix, read_csv
 
 A = random_matrix(120, 50)
 ENDLESS = ["--tol", 0, "--max-iter", 10**9, "--checkpoint", 0.01]
@@ -131,6 +131,38 @@ class Failures(CommandTest):
         self.assertEqual({path: path.read_bytes() for path in self.out.iterdir()}, before)
 
 
+class Processes(CommandTest):
+    def launchers(self):
+        yield [COVEY, "run", "-n"]
+        if os.environ.get("COVEY_MPIEXEC"):
+            yield [*os.environ["COVEY_MPIEXEC"].split(), "-n"]
+
+    def launch(self, launcher, ranks, *arguments):
+        usage = self.folder / "usage"
+        usage.unlink(missing_ok=True)
+        measured = [str(ranks), "time", "-qao", usage, "-f", "%M", *self.command(*arguments)]
+        process = subprocess.run(launcher + measured, capture_output=True, text=True)
+        return process, [int(peak) * 1024 for peak in usage.read_text().split()]
+
+    def test_processes_give_the_threads_bits_and_each_holds_only_its_block(self):
+        matrix = random_matrix(16000, 1000).astype(np.float32)
+        arguments = [self.save(matrix, "large.npy"), "-k", 3, "--max-iter", 2]
+        threads = self.fit(*arguments, "-n", 4)
+        for launcher in self.launchers():
+            _, idle = self.launch(launcher, 4, A, "-k", 3)
+            process, peaks = self.launch(launcher, 4, *arguments)
+            self.assertEqual(process.stdout.count("relative error"), 1, process.stderr)
+            np.testing.assert_array_equal(self.result().w, threads.w)
+            self.assertLess(max(peaks) - max(idle), 0.4 * matrix.nbytes)
+
+    def test_bad_data_on_one_process_gives_one_message(self):
+        matrix = A.copy()
+        matrix[-1, -1] = -1
+        process, _ = self.launch([COVEY, "run", "-n"], 3, matrix, "-k", 2)
+        self.assertEqual(process.returncode, 1)
+        self.assertEqual(process.stderr.count("row 120, column 50"), 1)
+
+
 class Checkpoints(CommandTest):
     def stop_with(self, number, checkpoint, *options):
         command = self.command(A, *options)
@@ -164,7 +196,7 @@ class Checkpoints(CommandTest):
         for damaged, words in (
             (flipped, "damaged"),
             (saved[:-9], "cut short"),
-            (b"x" * 999, "not a checkpoint"),
+            (b"x" * 999, "not a model"),
         ):
             checkpoint.write_bytes(damaged)
             self.assert_refused(A, words, "-k", 5, "--resume")

@@ -1,13 +1,15 @@
-/* The checkpoint file, little-endian: the header, the finished runs, the best of their W and H, the
- * W and H under way, and a CRC-32 of all that. It does not depend on the number of ranks. */
+/* A checkpoint, in the models' container: the header, the finished runs, the best of their W and H,
+ * and the W and H under way. It does not depend on the number of ranks. */
+#include "data/model_file.h"
 #include "data/stream.h"
 #include "learn/agree.h"
 #include "learn/nmf/fit.h"
 
-#include <isa-l/crc.h>
 #include <unistd.h>
 
-enum { CHECKPOINT_VERSION = 1 };
+enum { BODY_PARTS = 5 };
+
+static const model_kind checkpoint_kind = {"nmf", 1};
 
 /* What must be the same for a checkpoint to apply. */
 typedef struct job_identity {
@@ -16,8 +18,7 @@ typedef struct job_identity {
 } job_identity;
 
 typedef struct checkpoint_header {
-    char magic[12];
-    uint32_t version;
+
     job_identity job;
     double mean, norm; /* of the matrix; their rounding depends on the grid */
     int32_t run_count, best, iterations, unused;
@@ -28,9 +29,7 @@ static checkpoint_header describe(const fit *f, int iterations) {
     const covey_nmf_options *options = f->options;
     const covey_nmf_penalty *w = &options->w_penalty, *h = &options->h_penalty;
     size_t rows = input->block.rows.size, columns = input->block.columns.size;
-    return (checkpoint_header){.magic = "covey nmf\n",
-                               .version = CHECKPOINT_VERSION,
-                               .job = {rows,
+    return (checkpoint_header){.job = {rows,
                                        columns,
                                        f->engine.k,
                                        input->kernels->size,
@@ -46,47 +45,30 @@ static checkpoint_header describe(const fit *f, int iterations) {
                                .iterations = iterations};
 }
 
-/* Reading and writing list the same parts, so one function does both. */
-typedef struct transfer {
-    FILE *out;
-    stream *in;
-    uint32_t crc;
-} transfer;
-
-static covey_status pass(transfer *t, const void *bytes, size_t count) {
-    if (t->in)
-        COVEY_TRY(stream_read(t->in, (void *)bytes, count));
-    else
-        fwrite(bytes, 1, count, t->out);
-    t->crc = crc32_gzip_refl(t->crc, bytes, count);
-    return COVEY_OK;
-}
-
-static covey_status pass_factors(const fit *f, transfer *t, covey_matrix *w, covey_matrix *h) {
-    size_t size = f->engine.kernels->size;
-    COVEY_TRY(alloc_factors(f, w, h));
-    COVEY_TRY(pass(t, w->values, w->rows * w->columns * size));
-    return pass(t, h->values, h->rows * h->columns * size);
-}
-
-static covey_status pass_body(const fit *f, transfer *t, const checkpoint_header *header,
-                              covey_matrix *w, covey_matrix *h) {
+/* What follows the header. Factors that a reader has yet to fill are allocated. */
+static covey_status list_body(const fit *f, const checkpoint_header *header, covey_matrix *w,
+                              covey_matrix *h, model_part parts[BODY_PARTS]) {
     covey_nmf_result *result = f->result;
-    COVEY_TRY(pass(t, result->runs, (size_t)header->run_count * sizeof *result->runs));
-    if (header->run_count) COVEY_TRY(pass_factors(f, t, &result->w, &result->h));
-    if (header->iterations) COVEY_TRY(pass_factors(f, t, w, h));
-    uint32_t computed = t->crc, stored = computed;
-    COVEY_TRY(pass(t, &stored, sizeof stored));
-    return stored == computed ? COVEY_OK : BAD_DATA("the checkpoint is damaged");
+    if (header->run_count) COVEY_TRY(alloc_factors(f, &result->w, &result->h));
+    if (header->iterations) COVEY_TRY(alloc_factors(f, w, h));
+    parts[0] = (model_part){result->runs, (size_t)header->run_count * sizeof *result->runs};
+    const covey_matrix *factors[] = {&result->w, &result->h, w, h};
+    for (size_t i = 1; i < BODY_PARTS; i++) {
+        const covey_matrix *factor = factors[i - 1];
+        size_t count = factor->values ? factor->rows * factor->columns : 0;
+        parts[i] = (model_part){count ? factor->values : "", count * f->engine.kernels->size};
+    }
+    return COVEY_OK;
 }
 
 static covey_status write_file(const fit *f, int iterations, covey_matrix *w, covey_matrix *h) {
     checkpoint_header header = describe(f, iterations);
+    model_part parts[1 + BODY_PARTS] = {{&header, sizeof header}};
+    COVEY_TRY(list_body(f, &header, w, h, parts + 1));
     covey_outputs outputs = {0};
-    transfer t = {0};
-    covey_status status = covey_outputs_open(&outputs, f->options->checkpoint, &t.out);
-    if (status == COVEY_OK) status = pass(&t, &header, sizeof header);
-    if (status == COVEY_OK) status = pass_body(f, &t, &header, w, h);
+    FILE *out;
+    covey_status status = covey_outputs_open(&outputs, f->options->checkpoint, &out);
+    if (status == COVEY_OK) model_write(out, &checkpoint_kind, parts, 1 + BODY_PARTS);
     return covey_outputs_commit(&outputs, status);
 }
 
@@ -106,15 +88,10 @@ covey_status checkpoint_save(fit *f, int iterations) {
 
 static bool nearly_equal(double a, double b) { return fabs(a - b) <= 1e-6 * fabs(b); }
 
-static covey_status read_contents(const fit *f, transfer *t, checkpoint_header *header,
+static covey_status read_contents(const fit *f, model_reader *reader, checkpoint_header *header,
                                   covey_matrix *w, covey_matrix *h) {
     const checkpoint_header expected = describe(f, 0);
-    COVEY_TRY(pass(t, header, sizeof *header));
-    if (memcmp(header->magic, expected.magic, sizeof expected.magic) != 0)
-        return BAD_DATA("not a checkpoint of covey nmf");
-    if (header->version != CHECKPOINT_VERSION)
-        return BAD_DATA("the checkpoint's version is %u, and this covey reads version %d",
-                        header->version, CHECKPOINT_VERSION);
+    COVEY_TRY(model_take(reader, header, 1, sizeof *header));
     const unsigned char *job = (const void *)&header->job,
                         *expected_job = (const void *)&expected.job;
     if (memcmp(job, expected_job, sizeof expected.job) != 0 ||
@@ -124,19 +101,21 @@ static covey_status read_contents(const fit *f, transfer *t, checkpoint_header *
     if (header->run_count < 0 || header->iterations < 0 || header->iterations == INT32_MAX ||
         header->run_count > f->options->restarts - (header->iterations > 0) || header->best < 0 ||
         (header->best && header->best >= header->run_count))
-        return BAD_DATA("the checkpoint is damaged");
-    return pass_body(f, t, header, w, h);
+        return model_damaged();
+    model_part parts[BODY_PARTS];
+    COVEY_TRY(list_body(f, header, w, h, parts));
+    for (size_t i = 0; i < BODY_PARTS; i++)
+        if (parts[i].size) COVEY_TRY(model_take(reader, (void *)parts[i].bytes, parts[i].size, 1));
+    return COVEY_OK;
 }
 
 static covey_status read_file(const fit *f, checkpoint_header *header, covey_matrix *w,
                               covey_matrix *h) {
     const char *path = f->options->checkpoint;
     if (access(path, F_OK) != 0) return COVEY_OK;
-    transfer t = {0};
-    covey_status status = stream_open(path, &t.in);
-    if (status == COVEY_OK) status = read_contents(f, &t, header, w, h);
-    stream_close(t.in);
-    return in_file(path, status);
+    model_reader reader;
+    COVEY_TRY(in_file(path, model_open_file(path, &checkpoint_kind, &reader)));
+    return in_file(path, model_close(&reader, read_contents(f, &reader, header, w, h)));
 }
 
 covey_status checkpoint_load(fit *f, int *iterations, covey_matrix *w, covey_matrix *h) {

@@ -37,8 +37,14 @@ typedef real_bits mask __attribute__((vector_size(VECTOR_BYTES)));
 #endif
 
 /* Loops over registers: their bounds are constants once the function is inlined. */
+#if defined(__SANITIZE_ADDRESS__) ||                                                               \
+    defined(__SANITIZE_THREAD__) /* which would compile for minutes */
+#define INLINE static inline
+#define UNROLLED(i, count) for (size_t i = 0; i != (count); i++)
+#else
 #define INLINE static inline __attribute__((always_inline))
 #define UNROLLED(i, count) _Pragma("GCC unroll 16") for (size_t i = 0; i != (count); i++)
+#endif
 
 #if LANES == 2
 #define EVERY_OTHER(i) i, i + 2
