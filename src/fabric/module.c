@@ -2,6 +2,7 @@
 #include "fabric/transport.h"
 
 #include <covey/system.h>
+#include <ctype.h>
 #include <limits.h>
 #include <pthread.h>
 #include <sched.h>
@@ -217,7 +218,11 @@ static covey_status prepare(void (*before_finalize)(void)) {
     int length;
     MPI_Get_library_version(version, &length);
     version[strcspn(version, ",\n")] = '\0';
-    for (char *tab; (tab = strchr(version, '\t'));) *tab = ' ';
+    char *kept = version; /* MPICH pads its fields */
+    for (const char *next = version; *next; next++)
+        if (!isspace((unsigned char)*next) || !isspace((unsigned char)next[1]))
+            *kept++ = isspace((unsigned char)*next) ? ' ' : *next;
+    *kept = '\0';
     bool is_open_mpi = strstr(version, FABRIC_OPEN_MPI) || strstr(version, "Spectrum");
     if (is_open_mpi == (strcmp(KIND, FABRIC_OPEN_MPI) == 0)) return COVEY_OK;
     return covey_set_error(COVEY_ERR_SYSTEM,
