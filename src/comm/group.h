@@ -50,7 +50,7 @@ typedef struct membership {
 /* Joins the mesh at `place`. Not collective. On failure the family fails, since peers would wait.
  */
 covey_status group_create(family *owner, const membership *members, uint64_t place,
-                          covey_group **group);
+                          covey_group **created);
 
 /* The same, in a new family that takes over the caller's reference to `owner`, also on failure. */
 covey_status group_create_root(node *owner, const membership *members, uint64_t place,

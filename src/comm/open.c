@@ -27,7 +27,7 @@ static covey_status open_launched(const launcher *found, covey_group **group) {
 /* For the caller that has set launch_in_use. */
 static covey_status take_launch(const launcher *found, covey_group **group) {
     covey_status status = open_launched(found, group);
-    if (status == COVEY_OK)
+    if (status == COVEY_OK && *group)
         (*group)->family->in_use = &launch_in_use;
     else
         atomic_store(&launch_in_use, false);

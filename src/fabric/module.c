@@ -126,6 +126,9 @@ static covey_status open_comm(MPI_Comm comm, fabric **opened, fabric_facts *fact
     return transport_create(copy, facts->size, opened);
 }
 
+/* clang-tidy knows no way to complete a request but MPI_Wait.
+ * NOLINTBEGIN(clang-analyzer-optin.mpi.MPI-Checker) */
+
 /* Each process answers before it opens a group and before it ends, so that one which ends early is
  * an error for the others, where MPI_Finalize and they would wait for each other. */
 static covey_status call_roll(bool ending, double seconds) {
@@ -204,6 +207,8 @@ static covey_status allgather(fabric *self, const void *own, void *all, int byte
     MPI_TRY(MPI_Iallgather, own, bytes, MPI_BYTE, all, bytes, MPI_BYTE, self->comm, &request);
     return await(&request, 0);
 }
+
+/* NOLINTEND(clang-analyzer-optin.mpi.MPI-Checker) */
 
 /* Larger than either kind's MPI_MAX_LIBRARY_VERSION_STRING, since the other may be the one to
  * answer. */

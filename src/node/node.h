@@ -68,7 +68,7 @@ covey_status node_create_threads(int seats, node **nodes);
 void node_init_stand_in(node *self, void (*on_wake)(node *self));
 
 /* Takes a seat in an arena file and owns `file` from then on, also on failure. */
-covey_status node_attach(int file, int seat, int seats, node **attached);
+covey_status node_attach(int file, int index, int seats, node **attached);
 
 /* For processes: one of them declares that all have attached, which wakes the rest. */
 bool node_seat_is_empty(const node *self, int seat);

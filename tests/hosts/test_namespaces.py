@@ -16,13 +16,25 @@ from jobs import SCENARIO, run
 
 NEAR, FAR = "10.77.0.1", "10.77.0.2"
 REMOTE_SHELL = str(Path(__file__).resolve().with_name("remote-shell"))
-OPTIONS = ["--mca", "plm_rsh_agent", REMOTE_SHELL, "--mca", "pml", "ob1", "--mca", "btl", "tcp,self"]
+OPTIONS = [
+    "--mca",
+    "plm_rsh_agent",
+    REMOTE_SHELL,
+    "--mca",
+    "pml",
+    "ob1",
+    "--mca",
+    "btl",
+    "tcp,self",
+]
 ISOLATION = ["--net", "--uts", "--pid", "--fork", "--kill-child", "--mount-proc"]
 
 
 def make_hosts():
     script = "hostname far && echo && exec sleep 3600"
-    far = subprocess.Popen(["unshare", "--net", "--uts", "sh", "-c", script], stdout=subprocess.PIPE)
+    far = subprocess.Popen(
+        ["unshare", "--net", "--uts", "sh", "-c", script], stdout=subprocess.PIPE
+    )
     far.stdout.readline()
     os.environ.update(FAR_PID=str(far.pid), FAR_ADDRESS=FAR)
     socket.sethostname("near")

@@ -14,7 +14,7 @@ MPIS = os.environ.get("TEST_MPIS", "").split()
 TIMEOUT = 60
 
 # After a failed rank, Open MPI would wait a second before each signal that it sends.
-os.environ["OMPI_MCA_odls_base_sigkill_timeout"] = "0"
+os.environ.update(OMPI_MCA_odls_base_sigkill_timeout="0")
 
 
 def processes(ranks, *options):

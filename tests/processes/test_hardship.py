@@ -22,7 +22,9 @@ class Hardship(jobs.JobTest):
         victim = chance.randrange(ranks)
         # Only the victim speaks, before the program is even loaded.
         script = f'[ $COVEY_RANK = {victim} ] && echo $$ $COVEY_JOB; exec "$0" churn'
-        with started(*processes(ranks), "sh", "-c", script, SCENARIO, start_new_session=True) as job:
+        with started(
+            *processes(ranks), "sh", "-c", script, SCENARIO, start_new_session=True
+        ) as job:
             pid, name = jobs.read_line(job).split()
             time.sleep(chance.choice([0, 0.003, 0.05]) * chance.random())
             killed_at = time.monotonic()
@@ -63,7 +65,9 @@ class Hardship(jobs.JobTest):
             "$1" run -n 3 "$5" child_outlives > /dev/null
             ls -A /dev/shm; tail -n +2 /proc/sysvipc/shm"""
         job = [*processes(3), SCENARIO, "large"]
-        self.assert_prints(run("unshare", "--mount", "--ipc", "sh", "-c", script, "-", *job), sums(3))
+        self.assert_prints(
+            run("unshare", "--mount", "--ipc", "sh", "-c", script, "-", *job), sums(3)
+        )
 
     def test_works_with_and_without_kernel_copies(self):
         for setting in ("DENY_COPIES=-1", "DENY_COPIES=all", "DENY_COPIES=1"):

@@ -77,7 +77,9 @@ class Join(jobs.JobTest):
     def test_another_user_gets_nothing(self):
         first = self.join(0, 2)
         self.await_seat(first)
-        self.assert_all_fail(finish(self.join(1, 2, 100, user=[NOBODY])), [0], "not arrived: rank 0")
+        self.assert_all_fail(
+            finish(self.join(1, 2, 100, user=[NOBODY])), [0], "not arrived: rank 0"
+        )
 
         address = "\0" + self.sockets()[0][1:]
         with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as stranger:

@@ -99,7 +99,9 @@ class Launcher(jobs.JobTest):
                 os.kill(job.pid if target == "front" else supervisor, number)
                 self.assertIn(jobs.finish(job, 10).returncode, (128 + number, -number))
                 everyone = [*pids, supervisor]
-                self.assertTrue(jobs.eventually(lambda p=everyone: not any(map(jobs.is_running, p))))
+                self.assertTrue(
+                    jobs.eventually(lambda p=everyone: not any(map(jobs.is_running, p)))
+                )
 
     def test_info(self):
         def facts(*prefix):
