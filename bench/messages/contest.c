@@ -19,12 +19,22 @@ void *contest_memory(size_t bytes) {
     return memset(memory, 1, bytes);
 }
 
+/* A rank whose MPI requests are all complete may still owe its peers progress. */
+static covey_status keep_mpi_moving(void *context) {
+    (void)context;
+    int found;
+    MPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, MPI_COMM_WORLD, &found, MPI_STATUS_IGNORE);
+    return COVEY_OK;
+}
+
 static covey_status time_batch(const contest *self, entrant_fn *run, int rounds, double *seconds) {
     COVEY_TRY(covey_barrier(self->group));
     double start = covey_seconds();
     COVEY_TRY(run(self->job, rounds));
     *seconds = (covey_seconds() - start) / rounds;
-    return covey_allreduce(self->group, seconds, seconds, 1, COVEY_F64, COVEY_MAX);
+    COVEY_TRY(covey_set_idle(self->group, keep_mpi_moving, NULL, 1e-3));
+    COVEY_TRY(covey_allreduce(self->group, seconds, seconds, 1, COVEY_F64, COVEY_MAX));
+    return covey_set_idle(self->group, NULL, NULL, 0);
 }
 
 typedef struct score {
