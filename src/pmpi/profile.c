@@ -18,6 +18,8 @@ void profile_note(call_kind kind, communicator *served_on, double began) {
     if (!served_on || !served_on->group) return; /* an error handler may have freed it */
     covey_usage now = covey_timing_usage(served_on->group), *before = &served_on->profiled;
     tally[BYTES] += (int64_t)(now.bytes - before->bytes);
+    /* The total is scaled from clock ticks anew each time, so it can seem to shrink a little. */
+    if (now.waiting < before->waiting) now.waiting = before->waiting;
     tally[WAITING] += nanoseconds(now.waiting) - nanoseconds(before->waiting);
     *before = now;
 }

@@ -88,6 +88,11 @@ CASE(mpi_serves_all_if_covey_cannot_start) {
     says("covey served 0 calls and passed on 14\n");
 }
 
+CASE(mpi_serves_a_communicator_that_one_rank_cannot_set_up) {
+    succeeds(PRELOADED AT_ONCE ON(2, PROGRAM) "no_room");
+    says("covey served 2 calls and passed on 6\n");
+}
+
 CASE(errors_reach_the_handler) {
     succeeds(PRELOADED ON(2, PROGRAM) "bad_arguments mismatch");
     says("allreduce(count 1, i32, sum)");
@@ -147,23 +152,25 @@ CASE(huge_types_are_packed) {
 }
 
 int main(int argc, char **argv) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(results_are_right_on_two_ranks),
-                                       cmocka_unit_test(results_are_right_on_five_ranks),
-                                       cmocka_unit_test(results_are_right_without_the_profile),
-                                       cmocka_unit_test(thousands_of_communicators_come_and_go),
-                                       cmocka_unit_test(other_communicators_and_callbacks_work),
-                                       cmocka_unit_test(threads_use_their_own_communicators),
-                                       cmocka_unit_test(communicators_across_hosts_go_to_mpi),
-                                       cmocka_unit_test(mpi_serves_all_if_covey_cannot_start),
-                                       cmocka_unit_test(errors_reach_the_handler),
-                                       cmocka_unit_test(a_mismatch_ends_the_job_by_default),
-                                       cmocka_unit_test(a_mismatch_that_no_call_saw_is_reported),
-                                       cmocka_unit_test(the_profile_counts_a_program_linked_ahead),
-                                       cmocka_unit_test(a_program_may_dlopen_mpi),
-                                       cmocka_unit_test(a_program_without_mpi_loads_none),
-                                       cmocka_unit_test(the_wrong_abi_is_named),
-                                       cmocka_unit_test(fortran_is_served),
-                                       cmocka_unit_test(huge_types_are_packed)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(results_are_right_on_two_ranks),
+        cmocka_unit_test(results_are_right_on_five_ranks),
+        cmocka_unit_test(results_are_right_without_the_profile),
+        cmocka_unit_test(thousands_of_communicators_come_and_go),
+        cmocka_unit_test(other_communicators_and_callbacks_work),
+        cmocka_unit_test(threads_use_their_own_communicators),
+        cmocka_unit_test(communicators_across_hosts_go_to_mpi),
+        cmocka_unit_test(mpi_serves_all_if_covey_cannot_start),
+        cmocka_unit_test(mpi_serves_a_communicator_that_one_rank_cannot_set_up),
+        cmocka_unit_test(errors_reach_the_handler),
+        cmocka_unit_test(a_mismatch_ends_the_job_by_default),
+        cmocka_unit_test(a_mismatch_that_no_call_saw_is_reported),
+        cmocka_unit_test(the_profile_counts_a_program_linked_ahead),
+        cmocka_unit_test(a_program_may_dlopen_mpi),
+        cmocka_unit_test(a_program_without_mpi_loads_none),
+        cmocka_unit_test(the_wrong_abi_is_named),
+        cmocka_unit_test(fortran_is_served),
+        cmocka_unit_test(huge_types_are_packed)};
     if (argc > 1)
         cmocka_set_test_filter(argv[1]);
     else

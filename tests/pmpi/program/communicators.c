@@ -3,6 +3,8 @@
 
 #include <pthread.h>
 #include <stdio.h>
+#include <sys/resource.h>
+#include <unistd.h>
 
 enum { ENOUGH_CALLS = 20 }; /* for the drop-in to take a communicator over */
 
@@ -65,6 +67,23 @@ void many_communicators(void) {
         MPI_Comm_free(&alive[i]);
     }
     CHECK(covey_bytes() == before);
+}
+
+/* One rank has too little address space left to map a group. */
+void no_room(void) {
+    MPI_Comm comm = copy_of(MPI_COMM_WORLD);
+    struct rlimit before;
+    char pages[64];
+    FILE *sizes = fopen("/proc/self/statm", "r");
+    CHECK(sizes && fgets(pages, sizeof pages, sizes) && getrlimit(RLIMIT_AS, &before) == 0);
+    fclose(sizes);
+    rlim_t in_use = strtoull(pages, NULL, 10) * (rlim_t)getpagesize();
+    if (rank == 1) setrlimit(RLIMIT_AS, &(struct rlimit){in_use + (512 << 10), before.rlim_max});
+    use(comm, 1);
+    setrlimit(RLIMIT_AS, &before);
+    use(comm, 2);
+    use(MPI_COMM_WORLD, 1);
+    MPI_Comm_free(&comm);
 }
 
 void other_communicators(void) {

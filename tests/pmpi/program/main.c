@@ -33,6 +33,7 @@ static void run(const char *name) {
     TRY(brief_communicators);
     TRY(many_communicators);
     TRY(other_communicators);
+    TRY(no_room);
     TRY(callbacks);
     TRY(threads);
     TRY(progress);
