@@ -15,6 +15,11 @@ typedef struct staging {
     bool copied;
 } staging;
 
+HOT_INLINE void begin_staging(staging *self, const side *given, int blocks, size_t *arrays,
+                              size_t ranks) {
+    *self = (staging){given, blocks, .bytes = arrays, .offsets = arrays + ranks};
+}
+
 typedef struct block {
     void *buffer;
     size_t count;
@@ -49,10 +54,32 @@ HOT_INLINE bool is_well_formed(staging *self) {
     return self->type;
 }
 
+/* The usual case of a v call, one plain array and no negative displacement, in one short pass. */
+HOT_INLINE bool measure_array(staging *self) {
+    const side *given = self->given;
+    size_t size = self->type->size, total = 0, end = 0;
+    for (int i = 0; i < self->blocks; i++) {
+        MPI_Count count = count_at(given->counts, given->large, i);
+        MPI_Aint place = displacement_at(given->displacements, given->large, i);
+        if (!is_plain_count(count) || !is_plain_count(place)) return false;
+        size_t bytes = self->bytes[i] = (size_t)count * size;
+        size_t offset = self->offsets[i] = (size_t)place * size;
+        total += bytes;
+        if (offset + bytes > end) end = offset + bytes;
+    }
+    self->base = (char *)given->buffer;
+    self->total = total;
+    self->span = end;
+    return true;
+}
+
 /* Finds the blocks in the program's buffer. False if the arguments are wrong. */
 HOT_INLINE bool measure(staging *self) {
     if (self->blocks == 0) return true;
     if (!is_well_formed(self)) return false;
+    if (self->given->form == SIDE_LISTED && self->given->buffer &&
+        datatype_predefined(self->given->type) && self->type->tight && measure_array(self))
+        return true;
     uintptr_t low = UINTPTR_MAX, high = 0;
     for (int i = 0; i < self->blocks; i++) {
         block each;
@@ -144,6 +171,17 @@ HOT_INLINE covey_status run(const move *self) {
     }
 }
 
+/* Whether input and output are one in a way that MPI's check for it sees. */
+HOT_INLINE bool is_aliased(const move *self) {
+    const side *send = self->in.given, *receive = self->out.given;
+    if (self->kind == CALL_Alltoallv || self->kind == CALL_Alltoallw)
+        return send->buffer == receive->buffer && send->counts == receive->counts &&
+               send->displacements == receive->displacements && send->type == receive->type &&
+               send->types == receive->types && self->in.total > 0;
+    const char *own = block_start(&self->in, own_block(self, &self->in));
+    return own && own == block_start(&self->out, own_block(self, &self->out));
+}
+
 static bool pack(move *self) {
     if (self->in.copied && !convert_blocks(&self->in, 0, self->in.blocks, true)) return false;
     if (!self->in_place || !self->out.copied) return true;
@@ -174,11 +212,12 @@ static SLOW_PATH int refuse_own_block(communicator *on, size_t sent, size_t rece
 int move_sides(communicator *on, call_kind kind, const side *send, const side *receive, int root) {
     if ((unsigned)root >= (unsigned)on->size) return PASS_ON;
     size_t *arrays = on->scratch, ranks = (size_t)on->size;
-    move self = {
-        on, kind, root,
-        .in = {send, blocks_sent(on, kind, root), .bytes = arrays, .offsets = arrays + ranks},
-        .out = {receive, blocks_received(on, kind, root), .bytes = arrays + 2 * ranks,
-                .offsets = arrays + 3 * ranks}};
+    move self; /* filled in parts, since zeroing it whole takes a slow string instruction */
+    self.on = on;
+    self.kind = kind;
+    self.root = root;
+    begin_staging(&self.in, send, blocks_sent(on, kind, root), arrays, ranks);
+    begin_staging(&self.out, receive, blocks_received(on, kind, root), arrays + 2 * ranks, ranks);
     staging *in = &self.in, *out = &self.out;
     bool scatters = kind == CALL_Scatter || kind == CALL_Scatterv;
     self.in_place =
@@ -192,10 +231,7 @@ int move_sides(communicator *on, call_kind kind, const side *send, const side *r
         received = out->bytes[own_block(&self, out)];
         /* All ranks see this fault in such a call, so MPI can judge it. */
         if (sent != received && (kind == CALL_Allgather || kind == CALL_Alltoall)) return PASS_ON;
-        bool aliased = sent && block_start(in, own_block(&self, in)) ==
-                                   block_start(out, own_block(&self, out));
-        if (aliased && host.refuses_aliases && kind != CALL_Alltoallv && kind != CALL_Alltoallw)
-            return PASS_ON;
+        if (host.refuses_aliases && is_aliased(&self)) return PASS_ON;
         in->copied |= !out->copied && ranges_meet(in->base, in->span, out->base, out->span);
     }
     if (!communicator_is_ready(on)) return PASS_ON;

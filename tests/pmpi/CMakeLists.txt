@@ -48,6 +48,9 @@ foreach(mpi ${COVEY_TEST_MPIS})
     MODULE="$<TARGET_FILE:${program}-module>" LOADER="$<TARGET_FILE:pmpi-loader>"
     FORTRAN_PROGRAM="${fortran_program}")
   add_test(NAME pmpi-${mpi} COMMAND pmpi-${mpi})
+  # Open MPI then looks for no network at the start, and does not linger after an abort.
+  set_tests_properties(pmpi-${mpi} PROPERTIES ENVIRONMENT
+    "OMPI_MCA_pml=ob1;OMPI_MCA_btl=self,vader;OMPI_MCA_odls_base_sigkill_timeout=0")
   add_test(NAME pmpi-${mpi}-huge COMMAND pmpi-${mpi} huge_*)
   set_tests_properties(pmpi-${mpi}-huge PROPERTIES LABELS long)
 endforeach()

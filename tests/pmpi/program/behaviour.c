@@ -88,6 +88,8 @@ void bad_arguments(void) {
         CHECK_REFUSED(Reduce_scatter, in, out, negative, MPI_INT, MPI_SUM, world);
         CHECK_REFUSED(Comm_free, &world);
 #ifndef OPEN_MPI
+        int ones[8] = {1, 1}, apart[8] = {0, 1};
+        CHECK_REFUSED(Alltoallv, in, ones, apart, MPI_INT, in, ones, apart, MPI_INT, world);
         CHECK_REFUSED(Exscan, in, in, 1, MPI_INT, MPI_SUM, world);
 #endif
     }

@@ -48,12 +48,13 @@ typedef struct side {
 
 static int units_of(bool sends, int peer) { return sends ? units(rank, peer) : units(peer, rank); }
 
-/* Listed blocks lie in reverse order, on both sides of the origin. */
+/* Listed blocks lie in reverse order, often on both sides of the origin. */
 static void lay_out(side *self, bool sends, int blocks) {
     size_t slot = (size_t)(most_units + 1) * WIDEST_UNIT;
     self->bytes = 2 * slot * (size_t)(blocks + 1);
     self->memory = memset(zeroed(self->bytes), UNTOUCHED, self->bytes);
     self->origin = self->memory + self->bytes / 2;
+    int middle = noise(trial, (unsigned)rank, 8) % 2 ? blocks - 1 : (blocks - 1) / 2;
     for (int i = 0; i < blocks; i++) {
         unsigned pick = noise(trial, (unsigned)rank * 2 + sends, called == ALLTOALLW ? i : 0);
         const layout *chosen = layout_at(noise(trial, 0, 2) % 3 == 0 ? 0 : pick);
@@ -67,7 +68,7 @@ static void lay_out(side *self, bool sends, int blocks) {
             continue;
         }
         self->places[i] = called < GATHERV ? i * self->counts[i]
-                          : blocks > 1     ? (blocks / 2 - i) * (most_units + 1) * chosen->per_unit
+                          : blocks > 1     ? (middle - i) * (most_units + 1) * chosen->per_unit
                                            : 0;
         self->offsets[i] = self->places[i] * chosen->extent;
     }
