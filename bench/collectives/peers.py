@@ -43,7 +43,8 @@ def launcher(peer: str, folder: Path, ranks: int) -> tuple[list[str], dict[str, 
     if peer == "mpich5":
         command = [programs / "mpiexec", *local, "-bind-to", "none" if crowded else "core"]
         if crowded:
-            settings = {"MPIR_CVAR_ENABLE_HEAVY_YIELD": "1"}
+            throttle = "MPIR_CVAR_CH4_PROGRESS_THROTTLE"
+            settings = {throttle: "1", f"{throttle}_NO_PROGRESS_COUNT": "100"}
     elif peer == "impi":
         command = [programs / "mpiexec.hydra", *local]
         settings = {"I_MPI_ROOT": str(folder / peer), "I_MPI_FABRICS": "shm"}

@@ -92,9 +92,10 @@ def table(title: str, parts: list[Part]) -> str:
 
 
 def plot(title: str, parts: list[Part], path: Path) -> None:
-    """A panel for each operation, of the drop-in's speed-up by size."""
+    """A panel for each operation, of the drop-in's speed-up by size, if there are several."""
     operations = list(dict.fromkeys(name for name, size in cells_of(parts) if size))
-    if not operations:
+    if len({size for _, size in cells_of(parts)} - {0}) < 2:
+        path.unlink(missing_ok=True)
         return
     columns = min(3, len(operations))
     rows = -(-len(operations) // columns)

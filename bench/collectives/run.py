@@ -17,7 +17,15 @@ import peers
 import report
 
 SOURCE = Path(__file__).resolve().parents[2]
-USUAL = ["barrier", "allreduce", "broadcast", "allgather", "reduce_scatter", "subset_rs", "alltoall"]
+USUAL = [
+    "barrier",
+    "allreduce",
+    "broadcast",
+    "allgather",
+    "reduce_scatter",
+    "subset_rs",
+    "alltoall",
+]
 OPERATIONS = [*USUAL, "reduce", "gather", "scatter", "scan", "exscan"]
 
 
@@ -67,7 +75,9 @@ def run(peer: str, options: argparse.Namespace, settings: list[str]) -> str:
     command += [options.build / f"bin/bench-collectives-{peer}", str(options.seconds), *settings]
     with tempfile.TemporaryDirectory() as meeting_place:
         command += [meeting_place] if peer == "gloo" else []
-        return subprocess.check_output(command, env=environment, text=True, stdin=subprocess.DEVNULL)
+        return subprocess.check_output(
+            command, env=environment, text=True, stdin=subprocess.DEVNULL
+        )
 
 
 def main() -> None:

@@ -115,7 +115,7 @@ int main(int argc, char **argv) {
     MPI_Comm_rank(MPI_COMM_WORLD, &cell.rank);
     MPI_Comm_size(MPI_COMM_WORLD, &cell.ranks);
     cell.counts = allocate((size_t)cell.ranks * sizeof(size_t));
-    size_t sizes[MOST_SIZES], size_count = 0, largest = 1;
+    size_t sizes[MOST_SIZES] = {0}, size_count = 0, largest = 1;
     for (char *word; (word = strsep(&argv[5], ",")); size_count++) {
         if (size_count == MOST_SIZES) stop("too many sizes");
         sizes[size_count] = strtoull(word, NULL, 10);
