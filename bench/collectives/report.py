@@ -94,26 +94,32 @@ def table(title: str, parts: list[Part]) -> str:
 def plot(title: str, parts: list[Part], path: Path) -> None:
     """A panel for each operation, of the drop-in's speed-up by size, if there are several."""
     operations = list(dict.fromkeys(name for name, size in cells_of(parts) if size))
-    if len({size for _, size in cells_of(parts)} - {0}) < 2:
+    sizes = {size for _, size in cells_of(parts) if size}
+    if len(sizes) < 2:
         path.unlink(missing_ok=True)
         return
     columns = min(3, len(operations))
     rows = -(-len(operations) // columns)
+    ticks = ", ".join(f"'{size_text(64 << shift)}' {64 << shift}" for shift in range(0, 25, 4))
     script = [
         f"set terminal svg size {340 * columns},{290 * rows + 30} background 'white' font ',11'",
         "set termoption noenhanced",
         f"set multiplot layout {rows},{columns} title 'Speed-up of the drop-in: {title}'",
-        "set logscale x 2; set logscale y 2; set grid; set offsets graph 0.03, graph 0.03",
-        "set xtics 16; set format x '%.0b %BB'; set yrange [*<0.5:4<*]; set key below",
+        "set logscale x 2; set logscale y 2; set grid",
+        f"set xrange [{min(sizes) / 2}:{max(sizes) * 2}]",
+        f"set xtics ({ticks}) font ',9'; set key below",
         "set arrow from graph 0, first 1 to graph 1, first 1 nohead",
     ]
     for operation in operations:
-        curves, points = [], []
+        curves, points, ratios = [], [], [1.0]
         for colour, part in enumerate(parts, 1):
             cells = sorted(cell for cell in part.cells if cell[0] == operation)
             if cells:
                 curves.append(f"'-' title '{part.name}' with linespoints lt {colour} lw 2")
-                points += [f"{c[1]} {part.ratio(c, 'peer', 'drop-in')}" for c in cells] + ["e"]
+                curve = {cell[1]: part.ratio(cell, "peer", "drop-in") for cell in cells}
+                points += [f"{size} {ratio}" for size, ratio in curve.items()] + ["e"]
+                ratios += curve.values()
+        script.append(f"set yrange [{min(ratios) / 1.3}:{max(ratios) * 1.3}]")
         script += [f"set title '{operation}'", "plot " + ", ".join(curves), *points]
     script.append("unset multiplot")
     drawn = subprocess.run(
