@@ -5,6 +5,10 @@ file(GLOB sources CONFIGURE_DEPENDS program/*.c)
 add_executable(pmpi-loader loader.c)
 target_link_libraries(pmpi-loader PRIVATE ${CMAKE_DL_LIBS})
 
+# Open MPI then looks for no network, shares a busy core, and does not linger after an abort.
+set(quick_open_mpi OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,vader OMPI_MCA_mpi_yield_when_idle=1
+                   OMPI_MCA_odls_base_sigkill_timeout=0)
+
 foreach(mpi ${COVEY_TEST_MPIS})
   set(program pmpi-program-${mpi})
   add_library(${program}-objects OBJECT ${sources})
@@ -48,9 +52,7 @@ foreach(mpi ${COVEY_TEST_MPIS})
     MODULE="$<TARGET_FILE:${program}-module>" LOADER="$<TARGET_FILE:pmpi-loader>"
     FORTRAN_PROGRAM="${fortran_program}")
   add_test(NAME pmpi-${mpi} COMMAND pmpi-${mpi})
-  # Open MPI then looks for no network at the start, and does not linger after an abort.
-  set_tests_properties(pmpi-${mpi} PROPERTIES ENVIRONMENT
-    "OMPI_MCA_pml=ob1;OMPI_MCA_btl=self,vader;OMPI_MCA_odls_base_sigkill_timeout=0")
+  set_tests_properties(pmpi-${mpi} PROPERTIES ENVIRONMENT "${quick_open_mpi}")
   add_test(NAME pmpi-${mpi}-huge COMMAND pmpi-${mpi} huge_*)
   set_tests_properties(pmpi-${mpi}-huge PROPERTIES LABELS long)
 endforeach()
