@@ -137,7 +137,9 @@ static void send_to_peer(flow_set *set, transfer *send) {
 static void receive_from_peer(flow_set *set, transfer *receive) {
     pipe_reader *reader = group_reader(set->group, LANE_COLLECTIVE, receive->link->peer);
     size_t count = receive->link->list.count, bytes = count * receive->run->plan->element_size;
-    const char *values = shortcut_applies(set, bytes) ? shortcut_arrival(set, reader, bytes) : NULL;
+    const char *values = shortcut_applies(set, bytes)
+                             ? shortcut_arrival(set, receive->link->peer, reader, bytes)
+                             : NULL;
     if (!values) {
         submit(set, receive, false);
         return;

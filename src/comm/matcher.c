@@ -330,7 +330,7 @@ bool matcher_receive_quickly(matcher *self, void *data, covey_envelope *about) {
         return false;
     pipe_reader *reader = group_reader(self->engine.group, LANE_MESSAGE, about->source);
     const fragment *slot = pipe_peek(reader);
-    if (!slot) slot = stall_briefly(self->engine.group, reader);
+    if (!slot) slot = stall_briefly(self->engine.group, about->source, reader);
     if (!slot || kind_of(slot->label) != WHOLE || slot->bytes != slot->total ||
         slot->total > about->bytes ||
         (about->tag != COVEY_ANY_TAG && about->tag != tag_of(slot->label)))

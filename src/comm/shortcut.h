@@ -14,6 +14,10 @@ HOT_INLINE bool shortcut_send(flow_set *set, lane which, int peer, const char *d
         writer->turns.drawn != writer->turns.served)
         return false;
     char *room = pipe_reserve(writer, bytes);
+    if (!room && set->may_wait && !set->unfinished && set->group->family->node->crowded) {
+        stall_for_room(set->group, writer);
+        room = pipe_reserve(writer, bytes);
+    }
     if (!room) return false;
     stage_bytes(room, data, bytes);
     pipe_post(writer, bytes, set->label, bytes);
@@ -33,9 +37,10 @@ HOT_INLINE bool shortcut_applies(const flow_set *set, size_t bytes) {
 }
 
 /* The whole message, or NULL. Follow with pipe_skip. */
-HOT_INLINE const char *shortcut_arrival(flow_set *set, const pipe_reader *reader, size_t bytes) {
+HOT_INLINE const char *shortcut_arrival(flow_set *set, int peer, const pipe_reader *reader,
+                                        size_t bytes) {
     const fragment *slot = pipe_peek(reader);
-    if (!slot && set->may_wait) slot = stall_briefly(set->group, reader);
+    if (!slot && set->may_wait) slot = stall_briefly(set->group, peer, reader);
     if (!slot || slot->label != set->label || slot->total != bytes || slot->bytes != bytes ||
         fragment_is_lent(slot))
         return NULL;
@@ -44,7 +49,8 @@ HOT_INLINE const char *shortcut_arrival(flow_set *set, const pipe_reader *reader
 
 HOT_INLINE bool shortcut_receive(flow_set *set, lane which, int peer, char *out, size_t bytes) {
     pipe_reader *reader = group_reader(set->group, which, peer);
-    const char *data = shortcut_applies(set, bytes) ? shortcut_arrival(set, reader, bytes) : NULL;
+    const char *data =
+        shortcut_applies(set, bytes) ? shortcut_arrival(set, peer, reader, bytes) : NULL;
     if (!data) return false;
     deliver_bytes(out, data, bytes, false);
     pipe_skip(reader);
@@ -60,7 +66,7 @@ HOT_INLINE bool shortcut_fold(flow_set *set, const reducer *with, lane which, in
     for (int rank = 0; rank < inputs; rank++) {
         in[rank] = rank == own
                        ? part.start
-                       : shortcut_arrival(set, group_reader(group, which, rank), part.bytes);
+                       : shortcut_arrival(set, rank, group_reader(group, which, rank), part.bytes);
         if (rank != own && !in[rank]) return false;
     }
     if (part.count) {

@@ -4,7 +4,6 @@
 
 #include "comm/group.h"
 #include "comm/tuning.h"
-#include <sched.h>
 
 /* One unbroken stretch in which nothing moved. Starts as all zero. */
 typedef struct stall {
@@ -52,26 +51,24 @@ static inline covey_status group_await(covey_group *group, bool (*ready)(void *)
     return COVEY_OK;
 }
 
+/* The two brief waits where ranks outnumber cores. */
+const fragment *stall_in_crowd(covey_group *group, int peer, const pipe_reader *reader);
+void stall_for_room(covey_group *group, pipe_writer *writer);
+
 /* Waits only as long as a stall would before it looks at the clock. NULL if nothing came. */
-HOT_INLINE const fragment *stall_briefly(covey_group *group, const pipe_reader *reader) {
-    family *owner = group->family;
-    bool crowded = owner->node->crowded;
-    uint64_t last = ledger_now(&owner->ledger);
-    const fragment *slot = NULL;
-    for (unsigned steps = crowded ? QUICK_YIELDS : SPIN_STEPS; !slot && steps > 0; steps--) {
-        if (crowded)
-            sched_yield();
-        else
-            clock_pause();
-        slot = pipe_peek(reader);
-        /* Not once it has come: the last step is on the path of every small call. */
-        if (!slot || crowded) {
-            uint64_t now = ledger_now(&owner->ledger);
-            owner->ledger.waiting += now - last;
-            last = now;
-        }
+HOT_INLINE const fragment *stall_briefly(covey_group *group, int peer, const pipe_reader *reader) {
+    ledger *account = &group->family->ledger;
+    if (group->family->node->crowded) return stall_in_crowd(group, peer, reader);
+    uint64_t last = ledger_now(account);
+    for (unsigned steps = 0; steps < SPIN_STEPS; steps++) {
+        clock_pause();
+        const fragment *slot = pipe_peek(reader);
+        if (slot) return slot; /* untimed: the last step is on the path of every small call */
+        uint64_t now = ledger_now(account);
+        account->waiting += now - last;
+        last = now;
     }
-    return slot;
+    return NULL;
 }
 
 /* Advances the engines as far as they go without waiting. A loop of polls still meets failures. */

@@ -4,11 +4,13 @@
 
 /* Waiting. */
 enum {
-    SPIN_STEPS = 512, /* some tens of microseconds, if each rank has a core */
-    QUICK_YIELDS = 8  /* if not: yields before the first look at the clock */
+    SPIN_STEPS = 512,         /* some tens of microseconds, if each rank has a core */
+    CROWDED_SPIN_STEPS = 128, /* if not: about as long as a switch to another rank and back */
+    QUICK_YIELDS = 8          /* yields before the first look at the clock */
 };
 #define YIELD_SECONDS 2e-3
 #define FIRST_NAP_SECONDS 1e-3
+#define TIMER_SLACK_SECONDS 50e-6 /* what Linux adds to a sleep by default */
 #define INSPECTION_SECONDS 0.1
 
 /* Moving data. */

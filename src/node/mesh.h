@@ -18,7 +18,8 @@ typedef enum lane {
 
 typedef struct mesh_member {
     APART _Atomic bool left;
-    _Atomic bool knocked; /* a sender of tagged messages is stuck on this member */
+    _Atomic bool knocked;   /* a sender of tagged messages is stuck on this member */
+    APART _Atomic int core; /* where it last waited, if ranks outnumber cores */
     APART call_log log;
 } mesh_member;
 
