@@ -36,3 +36,6 @@ endforeach()
 covey_add_conformance(openmpi 3+1 long)
 covey_add_conformance(mpich 2+2 long)
 covey_add_conformance(mpich 1+1+1 long)
+
+add_test(NAME conformance-traffic COMMAND conformance openmpi 64x1 traffic_*)
+set_tests_properties(conformance-traffic PROPERTIES TIMEOUT 600 SKIP_RETURN_CODE 77 LABELS long)
