@@ -23,7 +23,8 @@ def covey(folder, name, *options, launcher=()):
     summary, usage = folder / "summary.json", folder / "usage"
     command = [COVEY, "nmf", inputs.path(folder, name), "-o", folder / "factors"]
     command += ["--quiet", "--summary", summary, *options]
-    usage.unlink(missing_ok=True)
+    for old in summary, usage, *folder.glob("factors/*"):
+        old.unlink(missing_ok=True)
     measured = [*launcher, "time", "-a", "-o", usage, "-f", "%M", *command]
     began = time.perf_counter()
     subprocess.run([str(word) for word in measured], check=True)

@@ -10,6 +10,7 @@
 
 struct covey_output {
     FILE *stream;
+    bool replaces; /* an earlier file, so it must reach the disk before that one goes */
     char path[PATH_MAX];
     char temporary[PATH_MAX + 32]; /* "" when the stream is the file itself */
 };
@@ -41,6 +42,7 @@ static FILE *open_output(struct covey_output *file, const char *path) {
     if (!exists || !realpath(path, file->path)) snprintf(file->path, sizeof file->path, "%s", path);
     if (exists && (!S_ISREG(old.st_mode) || !strncmp(path, "/dev/std", 8)))
         return fopen(path, "ae");
+    file->replaces = exists;
     make_folders_above(file->path);
     for (unsigned attempt = 0;; attempt++) {
         snprintf(file->temporary, sizeof file->temporary, "%s.%d-%u.part", file->path, getpid(),
@@ -56,7 +58,7 @@ covey_status covey_outputs_open(covey_outputs *outputs, const char *path, FILE *
     if (!files) return out_of_memory();
     outputs->files = files;
     struct covey_output *file = &files[outputs->count];
-    file->temporary[0] = 0;
+    *file = (struct covey_output){0};
     if (!(*out = file->stream = open_output(file, path))) return cannot_write(path);
     outputs->count++;
     return COVEY_OK;
@@ -66,7 +68,7 @@ covey_status covey_outputs_commit(covey_outputs *outputs, covey_status status) {
     for (size_t i = 0; i < outputs->count; i++) {
         struct covey_output *file = &outputs->files[i];
         if (status == COVEY_OK && (fflush(file->stream) || ferror(file->stream) ||
-                                   (*file->temporary && fdatasync(fileno(file->stream)))))
+                                   (file->replaces && fdatasync(fileno(file->stream)))))
             status = cannot_write(file->path);
         if (fclose(file->stream) && status == COVEY_OK) status = cannot_write(file->path);
     }
