@@ -41,6 +41,7 @@ typedef struct family {
     double idle_seconds, poll_seconds; /* the longest sleeps that `idle` and the network allow */
     double longest_sleep;
     double next_poll_inspection;
+    double no_yields_until;
     atomic_bool *in_use; /* if not NULL, cleared when the last group is freed */
     ledger ledger;
 } family;

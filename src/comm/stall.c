@@ -8,6 +8,16 @@ static covey_status give_up(covey_group *group, stall *self) {
     return family_failure(group->family);
 }
 
+bool stall_yield(family *owner) {
+    double before = covey_seconds();
+    if (before < owner->no_yields_until && owner->longest_sleep > 0) return false;
+    sched_yield();
+    double after = covey_seconds(), lost = after - before;
+    if (lost > COSTLY_YIELD_SECONDS)
+        owner->no_yields_until = after + (2 * lost < INSPECTION_SECONDS ? 2 * lost : INSPECTION_SECONDS);
+    return true;
+}
+
 static void sleep_a_while(family *owner, stall *self) {
     if (!self->dozing) {
         node_doze_begin(owner->node);
@@ -32,10 +42,7 @@ static void sleep_a_while(family *owner, stall *self) {
 covey_status stall_slowly(covey_group *group, stall *self) {
     family *owner = group->family;
     if (node_failed(owner->node)) return give_up(group, self);
-    if (self->steps <= QUICK_YIELDS) {
-        sched_yield();
-        return COVEY_OK;
-    }
+    if (self->steps <= QUICK_YIELDS && stall_yield(owner)) return COVEY_OK;
     if (owner->idle) {
         covey_status status = owner->idle(owner->idle_context);
         if (status != COVEY_OK) {
@@ -56,10 +63,8 @@ covey_status stall_slowly(covey_group *group, stall *self) {
         family_inspect(owner, overdue ? group : NULL);
         if (node_failed(owner->node)) return give_up(group, self);
     }
-    if (now - self->began < YIELD_SECONDS || owner->longest_sleep == 0)
-        sched_yield();
-    else
-        sleep_a_while(owner, self);
+    bool yields = now - self->began < YIELD_SECONDS || owner->longest_sleep == 0;
+    if (self->dozing || !yields || !stall_yield(owner)) sleep_a_while(owner, self);
     return COVEY_OK;
 }
 

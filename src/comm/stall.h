@@ -13,6 +13,10 @@ typedef struct stall {
     double began, next_inspection, nap;
 } stall;
 
+/* Gives the core away, unless that has lately cost a whole time slice: beside a busy thread, Linux
+ * brings a sleeper back at once, but not a rank that yielded. */
+bool stall_yield(family *owner);
+
 covey_status stall_slowly(covey_group *group, stall *self);
 
 /* Lets a little time pass. On failure the stall is over and pending work has been abandoned. */

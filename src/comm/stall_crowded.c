@@ -29,8 +29,7 @@ const fragment *stall_in_crowd(covey_group *group, int peer, const pipe_reader *
             clock_pause();
             slot = pipe_peek(reader);
         }
-        if (slot) break;
-        sched_yield();
+        if (slot || !stall_yield(group->family)) break;
         slot = pipe_peek(reader);
     }
     account->waiting += ledger_now(account) - start;
@@ -45,7 +44,7 @@ void stall_for_room(covey_group *group, pipe_writer *writer) {
     uint32_t before = writer->acknowledged, half = (writer->posted - before) / 2;
     double began = covey_seconds();
     for (unsigned yields = 0; writer->acknowledged == before && yields < QUICK_YIELDS; yields++) {
-        sched_yield();
+        if (!stall_yield(group->family)) break;
         pipe_drained(writer);
     }
     uint32_t freed = writer->acknowledged - before;

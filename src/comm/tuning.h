@@ -9,6 +9,7 @@ enum {
     QUICK_YIELDS = 8          /* yields before the first look at the clock */
 };
 #define YIELD_SECONDS 2e-3
+#define COSTLY_YIELD_SECONDS 1e-3
 #define FIRST_NAP_SECONDS 1e-3
 #define TIMER_SLACK_SECONDS 50e-6 /* what Linux adds to a sleep by default */
 #define INSPECTION_SECONDS 0.1

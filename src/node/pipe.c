@@ -3,6 +3,8 @@
 #include "os/arena.h"
 #include "os/process.h"
 
+enum { WARM_AFTER_BYTES = 8 << 10, WARM_STEP_BYTES = 128 << 10 };
+
 void pipe_open_writer(pipe_writer *writer, node *owner, char *memory, pipe_shape shape,
                       const int *seats, int own) {
     pipe_receipt *receipts = (pipe_receipt *)memory;
@@ -11,6 +13,7 @@ void pipe_open_writer(pipe_writer *writer, node *owner, char *memory, pipe_shape
                             .ring = (char *)(slots + shape.slots),
                             .slot_mask = shape.slots - 1,
                             .ring_bytes = shape.ring_bytes,
+                            .cold_from = WARM_AFTER_BYTES,
                             .node = owner,
                             .receipts = receipts,
                             .seats = seats,
@@ -58,6 +61,13 @@ bool pipe_drained(pipe_writer *writer) {
 bool pipe_lags(pipe_writer *writer, int index) {
     uint32_t behind = unfinished(writer, index);
     return behind > 0 && behind >= writer->posted - writer->acknowledged;
+}
+
+void pipe_warm(pipe_writer *writer) {
+    uint32_t start = writer->head,
+             rest = start < writer->ring_bytes ? writer->ring_bytes - start : 0;
+    if (rest) arena_populate(writer->ring + start, rest < WARM_STEP_BYTES ? rest : WARM_STEP_BYTES);
+    writer->cold_from = rest <= WARM_STEP_BYTES ? UINT32_MAX : start + WARM_STEP_BYTES;
 }
 
 void pipe_wake_readers(const pipe_writer *writer) {

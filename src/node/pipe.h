@@ -61,6 +61,7 @@ typedef struct pipe_writer {
     uint32_t slot_mask, ring_bytes;
     uint32_t posted, acknowledged; /* fragments */
     uint32_t head, tail;           /* ring bytes */
+    uint32_t cold_from;            /* where pipe_warm is next due, on the first lap */
     pipe_turns turns;
     node *node;
     const pipe_receipt *receipts;
@@ -96,6 +97,10 @@ SLOW_PATH bool pipe_drained(pipe_writer *writer);
 
 /* Whether reader `index` is among those furthest behind, and has not finished. */
 bool pipe_lags(pipe_writer *writer, int index);
+
+/* Faults in the next stretch of a ring that is in real use. A reader's fault then maps many pages,
+ * where it would map one at a time behind a writer of small messages. */
+SLOW_PATH void pipe_warm(pipe_writer *writer);
 
 SLOW_PATH void pipe_wake_readers(const pipe_writer *writer);
 
@@ -142,6 +147,7 @@ HOT_INLINE void pipe_post(pipe_writer *writer, size_t bytes, uint64_t label, uin
         writer->head = position + (((uint32_t)bytes + PIPE_LINE - 1) & -(uint32_t)PIPE_LINE);
     }
     pipe_publish(writer, staged ? FRAGMENT_STAGED : FRAGMENT_INLINE, position, bytes, label, total);
+    if (writer->head > writer->cold_from) pipe_warm(writer);
 }
 
 HOT_INLINE void claim_line(const void *line) {

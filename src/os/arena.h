@@ -25,6 +25,9 @@ covey_status arena_size(int file, uint64_t *bytes);
 covey_status arena_map(int file, uint64_t offset, size_t bytes, void **memory);
 void arena_unmap(void *memory, size_t bytes);
 
+/* Advice: faults in the pages of a range at once. */
+void arena_populate(void *memory, size_t bytes);
+
 /* Gives a range's pages back to the system, for every process. */
 void arena_discard(int file, uint64_t offset, size_t bytes);
 
