@@ -14,7 +14,8 @@ bool stall_yield(family *owner) {
     sched_yield();
     double after = covey_seconds(), lost = after - before;
     if (lost > COSTLY_YIELD_SECONDS)
-        owner->no_yields_until = after + (2 * lost < INSPECTION_SECONDS ? 2 * lost : INSPECTION_SECONDS);
+        owner->no_yields_until =
+            after + (2 * lost < INSPECTION_SECONDS ? 2 * lost : INSPECTION_SECONDS);
     return true;
 }
 
