@@ -1,5 +1,7 @@
 #include "cli/nmf.h"
 
+#include "cli/option_rows.h"
+
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -104,17 +106,6 @@ static int complete(const typed_options *typed, nmf_request *request) {
     options->resume = typed->resume;
     return learner_check(common, &request->input_options.table);
 }
-
-#define TEXT(name, variable, help, value)                                                          \
-    { name, 0, POPT_ARG_STRING, &(variable), 0, help, value }
-#define REAL(name, variable, help)                                                                 \
-    { name, 0, POPT_ARG_DOUBLE, &(variable), 0, help, "X" }
-#define FLAG(name, variable, help)                                                                 \
-    { name, 0, POPT_ARG_NONE, &(variable), 0, help, NULL }
-#define SHOWN(name, type, variable, help, value)                                                   \
-    { name, 0, (type) | POPT_ARGFLAG_SHOW_DEFAULT, &(variable), 0, help, value }
-#define SECTION(table, title)                                                                      \
-    { NULL, 0, POPT_ARG_INCLUDE_TABLE, table, 0, title, NULL }
 
 int cli_nmf(int argc, const char **argv) {
     typed_options typed = {0};
