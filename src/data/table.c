@@ -258,6 +258,12 @@ covey_status table_open(const char *path, const covey_table_options *options,
     return status;
 }
 
+covey_status table_keep_titles(table_reader *table) {
+    table->title_rows = 0;
+    COVEY_TRY(take_sample(table, table->separator));
+    return table_rewind(table);
+}
+
 void table_close(table_reader *table) {
     if (!table) return;
     drop_sample(table);

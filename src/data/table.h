@@ -23,6 +23,10 @@ void table_close(table_reader *table);
 /* The table's first few dozen rows, for telling what it holds. They last as long as the reader. */
 const table_row *table_sample(const table_reader *table, size_t *count);
 
+/* Brings back the rows that were passed over as titles, and rewinds. For a caller that knows its
+ * header by name. Earlier samples are no longer valid. */
+covey_status table_keep_titles(table_reader *table);
+
 /* Reads the next row, which lasts until the next call. Splitting may stop after `wanted` cells, so
  * asking for none passes over a row quickly. */
 covey_status table_next(table_reader *table, size_t wanted, table_row *row);
