@@ -12,3 +12,6 @@ if(COVEY_SANITIZE)
 endif()
 covey_add_isa_sources(covey-learn NAME nmf-kernels SOURCES nmf/kernels/f32.c nmf/kernels/f64.c
                       OPTIONS -ffp-contract=fast -fno-math-errno ${nmf_optimisation})
+
+covey_add_isa_sources(covey-learn NAME rate-kernels SOURCES rate/kernels/sweep.c
+                      OPTIONS -ffp-contract=fast -fno-math-errno)

@@ -1,0 +1,247 @@
+/* Skill through time, from a history of results, by expectation propagation. Link with
+ * libcovey-learn; docs/rate.md has the model.
+ *
+ * covey_rate_fit alone is collective. Games, priors and ratings go in and out on rank 0. */
+#ifndef COVEY_RATE_H
+#define COVEY_RATE_H
+
+#include <covey/data.h>
+#include <signal.h>
+
+enum {
+    COVEY_RATE_MAX_GAME_PLAYERS = 60000,
+    COVEY_RATE_MAX_APPEARANCES = 2000000000, /* of players in games, in one history */
+    COVEY_RATE_MAX_NAME_BYTES = 1000,
+    COVEY_RATE_TIME_BYTES = 32
+};
+
+/* Checked games, which never change. They serve any number of fits. */
+typedef struct covey_rate_games covey_rate_games;
+
+typedef enum covey_rate_clock {
+    COVEY_RATE_NO_TIMES, /* one unit of time passes between a player's games */
+    COVEY_RATE_NUMBERS,  /* in any unit */
+    COVEY_RATE_DATES     /* days since 1970-01-01 */
+} covey_rate_clock;
+
+typedef enum covey_rate_purpose {
+    COVEY_RATE_HISTORY, /* to fit; games without a result are left out */
+    COVEY_RATE_FIXTURES /* to predict; each has two sides, and needs no result */
+} covey_rate_purpose;
+
+typedef struct covey_rate_side {
+    const char *const *players;
+    size_t player_count;
+    double place;          /* lower is better and equal is a tie; NAN on all sides: not played */
+    const double *weights; /* each player's share of the game; NULL means 1 */
+    bool home;             /* at most one side of a game */
+} covey_rate_side;
+
+typedef struct covey_rate_game {
+    const covey_rate_side *sides;
+    size_t side_count;
+    double time;
+} covey_rate_game;
+
+/* Copies games that are in memory, in any order of time. */
+COVEY_API covey_status covey_rate_games_create(const covey_rate_game *list, size_t count,
+                                               covey_rate_clock clock, covey_rate_purpose purpose,
+                                               covey_rate_games **games);
+
+/* What a table's column holds. A row is a game (winner and loser, or two sides with scores or a
+ * result) or one player's part in a game (game, player, and a place, score or result). */
+typedef enum covey_rate_role {
+    COVEY_RATE_TIME,
+    COVEY_RATE_WINNER,
+    COVEY_RATE_LOSER,
+    COVEY_RATE_DRAW,
+    COVEY_RATE_HOME,
+    COVEY_RATE_AWAY,
+    COVEY_RATE_HOME_SCORE,
+    COVEY_RATE_AWAY_SCORE,
+    COVEY_RATE_NEUTRAL,
+    COVEY_RATE_FIRST, /* like home and away, without an advantage */
+    COVEY_RATE_SECOND,
+    COVEY_RATE_FIRST_SCORE, /* or the winner's */
+    COVEY_RATE_SECOND_SCORE,
+    COVEY_RATE_RESULT,
+    COVEY_RATE_GAME,
+    COVEY_RATE_PLAYER,
+    COVEY_RATE_TEAM,
+    COVEY_RATE_PLACE,
+    COVEY_RATE_SCORE,
+    COVEY_RATE_WEIGHT,
+    COVEY_RATE_AT_HOME,
+    COVEY_RATE_ROLES
+} covey_rate_role;
+
+/* As the command's option spells it, such as "home-score"; NULL for a value past the last. */
+COVEY_API const char *covey_rate_role_name(int role);
+
+/* All zeros, or NULL, reads a history and tells the rest from the table. */
+typedef struct covey_rate_format {
+    covey_rate_purpose purpose;
+    /* By role: a column's title, its number from 1, or "none". NULL looks for the usual titles. */
+    const char *columns[COVEY_RATE_ROLES];
+    const char *date_format;    /* "dmy", "mdy", or a pattern for strptime */
+    const char *team_separator; /* parts the players in one cell, as "+" does in Ann+Bo */
+    covey_table_options table;  /* for files */
+} covey_rate_format;
+
+COVEY_API covey_status covey_rate_games_read(const char *path, const covey_rate_format *format,
+                                             covey_rate_games **games);
+
+typedef enum covey_rate_values {
+    COVEY_RATE_TEXT,  /* const char *, read as a file's cell is; NULL is missing */
+    COVEY_RATE_CODES, /* int64_t, an index into `levels`; below 0 is missing */
+    COVEY_RATE_I64,   /* int64_t; also for true and false */
+    COVEY_RATE_F64,   /* double; NAN is missing */
+    COVEY_RATE_DAYS   /* double, days since 1970-01-01; NAN is missing */
+} covey_rate_values;
+
+typedef struct covey_rate_column {
+    const char *title;
+    covey_rate_values type;
+    const void *values; /* one per row, packed */
+    const char *const *levels;
+    size_t level_count;
+} covey_rate_column;
+
+typedef struct covey_rate_table {
+    const covey_rate_column *columns;
+    size_t column_count, rows;
+} covey_rate_table;
+
+/* Reads a table in memory by the same rules as a file. Nothing of it is kept. */
+COVEY_API covey_status covey_rate_games_from_table(const covey_rate_table *table,
+                                                   const covey_rate_format *format,
+                                                   covey_rate_games **games);
+
+/* NULL is allowed. */
+COVEY_API void covey_rate_games_free(covey_rate_games *games);
+
+typedef struct covey_rate_games_info {
+    size_t games, players, home_games;
+    size_t unplayed;   /* games without a result: left out of a history, kept among fixtures */
+    size_t pools;      /* sets of players that no chain of games joins; they cannot be compared */
+    double draw_share; /* of the pairs of sides that are next to each other in a result */
+    covey_rate_clock clock;
+    double first_time, last_time;
+    const char *columns[COVEY_RATE_ROLES]; /* the titles of those that were read, or NULL */
+} covey_rate_games_info;
+
+COVEY_API covey_rate_games_info covey_rate_describe(const covey_rate_games *games);
+
+/* What is believed of one player before their first game. A sigma of 0 means certainty. */
+typedef struct covey_rate_prior {
+    const char *player;
+    double mean, sigma;
+} covey_rate_prior;
+
+/* From a table with the columns player, mean and sigma, such as earlier ratings. `table` may be
+ * NULL. The priors and their names are one block, which the caller frees with free(). */
+COVEY_API covey_status covey_rate_priors_read(const char *path, const covey_table_options *table,
+                                              covey_rate_prior **priors, size_t *count);
+
+typedef struct covey_rate_model {
+    double mean, sigma;           /* of a new player's skill */
+    double beta;                  /* the spread of a performance around the skill */
+    double gamma;                 /* the drift of a skill: its variance grows gamma^2 a unit */
+    double draw_probability;      /* between equal, known skills; NAN: the history's draw share */
+    double home_mean, home_sigma; /* the home advantage's prior; a sigma of NAN means beta */
+} covey_rate_model;
+
+enum { COVEY_RATE_TUNE_SIGMA = 1, COVEY_RATE_TUNE_GAMMA = 2, COVEY_RATE_TUNE_DRAWS = 4 };
+
+typedef struct covey_rate_progress {
+    int iteration; /* 0 while tuning */
+    double change, log_evidence;
+} covey_rate_progress;
+
+/* Rank 0's options hold for all, but for `interrupt`. */
+typedef struct covey_rate_options {
+    covey_rate_model model;
+    const covey_rate_prior *priors;
+    size_t prior_count;
+    unsigned tune; /* settings to choose by evidence, starting from the model's */
+
+    bool online; /* filter only: each point of a curve knows the games up to it, and no later */
+    bool curves; /* keep every player's curve */
+    int max_iterations;
+    double tolerance; /* converged when no mean or sigma moves by this many betas, twice running */
+
+    /* Once it is nonzero on any rank, the fit ends with the ratings so far. */
+    const volatile sig_atomic_t *interrupt;
+    /* Called on rank 0 after each pass over the history. */
+    void (*progress)(const covey_rate_progress *progress, void *context);
+    void *context;
+} covey_rate_options;
+
+COVEY_API covey_rate_options covey_rate_defaults(void);
+
+/* Refuses what no history could be fitted with. */
+COVEY_API covey_status covey_rate_check_options(const covey_rate_options *options);
+
+typedef struct covey_rate_point {
+    double time; /* without times, the game's number from 1 */
+    double mean, sigma;
+} covey_rate_point;
+
+typedef struct covey_rate_player {
+    const char *name;
+    double mean, sigma; /* at their last game; the prior, if they have played none */
+    double last_time;   /* NAN likewise */
+    size_t games;
+    const covey_rate_point *curve; /* one point for each time at which they played, if kept */
+    size_t curve_length;
+} covey_rate_player;
+
+/* It does not refer to the games or the priors. */
+typedef struct covey_rate_result {
+    covey_rate_player *players; /* highest mean first; NULL except on rank 0 */
+    size_t player_count;
+    covey_rate_point *points; /* all curves, in the players' order */
+    size_t point_count;
+    covey_rate_model model; /* as used, with defaults filled in and settings tuned */
+    covey_rate_clock clock;
+    double last_time;
+    double home_mean, home_sigma; /* both 0 if no game had a home side */
+    double log_evidence;          /* of each result, given the games before it */
+    int iterations;
+    double change; /* the largest move in the last iteration, in betas */
+    bool converged, interrupted;
+} covey_rate_result;
+
+/* Collective; `games` is read on rank 0. When one rank fails, all return its status and message. */
+COVEY_API covey_status covey_rate_fit(covey_group *group, const covey_rate_games *games,
+                                      const covey_rate_options *options, covey_rate_result *result);
+COVEY_API void covey_rate_result_free(covey_rate_result *result);
+
+typedef struct covey_rate_forecast {
+    double win, draw, loss; /* of the side that is listed first */
+} covey_rate_forecast;
+
+typedef struct covey_rate_score {
+    size_t played;             /* fixtures that came with a result */
+    double log_loss, accuracy; /* over those; NAN without any */
+    size_t new_players;        /* whom the ratings lack, and who count as new */
+    const char *first_new_player;
+} covey_rate_score;
+
+/* Fills one forecast per fixture, in their order. Of `result` it reads the players (without their
+ * curves), the model, the times and the home advantage. `score` may be NULL. */
+COVEY_API covey_status covey_rate_predict(const covey_rate_result *result,
+                                          const covey_rate_games *fixtures,
+                                          covey_rate_forecast *forecasts, covey_rate_score *score);
+
+/* A time as the outputs show it: an ISO 8601 date, or a number. */
+COVEY_API void covey_rate_time_text(covey_rate_clock clock, double time,
+                                    char text[COVEY_RATE_TIME_BYTES]);
+
+/* These write CSV, for a stream from covey_outputs_open. */
+COVEY_API void covey_rate_write_ratings(const covey_rate_result *result, FILE *out);
+COVEY_API void covey_rate_write_curves(const covey_rate_result *result, FILE *out);
+COVEY_API void covey_rate_write_forecasts(const covey_rate_games *fixtures,
+                                          const covey_rate_forecast *forecasts, FILE *out);
+
+#endif

@@ -1,0 +1,31 @@
+/* covey rate: rate.c reads the options, rate_job.c does the work, and rate_report.c presents it. */
+#ifndef COVEY_CLI_RATE_H
+#define COVEY_CLI_RATE_H
+
+#include "cli/learner.h"
+
+#include <covey/rate.h>
+
+typedef struct rate_request {
+    learner learner;
+    const char *input;
+    char *ratings, *curves, *priors, *fixtures, *predictions;
+    covey_rate_format format;
+    covey_rate_options options;
+    int top;
+} rate_request;
+
+covey_status rate_job(covey_group *group, void *request);
+
+/* What rank 0 has read and worked out. */
+typedef struct rate_findings {
+    covey_rate_games *games, *fixtures;
+    covey_rate_result result;
+    covey_rate_forecast *forecasts;
+    covey_rate_score score;
+} rate_findings;
+
+void rate_report(const rate_request *request, const rate_findings *found);
+json_t *rate_summary(const rate_request *request, const rate_findings *found);
+
+#endif

@@ -1,0 +1,132 @@
+#include "cli/rate.h"
+
+#include <stdlib.h>
+
+/* One rank's state. Rank 0 alone reads, prints and writes. */
+typedef struct job {
+    rate_request *request;
+    covey_group *group;
+    bool root;
+    covey_rate_options options;
+    covey_rate_prior *priors;
+    rate_findings found;
+    covey_outputs outputs;
+    double read_seconds, fit_seconds;
+} job;
+
+static covey_status read_fixtures(job *self) {
+    covey_rate_format format = self->request->format;
+    format.purpose = COVEY_RATE_FIXTURES;
+    return covey_rate_games_read(self->request->fixtures, &format, &self->found.fixtures);
+}
+
+static covey_status read_inputs(job *self) {
+    rate_request *request = self->request;
+    learner_progress(&request->learner, "reading");
+    if (request->priors) {
+        covey_table_options table = {.decimal_mark = request->format.table.decimal_mark};
+        COVEY_TRY(covey_rate_priors_read(request->priors, &table, &self->priors,
+                                         &self->options.prior_count));
+        self->options.priors = self->priors;
+        if (covey_rate_check_options(&self->options) != COVEY_OK)
+            return covey_set_error(COVEY_ERR_DATA, "%s: %s", request->priors, covey_error());
+    }
+    if (request->fixtures) COVEY_TRY(read_fixtures(self));
+    return covey_rate_games_read(request->input, &request->format, &self->found.games);
+}
+
+static void show_progress(const covey_rate_progress *progress, void *context) {
+    learner *common = &((job *)context)->request->learner;
+    if (progress->iteration)
+        learner_progress(common, "iteration %d: largest move %.2g", progress->iteration,
+                         progress->change);
+    else
+        learner_progress(common, "tuning: log evidence %.2f", progress->log_evidence);
+}
+
+static covey_status predict(job *self) {
+    rate_findings *found = &self->found;
+    found->forecasts = calloc(covey_rate_describe(found->fixtures).games, sizeof *found->forecasts);
+    if (!found->forecasts) return covey_set_error(COVEY_ERR_MEMORY, "out of memory");
+    covey_status status =
+        covey_rate_predict(&found->result, found->fixtures, found->forecasts, &found->score);
+    if (status == COVEY_OK) return status;
+    return covey_set_error(status, "%s: %s", self->request->fixtures, covey_error());
+}
+
+static covey_status write_tables(job *self) {
+    const rate_request *request = self->request;
+    const rate_findings *found = &self->found;
+    FILE *out;
+    if (request->fixtures) COVEY_TRY(predict(self));
+    if (request->ratings) {
+        COVEY_TRY(covey_outputs_open(&self->outputs, request->ratings, &out));
+        covey_rate_write_ratings(&found->result, out);
+    }
+    if (request->curves) {
+        COVEY_TRY(covey_outputs_open(&self->outputs, request->curves, &out));
+        covey_rate_write_curves(&found->result, out);
+    }
+    if (request->predictions) {
+        COVEY_TRY(covey_outputs_open(&self->outputs, request->predictions, &out));
+        covey_rate_write_forecasts(found->fixtures, found->forecasts, out);
+    }
+    return COVEY_OK;
+}
+
+static covey_status on_root(job *self, const char *phase, covey_status (*step)(job *)) {
+    COVEY_TRY(covey_phase_begin(self->group, phase));
+    COVEY_TRY(covey_agree(self->group, self->root ? step(self) : COVEY_OK));
+    return covey_phase_end(self->group);
+}
+
+static covey_status fit(job *self) {
+    self->options.interrupt = learner_catch_interrupt();
+    self->options.progress = show_progress;
+    self->options.context = self;
+    COVEY_TRY(covey_phase_begin(self->group, "fit"));
+    covey_status status =
+        covey_rate_fit(self->group, self->found.games, &self->options, &self->found.result);
+    if (status == COVEY_ERR_DATA)
+        return covey_set_error(status, "%s: %s", self->request->input, covey_error());
+    COVEY_TRY(status);
+    return covey_phase_end(self->group);
+}
+
+static covey_status finish(job *self, const covey_timing *timing) {
+    rate_request *request = self->request;
+    learner_clear_progress(&request->learner);
+    COVEY_TRY(learner_write_summary(&request->learner, timing, self->read_seconds,
+                                    self->fit_seconds, rate_summary(request, &self->found),
+                                    &self->outputs));
+    COVEY_TRY(covey_outputs_commit(&self->outputs, COVEY_OK));
+    rate_report(request, &self->found);
+    return COVEY_OK;
+}
+
+static covey_status run(job *self) {
+    double began = covey_seconds();
+    COVEY_TRY(on_root(self, "read", read_inputs));
+    self->read_seconds = covey_seconds() - began;
+    COVEY_TRY(fit(self));
+    self->fit_seconds = covey_seconds() - began - self->read_seconds;
+    COVEY_TRY(on_root(self, "write", write_tables));
+    covey_timing *timing;
+    COVEY_TRY(covey_timing_gather(self->group, &timing));
+    covey_status status = self->root ? finish(self, timing) : COVEY_OK;
+    covey_timing_free(timing);
+    return covey_agree(self->group, status);
+}
+
+covey_status rate_job(covey_group *group, void *request) {
+    job self = {.request = request, .group = group, .root = covey_rank(group) == 0};
+    self.options = self.request->options;
+    covey_status status = covey_outputs_commit(&self.outputs, run(&self));
+
+    covey_rate_games_free(self.found.games);
+    covey_rate_games_free(self.found.fixtures);
+    covey_rate_result_free(&self.found.result);
+    free(self.found.forecasts);
+    free(self.priors);
+    return status;
+}

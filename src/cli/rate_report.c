@@ -1,0 +1,135 @@
+#include "cli/rate.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static void print_history(const covey_rate_games_info *info) {
+    char first[COVEY_RATE_TIME_BYTES], last[COVEY_RATE_TIME_BYTES];
+    covey_rate_time_text(info->clock, info->first_time, first);
+    covey_rate_time_text(info->clock, info->last_time, last);
+    printf("%zu games among %zu players, ", info->games, info->players);
+    if (info->clock == COVEY_RATE_NO_TIMES)
+        puts("without times");
+    else
+        printf("from %s to %s\n", first, last);
+    fputs("columns:", stdout);
+    for (int role = 0; role < COVEY_RATE_ROLES; role++) {
+        if (!info->columns[role]) continue;
+        printf(" --%s ", covey_rate_role_name(role));
+        learner_print_text(stdout, info->columns[role]);
+    }
+    putchar('\n');
+}
+
+static void print_fit(const rate_request *request, const covey_rate_result *result) {
+    const covey_rate_model *model = &result->model;
+    printf("model: --sigma %.4g --beta %.4g --gamma %.4g --draw-probability %.4g\n", model->sigma,
+           model->beta, model->gamma, model->draw_probability);
+    printf("log evidence %.3f", result->log_evidence);
+    if (!request->options.online)
+        printf("; %s after %d iterations", result->converged ? "converged" : "not converged",
+               result->iterations);
+    putchar('\n');
+    if (model->home_sigma && result->home_sigma)
+        printf("home advantage %.3f, sigma %.3f\n", result->home_mean, result->home_sigma);
+}
+
+static void print_best(const rate_request *request, const covey_rate_result *result) {
+    if (request->top)
+        printf("\n%10s %9s %8s  %-10s  %s\n", "mean", "sigma", "games", "last game", "player");
+    for (size_t i = 0; i < result->player_count && i < (size_t)request->top; i++) {
+        const covey_rate_player *own = &result->players[i];
+        char last[COVEY_RATE_TIME_BYTES];
+        covey_rate_time_text(result->clock, own->last_time, last);
+        if (result->clock == COVEY_RATE_DATES) last[strcspn(last, " ")] = 0;
+        printf("%10.3f %9.3f %8zu  %-10s  ", own->mean, own->sigma, own->games, last);
+        learner_print_text(stdout, own->name);
+        putchar('\n');
+    }
+}
+
+/* Without a file for them, the first few are shown as that file would have them. */
+static void print_forecasts(const rate_request *request, const rate_findings *found) {
+    char *text = NULL;
+    size_t bytes;
+    FILE *out = request->predictions || !request->top ? NULL : open_memstream(&text, &bytes);
+    putchar('\n');
+    if (out) {
+        covey_rate_write_forecasts(found->fixtures, found->forecasts, out);
+        fclose(out);
+    }
+    char *rest = text;
+    for (int line = 0; rest && *rest && line <= request->top; line++) {
+        learner_print_text(stdout, strsep(&rest, "\n"));
+        putchar('\n');
+    }
+    if (rest && *rest) puts("... (--predictions FILE writes them all)");
+    free(text);
+    printf("%zu fixtures", covey_rate_describe(found->fixtures).games);
+    if (found->score.played)
+        printf("; on the %zu with a result, log loss %.5f and accuracy %.4f", found->score.played,
+               found->score.log_loss, found->score.accuracy);
+    putchar('\n');
+}
+
+static void warn(const rate_request *request, const rate_findings *found,
+                 const covey_rate_games_info *info) {
+    const char *command = request->learner.command;
+    const covey_rate_result *result = &found->result;
+    if (info->unplayed)
+        fprintf(stderr, "%s: left out %zu games that have no result\n", command, info->unplayed);
+    if (info->pools > 1 && !request->priors)
+        fprintf(stderr,
+                "%s: the players form %zu pools that never meet, so only ratings within a "
+                "pool compare\n",
+                command, info->pools);
+    if (found->score.new_players) {
+        fprintf(stderr,
+                "%s: %zu players in the fixtures have no rating and count as new, such as \"",
+                command, found->score.new_players);
+        learner_print_text(stderr, found->score.first_new_player);
+        fputs("\"\n", stderr);
+    }
+    if (!result->converged)
+        fprintf(stderr, "%s: not converged: ratings still moved by %.2g in iteration %d; %s\n",
+                command, result->change * result->model.beta, result->iterations,
+                result->interrupted ? "interrupted" : "raise --max-iter");
+}
+
+void rate_report(const rate_request *request, const rate_findings *found) {
+    covey_rate_games_info info = covey_rate_describe(found->games);
+    if (!request->learner.quiet) {
+        print_history(&info);
+        print_fit(request, &found->result);
+        print_best(request, &found->result);
+        if (found->fixtures) print_forecasts(request, found);
+        fflush(stdout);
+    }
+    warn(request, found, &info);
+}
+
+json_t *rate_summary(const rate_request *request, const rate_findings *found) {
+    covey_rate_games_info info = covey_rate_describe(found->games);
+    const covey_rate_result *result = &found->result;
+    const covey_rate_model *model = &result->model;
+    json_t *summary = json_pack(
+        "{so si sb sb sf sb sI sI sI sI s{sf sf sf sf sf sf sf} s{sf sf}}", "log_evidence",
+        learner_json_number(result->log_evidence), "iterations", result->iterations, "converged",
+        result->converged, "interrupted", result->interrupted, "change", result->change, "online",
+        request->options.online, "games", (json_int_t)info.games, "unplayed",
+        (json_int_t)info.unplayed, "players", (json_int_t)info.players, "pools",
+        (json_int_t)info.pools, "model", "mean", model->mean, "sigma", model->sigma, "beta",
+        model->beta, "gamma", model->gamma, "draw_probability", model->draw_probability,
+        "home_mean", model->home_mean, "home_sigma", model->home_sigma, "home_advantage", "mean",
+        result->home_mean, "sigma", result->home_sigma);
+    if (!found->fixtures) return summary;
+    const covey_rate_score *score = &found->score;
+    json_object_set_new(summary, "fixtures",
+                        json_pack("{sI sI sI so so}", "games",
+                                  (json_int_t)covey_rate_describe(found->fixtures).games, "played",
+                                  (json_int_t)score->played, "new_players",
+                                  (json_int_t)score->new_players, "log_loss",
+                                  learner_json_number(score->log_loss), "accuracy",
+                                  learner_json_number(score->accuracy)));
+    return summary;
+}

@@ -1,0 +1,101 @@
+/* The online filter. It takes the games strictly in order, the home advantage included, so the
+ * evidence is the same on any number of ranks. */
+#include "data/memory.h"
+#include "learn/agree.h"
+#include "learn/rate/part.h"
+
+#include <covey/collectives.h>
+#include <math.h>
+
+enum { PREFETCH_AHEAD = 16 };
+
+typedef struct filter {
+    moments *skills; /* by player */
+    double *numbers; /* four arrays for a game_update */
+    game_update update;
+    struct {
+        moments home;
+        double log_evidence;
+    } shared;
+} filter;
+
+static skill skill_of(moments belief) { return (skill){belief.mean, sqrt(belief.variance)}; }
+
+static covey_status allocate(filter *self, const rate_part *part) {
+    COVEY_TRY(array_alloc(&self->skills, part->player_count, sizeof *self->skills));
+    COVEY_TRY(array_alloc(&self->numbers, 4 * part->largest_game, sizeof *self->numbers));
+    return rate_sides_alloc(&self->update.sides, part->largest_game);
+}
+
+static void filter_games(filter *self, const rate_part *part, const scaled_model *model,
+                         skill *all) {
+    double *mean = self->numbers, *variance = mean + part->largest_game;
+    game_update *update = &self->update;
+    update->mean = mean;
+    update->variance = variance;
+    update->pull = variance + part->largest_game;
+    update->grip = update->pull + part->largest_game;
+    update->margin = model->margin;
+    update->log_evidence = &self->shared.log_evidence;
+    update->home = self->shared.home;
+    for (size_t at = 0, size; at < part->appearance_count; at += size) {
+        const appearance *game = part->appearances + at;
+        size = 0;
+        do {
+            if (at + size + PREFETCH_AHEAD < part->appearance_count)
+                __builtin_prefetch(&self->skills[game[size + PREFETCH_AHEAD].player]);
+            moments before = self->skills[game[size].player];
+            mean[size] = before.mean;
+            variance[size] = before.variance + model->drift * game[size].elapsed;
+        } while (!(game[size++].flags & ENDS_GAME));
+        rate_update_game(game, update);
+        if (part->any_home) update->home = moments_after(update->home, update->on_home);
+        for (size_t i = 0; i < size; i++) {
+            moments after = moments_after((moments){mean[i], variance[i]},
+                                          (force){update->pull[i], update->grip[i]});
+            self->skills[game[i].player] = after;
+            if (all) all[at + i] = skill_of(after);
+        }
+    }
+    self->shared.home = update->home;
+}
+
+static void take_turn(filter *self, rate_part *part, const scaled_model *model, estimates *found) {
+    for (size_t player = 0; player < part->player_count; player++) {
+        const player_facts *facts = &part->facts[player];
+        if (!facts->played_earlier)
+            part->from_earlier[player] = gaussian_of(rate_prior_of(facts, model));
+        self->skills[player] = moments_of(part->from_earlier[player]);
+    }
+    filter_games(self, part, model, found->all);
+    for (size_t player = 0; player < part->player_count; player++) {
+        part->to_later[player] = gaussian_of(self->skills[player]);
+        found->latest[player] = skill_of(self->skills[player]);
+    }
+}
+
+static covey_status take_turns(filter *self, rate_part *part, const scaled_model *model,
+                               estimates *found, void (*meanwhile)(void *), void *argument) {
+    COVEY_TRY(agree(part->group, allocate(self, part)));
+    if (meanwhile && part->rank) meanwhile(argument);
+    for (int turn = 0; turn < part->working_ranks; turn++) {
+        if (turn == part->rank) take_turn(self, part, model, found);
+        COVEY_TRY(covey_exchange_run(part->by_earlier[turn % 2], part->to_later, part->from_earlier,
+                                     NULL));
+        COVEY_TRY(covey_broadcast(part->group, &self->shared, sizeof self->shared, COVEY_U8, turn));
+        if (meanwhile && !part->rank && !turn) meanwhile(argument);
+    }
+    found->home = self->shared.home;
+    found->log_evidence = self->shared.log_evidence;
+    return COVEY_OK;
+}
+
+covey_status rate_filter(rate_part *part, const scaled_model *model, estimates *found,
+                         void (*meanwhile)(void *), void *argument) {
+    filter self = {.shared.home = model->home};
+    covey_status status = take_turns(&self, part, model, found, meanwhile, argument);
+    array_free(self.skills);
+    array_free(self.numbers);
+    array_free(self.update.sides);
+    return status;
+}

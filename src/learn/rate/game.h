@@ -1,0 +1,58 @@
+/* What one game's result says about its players. Skills are in units of beta. */
+#ifndef COVEY_RATE_GAME_H
+#define COVEY_RATE_GAME_H
+
+#include "learn/rate/gaussian.h"
+
+#include <covey/status.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum {
+    ENDS_GAME = 1,
+    ENDS_SIDE = 2,
+    TIED = 4, /* with the side before */
+    AT_HOME = 8,
+    LISTED_FIRST = 16,
+    UNPLAYED = 32
+};
+
+/* One player in one game. A game's appearances are adjacent, side by side, the best side first. */
+typedef struct appearance {
+    uint32_t player;
+    uint32_t flags;
+    float weight;
+    float elapsed; /* since the player's previous game; 0 at the first */
+} appearance;
+
+static inline size_t game_size(const appearance *game) {
+    size_t size = 1;
+    while (!(game[size - 1].flags & ENDS_GAME)) size++;
+    return size;
+}
+
+/* One against one, at full weight. */
+static inline bool is_duel(const appearance *game) {
+    return (game[1].flags & ENDS_GAME) && game[0].weight == 1 && game[1].weight == 1;
+}
+
+/* The arrays have one element per appearance of the game. */
+typedef struct game_update {
+    const double *mean, *variance; /* of each skill, without this game */
+    moments home;                  /* likewise */
+    double margin;                 /* of a draw, per root of the number of players */
+    double *log_evidence;          /* to add to, or NULL */
+    struct game_side *sides;       /* room to work, from rate_sides_alloc */
+
+    double *pull, *grip; /* the results */
+    force on_home;
+    force on_level; /* on all its skills moving together: 0 if its sides weigh the same */
+} game_update;
+
+/* Free it with array_free. */
+covey_status rate_sides_alloc(struct game_side **sides, size_t most_players);
+
+/* Returns the game's size. */
+size_t rate_update_game(const appearance *game, game_update *update);
+
+#endif

@@ -1,0 +1,218 @@
+#include "learn/rate/layout.h"
+
+#include "data/stream.h"
+
+#include <string.h>
+
+enum {
+    HOME = 1 << HOME_AND_AWAY,
+    WINNER = 1 << WINNER_AND_LOSER,
+    SIDES = 1 << TWO_SIDES,
+    PLAYERS = 1 << ROW_PER_PLAYER
+};
+
+static const struct role {
+    const char *name;
+    unsigned shapes;
+    const char *titles; /* likeliest first */
+} roles[COVEY_RATE_ROLES] = {
+    [COVEY_RATE_TIME] = {"time", HOME | WINNER | SIDES | PLAYERS,
+                         "date datetime timestamp matchdate gamedate tourneydate playedat"},
+    [COVEY_RATE_WINNER] = {"winner", HOME | WINNER | SIDES,
+                           "winner winnername winners winningteam winningplayer winnerid wteamid"},
+    [COVEY_RATE_LOSER] = {"loser", WINNER,
+                          "loser losername losers losingteam losingplayer loserid lteamid"},
+    [COVEY_RATE_DRAW] = {"draw", WINNER, "draw isdraw drawn tie istie tied"},
+    [COVEY_RATE_HOME] = {"home", HOME, "hometeam home homeplayer homename hometeamname hometeamid"},
+    [COVEY_RATE_AWAY] = {"away", HOME,
+                         "awayteam away awayplayer awayname awayteamname awayteamid visitor "
+                         "visitorteam visitingteam"},
+    [COVEY_RATE_HOME_SCORE] = {"home-score", HOME,
+                               "homescore homegoals homepoints homepts hometeamscore hometeamgoals "
+                               "scorehome fthg hg hgoal"},
+    [COVEY_RATE_AWAY_SCORE] = {"away-score", HOME,
+                               "awayscore awaygoals awaypoints awaypts awayteamscore awayteamgoals "
+                               "scoreaway visitorscore ftag ag vgoal"},
+    [COVEY_RATE_NEUTRAL] = {"neutral", HOME,
+                            "neutral isneutral neutralvenue neutralsite neutralground"},
+    [COVEY_RATE_FIRST] = {"first", SIDES,
+                          "player1 team1 playera teama white whiteplayer whiteid first p1 modela"},
+    [COVEY_RATE_SECOND] =
+        {"second", SIDES, "player2 team2 playerb teamb black blackplayer blackid second p2 modelb"},
+    [COVEY_RATE_FIRST_SCORE] = {"first-score", WINNER | SIDES,
+                                "score1 scorea player1score team1score goals1 points1 firstscore "
+                                "winnerscore"},
+    [COVEY_RATE_SECOND_SCORE] = {"second-score", WINNER | SIDES,
+                                 "score2 scoreb player2score team2score goals2 points2 secondscore "
+                                 "loserscore"},
+    [COVEY_RATE_RESULT] = {"result", HOME | WINNER | SIDES | PLAYERS, "result outcome ftr ft"},
+    [COVEY_RATE_GAME] = {"game", PLAYERS,
+                         "gameid matchid raceid eventid contestid game match race event contest"},
+    [COVEY_RATE_PLAYER] = {"player", PLAYERS,
+                           "player playername playerid participant competitor athlete driver "
+                           "driverid name"},
+    [COVEY_RATE_TEAM] = {"team", PLAYERS, "team side teamid teamname"},
+    [COVEY_RATE_PLACE] = {"place", PLAYERS, "place placing placement rank finish position pos"},
+    [COVEY_RATE_SCORE] = {"score", HOME | SIDES | PLAYERS, "score points goals"},
+    [COVEY_RATE_WEIGHT] = {"weight", PLAYERS, "weight"},
+    [COVEY_RATE_AT_HOME] = {"at-home", PLAYERS, "athome ishome home"},
+};
+
+const char *covey_rate_role_name(int role) {
+    return role >= 0 && role < COVEY_RATE_ROLES ? roles[role].name : NULL;
+}
+
+static bool has(const layout *self, covey_rate_role role) {
+    return self->column[role] != NO_COLUMN;
+}
+
+static bool is_given(const layout *self, covey_rate_role role) {
+    return self->format->columns[role] && has(self, role);
+}
+
+/* Whether the user has chosen the role's column, or that it has none. */
+static bool is_settled(const layout *self, covey_rate_role role) {
+    const char *given = self->format->columns[role];
+    return given && (has(self, role) || !strcmp(given, "none"));
+}
+
+static covey_status refuse_with_titles(const source *in, const char *problem) {
+    char titles[300] = "";
+    for (size_t i = 0, length = 0; i < in->titles.count && length < sizeof titles; i++)
+        length += (size_t)snprintf(titles + length, sizeof titles - length, "%s%.40s",
+                                   i ? ", " : "", in->titles.cells[i]);
+    return BAD_DATA("%s%s%s", problem, *titles ? ". The columns are: " : "", titles);
+}
+
+static covey_status find_given(const source *in, int role, const char *given, size_t *column,
+                               bool *by_title) {
+    for (int loose = 0; loose < 2; loose++)
+        for (*column = 0; *column < in->titles.count; ++*column)
+            if (!(loose ? strcasecmp : strcmp)(given, in->titles.cells[*column])) {
+                *by_title = true;
+                return COVEY_OK;
+            }
+    *column = NO_COLUMN;
+    if (!strcmp(given, "none")) return COVEY_OK;
+    size_t number = given[strspn(given, "0123456789")] ? 0 : strtoul(given, NULL, 10);
+    if (number && number <= in->width) {
+        *column = number - 1;
+        return COVEY_OK;
+    }
+    char problem[128];
+    snprintf(problem, sizeof problem, "there is no column \"%.60s\" for --%s", given,
+             roles[role].name);
+    return refuse_with_titles(in, problem);
+}
+
+static bool is_taken(const layout *self, size_t column) {
+    for (int role = 0; role < COVEY_RATE_ROLES; role++)
+        if (is_given(self, role) && self->column[role] == column) return true;
+    return false;
+}
+
+static covey_status find_columns(const source *in, layout *self) {
+    const char *const *given = self->format->columns;
+    bool by_title = false, by_number = false;
+    for (int role = 0; role < COVEY_RATE_ROLES; role++) {
+        self->column[role] = NO_COLUMN;
+        if (!given[role]) continue;
+        covey_status status = find_given(in, role, given[role], &self->column[role], &by_title);
+        /* One format serves a history and its fixtures, which may lack results and times. */
+        if (self->format->purpose == COVEY_RATE_HISTORY) COVEY_TRY(status);
+        by_number |= has(self, role);
+    }
+    for (int role = 0; role < COVEY_RATE_ROLES; role++) {
+        size_t column;
+        covey_status status = source_find_column(in, roles[role].titles, &column);
+        by_title |= column != NO_COLUMN;
+        if (is_settled(self, role) || is_taken(self, column)) continue;
+        COVEY_TRY(status);
+        self->column[role] = column;
+    }
+    if (by_number && !by_title && in->file && self->format->table.header == COVEY_DETECT)
+        return BAD_DATA("line %zu may be a header or a game; give --header yes or --header no",
+                        in->titles.line);
+    return COVEY_OK;
+}
+
+/* Reading a dated history as undated would give a wrong answer that looks right. */
+static covey_status find_time(const source *in, layout *self) {
+    size_t *time = &self->column[COVEY_RATE_TIME];
+    if (is_settled(self, COVEY_RATE_TIME) || *time != NO_COLUMN) return COVEY_OK;
+    for (size_t column = 0; column < in->width; column++) {
+        if (!source_has_dates(in, column)) continue;
+        if (*time != NO_COLUMN)
+            return BAD_DATA("columns %zu and %zu both hold dates; choose with --time", *time + 1,
+                            column + 1);
+        *time = column;
+    }
+    /* Beside a player's place, "time" is more likely how long they took. */
+    const char *titles = self->shape == ROW_PER_PLAYER ? "day period" : "time day period";
+    return *time != NO_COLUMN ? COVEY_OK : source_find_column(in, titles, time);
+}
+
+static bool has_sides(const layout *self, layout_shape shape) {
+    switch (shape) {
+    case HOME_AND_AWAY: return has(self, COVEY_RATE_HOME) && has(self, COVEY_RATE_AWAY);
+    case WINNER_AND_LOSER: return has(self, COVEY_RATE_WINNER) && has(self, COVEY_RATE_LOSER);
+    case TWO_SIDES: return has(self, COVEY_RATE_FIRST) && has(self, COVEY_RATE_SECOND);
+    default:
+        return has(self, COVEY_RATE_GAME) &&
+               (has(self, COVEY_RATE_PLAYER) || has(self, COVEY_RATE_TEAM));
+    }
+}
+
+/* Keeps one way to tell who won: one that the user named, or else the first that is there. */
+static bool choose_outcome(layout *self) {
+    static const covey_rate_role ways[][2] = {{COVEY_RATE_HOME_SCORE, COVEY_RATE_AWAY_SCORE},
+                                              {COVEY_RATE_FIRST_SCORE, COVEY_RATE_SECOND_SCORE},
+                                              {COVEY_RATE_PLACE, COVEY_RATE_PLACE},
+                                              {COVEY_RATE_RESULT, COVEY_RATE_RESULT},
+                                              {COVEY_RATE_WINNER, COVEY_RATE_WINNER},
+                                              {COVEY_RATE_SCORE, COVEY_RATE_SCORE}};
+    enum { WAYS = sizeof ways / sizeof *ways };
+    if (self->shape == WINNER_AND_LOSER) return true;
+    size_t chosen = WAYS;
+    for (size_t i = 0; i < WAYS; i++) {
+        bool named = is_given(self, ways[i][0]) || is_given(self, ways[i][1]);
+        if (has(self, ways[i][0]) && has(self, ways[i][1]) && (named || chosen == WAYS)) chosen = i;
+    }
+    for (size_t i = 0; i < WAYS; i++)
+        if (i != chosen) self->column[ways[i][0]] = self->column[ways[i][1]] = NO_COLUMN;
+    return chosen < WAYS || self->format->purpose == COVEY_RATE_FIXTURES;
+}
+
+/* Drops the roles that the shape lacks. Fails if the user named one of them. */
+static bool narrow(layout *self, layout_shape shape) {
+    self->shape = shape;
+    for (int role = 0; role < COVEY_RATE_ROLES; role++) {
+        if (roles[role].shapes & 1U << shape) continue;
+        if (is_given(self, role)) return false;
+        self->column[role] = NO_COLUMN;
+    }
+    return has_sides(self, shape);
+}
+
+covey_status layout_find(const source *in, void *context) {
+    layout *self = context;
+    COVEY_TRY(find_columns(in, self));
+    const char *problem =
+        "no columns name the sides; give --winner and --loser, --home and --away, "
+        "--first and --second, or --game and --player";
+    for (layout_shape shape = 0; shape <= ROW_PER_PLAYER; shape++) {
+        layout tried = *self;
+        if (!narrow(&tried, shape)) continue;
+        if (choose_outcome(&tried)) {
+            *self = tried;
+            return find_time(in, self);
+        }
+        problem = shape == HOME_AND_AWAY ? "no column tells who won; give --home-score and "
+                                           "--away-score, or --result"
+                  : shape == TWO_SIDES
+                      ? "no column tells who won; give --first-score and "
+                        "--second-score, or --result"
+                      : "no column tells who won; give --place, --score or --result";
+    }
+    return refuse_with_titles(in, problem);
+}

@@ -1,0 +1,324 @@
+/* Games from a table. */
+#include "data/memory.h"
+#include "data/names.h"
+#include "data/stream.h"
+#include "learn/rate/cells.h"
+#include "learn/rate/games.h"
+#include "learn/rate/layout.h"
+
+#include <math.h>
+#include <string.h>
+
+#define NO_ROW UINT32_MAX
+#define PLAYS_ALONE 0x80000000U /* added to a player's number, it makes a team of one */
+
+/* With a row per player, a game's rows may lie anywhere, so all are held until the end. */
+typedef struct held_row {
+    entrant entrant;
+    uint32_t next; /* of the same game */
+} held_row;
+
+typedef struct held_game {
+    double time;
+    size_t origin;
+    uint32_t first, last;
+} held_game;
+
+typedef struct holding {
+    roster ids, teams;
+    held_row *rows;
+    held_game *games;
+    size_t row_count, row_room, game_room;
+} holding;
+
+typedef struct reader {
+    source *in;
+    layout layout;
+    time_reader times;
+    games_builder builder;
+    holding held;
+} reader;
+
+static size_t column_of(const reader *self, covey_rate_role role) {
+    return self->layout.column[role];
+}
+static bool has(const reader *self, covey_rate_role role) {
+    return column_of(self, role) != NO_COLUMN;
+}
+
+static covey_status name_player(reader *self, const char *name, size_t length, uint32_t *player) {
+    for (; length && *name == ' '; length--) name++;
+    while (length && name[length - 1] == ' ') length--;
+    return games_name_player(&self->builder, name, length, player);
+}
+
+/* Enters the one player in a cell, or the several that the team separator parts. */
+static covey_status enter_side(reader *self, size_t column, entrant side) {
+    const char *text = source_text(self->in, column);
+    const char *separator = self->layout.format->team_separator;
+    if (!*text) return source_refuse(self->in, column, "");
+    for (;;) {
+        const char *end = separator && *separator ? strstr(text, separator) : NULL;
+        COVEY_TRY(name_player(self, text, end ? (size_t)(end - text) : strlen(text), &side.player));
+        COVEY_TRY(games_enter(&self->builder, side));
+        if (!end) return COVEY_OK;
+        text = end + strlen(separator);
+    }
+}
+
+/* A score that is missing on both sides means that the game has not been played. */
+static covey_status read_scores(reader *self, covey_rate_role first, double *lead) {
+    double scores[2];
+    for (int i = 0; i < 2; i++)
+        COVEY_TRY(source_number(self->in, column_of(self, first + i), &scores[i]));
+    *lead = scores[0] - scores[1];
+    if (!isnan(scores[0]) == !isnan(scores[1])) return COVEY_OK;
+    return source_refuse(self->in, column_of(self, first + !isnan(scores[0])),
+                         "but the other side has a score");
+}
+
+static covey_status read_winners_lead(reader *self, double *lead) {
+    bool drawn;
+    COVEY_TRY(read_flag(self->in, column_of(self, COVEY_RATE_DRAW), &drawn));
+    if (has(self, COVEY_RATE_RESULT))
+        drawn |= means_draw(source_text(self->in, column_of(self, COVEY_RATE_RESULT)));
+    *lead = 1;
+    if (has(self, COVEY_RATE_FIRST_SCORE) && has(self, COVEY_RATE_SECOND_SCORE))
+        COVEY_TRY(read_scores(self, COVEY_RATE_FIRST_SCORE, lead));
+    *lead = drawn || *lead == 0 ? 0 : 1;
+    return COVEY_OK;
+}
+
+/* The cell holds the winner's name, or else a result. */
+static covey_status read_verdict(reader *self, covey_rate_role role, const size_t sides[2],
+                                 double *lead) {
+    size_t column = column_of(self, role);
+    char verdict[COVEY_RATE_MAX_NAME_BYTES + 1];
+    *(char *)mempcpy(verdict, source_text(self->in, column),
+                     strnlen(source_text(self->in, column), sizeof verdict - 1)) = 0;
+    if (role == COVEY_RATE_WINNER && !*verdict &&
+        self->layout.format->purpose == COVEY_RATE_HISTORY)
+        return BAD_DATA("the winner is empty; write \"draw\", or \"NA\" if it was not played");
+    /* Where players are numbered, a result of 1 is no name. */
+    bool may_be_name = role == COVEY_RATE_WINNER || *verdict > '9';
+    for (int i = 0; may_be_name && i < 2; i++) {
+        *lead = i ? -1 : 1;
+        if (*verdict && !strcmp(verdict, source_text(self->in, sides[i]))) return COVEY_OK;
+    }
+    return read_lead(self->in, column, self->layout.shape == HOME_AND_AWAY, lead);
+}
+
+static covey_status read_outcome(reader *self, const size_t sides[2], double *lead) {
+    if (self->layout.shape == WINNER_AND_LOSER) return read_winners_lead(self, lead);
+    if (has(self, COVEY_RATE_HOME_SCORE)) return read_scores(self, COVEY_RATE_HOME_SCORE, lead);
+    if (has(self, COVEY_RATE_FIRST_SCORE)) return read_scores(self, COVEY_RATE_FIRST_SCORE, lead);
+    if (has(self, COVEY_RATE_WINNER)) return read_verdict(self, COVEY_RATE_WINNER, sides, lead);
+    return read_verdict(self, has(self, COVEY_RATE_SCORE) ? COVEY_RATE_SCORE : COVEY_RATE_RESULT,
+                        sides, lead);
+}
+
+static covey_status read_game_row(reader *self) {
+    static const covey_rate_role first_side[] = {[HOME_AND_AWAY] = COVEY_RATE_HOME,
+                                                 [WINNER_AND_LOSER] = COVEY_RATE_WINNER,
+                                                 [TWO_SIDES] = COVEY_RATE_FIRST};
+    const size_t *sides = &self->layout.column[first_side[self->layout.shape]];
+    for (int i = 0; i < 2; i++)
+        roster_expect(&self->builder.games->players, source_text(self->in, sides[i]));
+    double lead, time = 0;
+    COVEY_TRY(read_outcome(self, sides, &lead));
+    if (isnan(lead) && self->layout.format->purpose == COVEY_RATE_HISTORY) {
+        self->builder.games->info.unplayed++;
+        return COVEY_OK;
+    }
+    if (has(self, COVEY_RATE_TIME))
+        COVEY_TRY(read_time(&self->times, self->in, column_of(self, COVEY_RATE_TIME), &time));
+    if (isnan(time))
+        return source_refuse(self->in, column_of(self, COVEY_RATE_TIME), "but a game needs a time");
+    bool neutral;
+    COVEY_TRY(read_flag(self->in, column_of(self, COVEY_RATE_NEUTRAL), &neutral));
+    bool home = self->layout.shape == HOME_AND_AWAY && !neutral;
+    COVEY_TRY(enter_side(self, sides[0], (entrant){.place = -lead, .weight = 1, .home = home}));
+    COVEY_TRY(enter_side(self, sides[1], (entrant){.team = 1, .place = lead, .weight = 1}));
+    return games_add(&self->builder, time, self->in->origin);
+}
+
+static covey_status read_place(reader *self, double *place) {
+    if (has(self, COVEY_RATE_PLACE))
+        return source_number(self->in, column_of(self, COVEY_RATE_PLACE), place);
+    if (has(self, COVEY_RATE_SCORE)) {
+        COVEY_TRY(source_number(self->in, column_of(self, COVEY_RATE_SCORE), place));
+    } else {
+        COVEY_TRY(read_lead(self->in, column_of(self, COVEY_RATE_RESULT), false, place));
+        if (!isnan(*place)) *place = (*place > 0) - (*place < 0);
+    }
+    *place = -*place;
+    return COVEY_OK;
+}
+
+static covey_status read_entrant(reader *self, entrant *one) {
+    source *in = self->in;
+    bool named = has(self, COVEY_RATE_PLAYER);
+    size_t column = column_of(self, named ? COVEY_RATE_PLAYER : COVEY_RATE_TEAM);
+    const char *text = source_text(in, column);
+    if (!*text) return source_refuse(in, column, "");
+    COVEY_TRY(name_player(self, text, strlen(text), &one->player));
+    text = named ? source_text(in, column_of(self, COVEY_RATE_TEAM)) : "";
+    one->team = one->player | PLAYS_ALONE;
+    if (*text) COVEY_TRY(roster_add(&self->held.teams, text, strlen(text), &one->team));
+    double weight;
+    COVEY_TRY(source_number(in, column_of(self, COVEY_RATE_WEIGHT), &weight));
+    if (isnan(weight)) weight = 1;
+    COVEY_TRY(games_check_weight(weight));
+    one->weight = (float)weight;
+    COVEY_TRY(read_flag(in, column_of(self, COVEY_RATE_AT_HOME), &one->home));
+    return read_place(self, &one->place);
+}
+
+static covey_status hold_player_row(reader *self) {
+    holding *held = &self->held;
+    source *in = self->in;
+    if (held->row_count == COVEY_RATE_MAX_APPEARANCES)
+        return BAD_DATA("a history may have at most %d appearances", COVEY_RATE_MAX_APPEARANCES);
+    const char *id = source_text(in, column_of(self, COVEY_RATE_GAME));
+    if (!*id) return source_refuse(in, column_of(self, COVEY_RATE_GAME), "");
+    size_t known = held->ids.count;
+    uint32_t number, row = (uint32_t)held->row_count;
+    COVEY_TRY(roster_add(&held->ids, id, strlen(id), &number));
+    COVEY_TRY(grow_array(&held->games, &held->game_room, held->ids.count, sizeof *held->games));
+    COVEY_TRY(grow_array(&held->rows, &held->row_room, ++held->row_count, sizeof *held->rows));
+    held_game *game = &held->games[number];
+    if (number == known)
+        *game = (held_game){NAN, in->origin, row, row};
+    else
+        game->last = held->rows[game->last].next = row;
+    held->rows[row].next = NO_ROW;
+    COVEY_TRY(read_entrant(self, &held->rows[row].entrant));
+
+    double time = 0;
+    size_t column = column_of(self, COVEY_RATE_TIME);
+    if (column != NO_COLUMN) COVEY_TRY(read_time(&self->times, in, column, &time));
+    if (isnan(game->time)) game->time = time;
+    if (isnan(time) || time == game->time) return COVEY_OK;
+    return source_refuse(in, column, "but an earlier row with this game's id has another time");
+}
+
+static covey_status add_held_game(reader *self, const held_game *game) {
+    const held_row *rows = self->held.rows;
+    if (isnan(game->time) && (!isnan(rows[game->first].entrant.place) ||
+                              self->layout.format->purpose == COVEY_RATE_FIXTURES))
+        return BAD_DATA("none of its rows has a time");
+    for (uint32_t row = game->first; row != NO_ROW; row = rows[row].next)
+        COVEY_TRY(games_enter(&self->builder, rows[row].entrant));
+    return games_add(&self->builder, game->time, game->origin);
+}
+
+static covey_status add_held_games(reader *self) {
+    for (size_t i = 0; i < self->held.ids.count; i++) {
+        covey_status status = add_held_game(self, &self->held.games[i]);
+        if (status == COVEY_OK) continue;
+        covey_set_error(status, "game \"%.60s\": %s", roster_name(&self->held.ids, i),
+                        covey_error());
+        return source_locate(self->in, self->held.games[i].origin, status);
+    }
+    return COVEY_OK;
+}
+
+/* Whether the dates so far were read with the day first, and a later one has shown otherwise. */
+static bool misread_dates(const reader *self) {
+    return self->times.doubt_origin && self->times.dates.order == DATE_MONTH_FIRST;
+}
+
+static covey_status read_rows(reader *self) {
+    source *in = self->in;
+    COVEY_TRY(source_rewind(in));
+    while (!misread_dates(self)) {
+        COVEY_TRY(source_next(in));
+        if (!in->origin) break;
+        covey_status status =
+            self->layout.shape == ROW_PER_PLAYER ? hold_player_row(self) : read_game_row(self);
+        COVEY_TRY(source_locate(in, in->origin, status));
+    }
+    if (!self->times.doubt_origin || self->times.dates.order == DATE_DAY_FIRST)
+        return add_held_games(self);
+    return BAD_DATA("%s %zu: the date \"%s\" may have the day or the month first, and no other "
+                    "shows which; give --date-format dmy or --date-format mdy",
+                    source_unit(in), self->times.doubt_origin, self->times.doubt_text);
+}
+
+/* Nobody counts rounds or days in hundreds of millions: these are Unix times. */
+static void convert_unix_times(covey_rate_games *games) {
+    double largest = 0;
+    for (size_t i = 0; i < games->info.games; i++) largest = fmax(largest, fabs(games->times[i]));
+    if (largest < 1e8) return;
+    double per_day = 86400;
+    while (largest / per_day > 1e6) per_day *= 1000;
+    for (size_t i = 0; i < games->info.games; i++) games->times[i] /= per_day;
+    games->info.clock = COVEY_RATE_DATES;
+}
+
+static covey_status describe_table(const reader *self, covey_rate_games *games) {
+    games->info.clock = self->times.clock;
+    if (!has(self, COVEY_RATE_TIME)) games->info.clock = COVEY_RATE_NO_TIMES;
+    if (games->info.clock == COVEY_RATE_NUMBERS && !self->layout.format->date_format)
+        convert_unix_times(games);
+    for (int role = 0; role < COVEY_RATE_ROLES; role++) {
+        if (!has(self, role)) continue;
+        char number[24];
+        snprintf(number, sizeof number, "%zu", column_of(self, role) + 1);
+        const char *title = table_cell(&self->in->titles, column_of(self, role));
+        if (!(games->info.columns[role] = strdup(*title ? title : number))) return out_of_memory();
+    }
+    return COVEY_OK;
+}
+
+static covey_status read_once(reader *self, covey_rate_games **games) {
+    COVEY_TRY(games_begin(&self->builder, self->layout.format->purpose, source_unit(self->in)));
+    covey_status status = read_rows(self);
+    roster_free(&self->held.ids);
+    roster_free(&self->held.teams);
+    free(self->held.rows);
+    free(self->held.games);
+    self->held = (holding){0};
+    if (status == COVEY_OK) status = describe_table(self, self->builder.games);
+    return games_end(&self->builder, status, games);
+}
+
+static covey_status read_games(source *in, const covey_rate_format *format,
+                               covey_rate_games **games) {
+    if ((unsigned)format->purpose > COVEY_RATE_FIXTURES)
+        return covey_set_error(COVEY_ERR_ARGUMENT, "the purpose is a history or fixtures");
+    reader self = {.in = in, .layout.format = format};
+    COVEY_TRY(time_reader_init(&self.times, format->date_format));
+    COVEY_TRY(source_find_header(in, format->table.header, layout_find, &self.layout));
+    covey_status status = read_once(&self, games);
+    if (!misread_dates(&self)) return status;
+    self.times = (time_reader){.dates.order = DATE_MONTH_FIRST};
+    return read_once(&self, games);
+}
+
+static const covey_rate_format default_format;
+
+covey_status covey_rate_games_read(const char *path, const covey_rate_format *format,
+                                   covey_rate_games **games) {
+    if (!path || !games) return covey_set_error(COVEY_ERR_ARGUMENT, "give a path and a result");
+    if (!format) format = &default_format;
+    *games = NULL;
+    source in;
+    covey_status status = source_open_file(&in, path, &format->table);
+    if (status == COVEY_OK) status = read_games(&in, format, games);
+    source_close(&in);
+    return status == COVEY_ERR_ARGUMENT ? status : in_file(path, status);
+}
+
+covey_status covey_rate_games_from_table(const covey_rate_table *table,
+                                         const covey_rate_format *format,
+                                         covey_rate_games **games) {
+    if (!table || !games || (table->column_count && !table->columns))
+        return covey_set_error(COVEY_ERR_ARGUMENT, "give a table and a result");
+    *games = NULL;
+    source in;
+    covey_status status = source_open_memory(&in, table);
+    if (status == COVEY_OK) status = read_games(&in, format ? format : &default_format, games);
+    source_close(&in);
+    return status;
+}

@@ -1,0 +1,96 @@
+#include "learn/rate/roster.h"
+
+#include "data/memory.h"
+#include "data/names.h"
+
+#include <string.h>
+
+enum { SHORT_NAME = 24, FIRST_SLOTS = 256, CACHED_SLOTS = 16384 };
+
+/* A slot holds its name's start, so that most look-ups touch one cache line. */
+typedef struct roster_slot {
+    uint32_t hash, number_plus_one;
+    char start[SHORT_NAME];
+} roster_slot;
+
+static uint32_t hash_of(const char *name, size_t length) {
+    uint64_t hash = 0;
+    for (size_t i = 0; i < length; i++) hash = hash * 1099511628211U + (unsigned char)name[i];
+    hash ^= hash >> 29;
+    return (uint32_t)(hash * 0x9e3779b97f4a7c15U >> 32);
+}
+
+static roster_slot slot_for(const char *name, size_t length) {
+    roster_slot slot = {.hash = hash_of(name, length)};
+    memcpy(slot.start, name, smaller(length, SHORT_NAME));
+    return slot;
+}
+
+/* The name's slot, or the empty one where it belongs. */
+static roster_slot *probe(const roster *names, const roster_slot *wanted, const char *name,
+                          size_t length) {
+    for (size_t at = wanted->hash;; at++) {
+        roster_slot *slot = &names->slots[at & (names->slot_count - 1)];
+        if (!slot->number_plus_one) return slot;
+        if (slot->hash != wanted->hash || memcmp(slot->start, wanted->start, SHORT_NAME) != 0)
+            continue;
+        if (length < SHORT_NAME) return slot;
+        const char *whole = roster_name(names, slot->number_plus_one - 1);
+        if (!strncmp(whole, name, length) && !whole[length]) return slot;
+    }
+}
+
+static covey_status grow_slots(roster *names) {
+    size_t count = names->slot_count ? 2 * names->slot_count : FIRST_SLOTS;
+    roster_slot *slots;
+    COVEY_TRY(array_alloc(&slots, count, sizeof *slots));
+    for (size_t i = 0; i < names->slot_count; i++) {
+        if (!names->slots[i].number_plus_one) continue;
+        size_t at = names->slots[i].hash;
+        while (slots[at & (count - 1)].number_plus_one) at++;
+        slots[at & (count - 1)] = names->slots[i];
+    }
+    array_free(names->slots);
+    names->slots = slots;
+    names->slot_count = count;
+    return COVEY_OK;
+}
+
+covey_status roster_add(roster *names, const char *name, size_t length, uint32_t *number) {
+    if (2 * names->count >= names->slot_count) COVEY_TRY(grow_slots(names));
+    roster_slot wanted = slot_for(name, length), *slot = probe(names, &wanted, name, length);
+    if (!slot->number_plus_one) {
+        COVEY_TRY(grow_array(&names->text, &names->text_room, names->bytes + length + 1, 1));
+        COVEY_TRY(grow_array(&names->offsets, &names->offset_room, names->count + 1,
+                             sizeof *names->offsets));
+        memcpy(names->text + names->bytes, name, length);
+        names->text[names->bytes + length] = 0;
+        names->offsets[names->count++] = names->bytes;
+        names->bytes += length + 1;
+        *slot = wanted;
+        slot->number_plus_one = (uint32_t)names->count;
+    }
+    *number = slot->number_plus_one - 1;
+    return COVEY_OK;
+}
+
+void roster_expect(const roster *names, const char *name) {
+    if (names->slot_count > CACHED_SLOTS)
+        __builtin_prefetch(&names->slots[hash_of(name, strlen(name)) & (names->slot_count - 1)]);
+}
+
+bool roster_find(const roster *names, const char *name, uint32_t *number) {
+    if (!names->count) return false;
+    size_t length = strlen(name);
+    roster_slot wanted = slot_for(name, length);
+    uint32_t found = probe(names, &wanted, name, length)->number_plus_one;
+    *number = found - 1;
+    return found;
+}
+
+void roster_free(roster *names) {
+    free(names->text);
+    free(names->offsets);
+    array_free(names->slots);
+    *names = (roster){0};
+}
