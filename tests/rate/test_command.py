@@ -90,7 +90,9 @@ class Reading(CommandTest):
         games = "date,winner,loser\n01/01/2020,a,b\n01/02/2020,b,a\n"
         self.assert_refused(games, r'games.csv: line 3: .*"01/02/2020".*day or the month first')
         self.fit(games, "--date-format", "mdy", "--curves", "curves.csv")
-        self.assertEqual({row["date"] for row in self.table("curves.csv")}, {"2020-01-01", "2020-01-02"})
+        self.assertEqual(
+            {row["date"] for row in self.table("curves.csv")}, {"2020-01-01", "2020-01-02"}
+        )
         self.assert_refused(games + "13/02/2020,a,b\n02/13/2020,a,b\n", "line 5: .*day first")
 
     def test_teams_in_a_cell(self):
@@ -171,8 +173,12 @@ class Outputs(CommandTest):
         self.assert_refused(first, "priors.csv: line 3: .*already", "--priors", priors)
 
     def test_fixtures_keep_their_order_and_sides(self):
-        fixtures = self.save("date,p1,p2\n1999-01-01,Cy,Bo\n1972-01-01,Bo,Cy\n1972-01-01,Di,Bo\n", "f")
-        fit = self.fit(dated(str), "--first-score", "score1", "--fixtures", fixtures, "--predictions", "p")
+        fixtures = self.save(
+            "date,p1,p2\n1999-01-01,Cy,Bo\n1972-01-01,Bo,Cy\n1972-01-01,Di,Bo\n", "f"
+        )
+        fit = self.fit(
+            dated(str), "--first-score", "score1", "--fixtures", fixtures, "--predictions", "p"
+        )
         later, sooner, _ = self.table("p")
         self.assertEqual((later["first"], sooner["first"]), ("Cy", "Bo"))
         self.assertGreater(float(sooner["loss"]), float(later["win"]))

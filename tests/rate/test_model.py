@@ -95,7 +95,10 @@ def reference(games):
             for i, side in enumerate(sides)
         ]
         new_mean, new_variance = game_posterior(mean, variance, weights, drawn)
-        messages[number] = 1 / new_variance - 1 / variance, new_mean / new_variance - mean / variance
+        messages[number] = (
+            1 / new_variance - 1 / variance,
+            new_mean / new_variance - mean / variance,
+        )
         precision[used, used] += messages[number][0]
         pull[used] += messages[number][1]
     covariance = np.linalg.inv(precision)
