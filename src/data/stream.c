@@ -33,6 +33,9 @@ typedef struct decoder {
 struct stream {
     int fd;
     size_t offset, size;
+    bool piped;
+    char first_bytes[2]; /* of a pipe: taken to look for gzip's magic, and owed to the reader */
+    size_t first_count;
     zip_file_t *member;
     uint32_t member_crc;
     inflater *inflater;
@@ -51,11 +54,23 @@ covey_status in_file(const char *path, covey_status status) {
 
 static covey_status cut_short(void) { return BAD_DATA("the file ends early: it was cut short"); }
 
+static ssize_t read_pipe(int fd, void *to, size_t room) {
+    ssize_t count;
+    do count = read(fd, to, room);
+    while (count < 0 && errno == EINTR);
+    return count;
+}
+
 static covey_status read_stored(stream *in, void *to, size_t room, size_t *got) {
     ssize_t count;
     if (in->member) {
         count = zip_fread(in->member, to, room);
         if (count < 0) return BAD_DATA("%s", zip_file_strerror(in->member));
+    } else if (in->offset < in->first_count) {
+        *(char *)to = in->first_bytes[in->offset];
+        count = 1;
+    } else if (in->piped) {
+        if ((count = read_pipe(in->fd, to, room)) < 0) return BAD_DATA("%s", strerror(errno));
     } else {
         do count = pread(in->fd, to, room, (off_t)in->offset);
         while (count < 0 && errno == EINTR);
@@ -152,6 +167,17 @@ static covey_status open_file(stream *in, const char *path) {
     return gzip ? start_inflating(in, ISAL_GZIP) : COVEY_OK;
 }
 
+static covey_status open_pipe(stream *in, const char *path) {
+    in->piped = true;
+    in->size = SIZE_MAX;
+    in->fd = path ? open(path, O_RDONLY | O_CLOEXEC) : fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0);
+    if (in->fd < 0) return BAD_DATA("%s", strerror(errno));
+    fcntl(in->fd, F_SETPIPE_SZ, 8 * CHUNK); /* only a gain in speed, so it may fail */
+    while (in->first_count < 2 && read_pipe(in->fd, in->first_bytes + in->first_count, 1) == 1)
+        in->first_count++;
+    return memcmp(in->first_bytes, "\x1f\x8b", 2) ? COVEY_OK : start_inflating(in, ISAL_GZIP);
+}
+
 /* ISA-L inflates about twice as fast as libzip's zlib, so members are taken as they are stored. */
 static covey_status open_member(stream *in, zip_t *archive, const char *name) {
     zip_stat_t entry;
@@ -164,21 +190,31 @@ static covey_status open_member(stream *in, zip_t *archive, const char *name) {
     return deflated ? start_inflating(in, ISAL_GZIP_NO_HDR) : COVEY_OK;
 }
 
-static covey_status open_either(zip_t *archive, const char *name, stream **opened) {
+static covey_status open_either(zip_t *archive, const char *name, bool piped, stream **opened) {
     stream *in = *opened = calloc(1, sizeof *in);
     if (!in) return out_of_memory();
     in->fd = -1;
-    covey_status status = archive ? open_member(in, archive, name) : open_file(in, name);
+    covey_status status = archive ? open_member(in, archive, name)
+                          : piped ? open_pipe(in, name)
+                                  : open_file(in, name);
     if (status == COVEY_OK) return status;
     stream_close(in);
     *opened = NULL;
     return status;
 }
 
-covey_status stream_open(const char *path, stream **in) { return open_either(NULL, path, in); }
+covey_status stream_open(const char *path, stream **in) {
+    return open_either(NULL, path, false, in);
+}
+
+covey_status stream_open_once(const char *path, stream **in) {
+    struct stat file;
+    if (!strcmp(path, "-")) return open_either(NULL, NULL, true, in);
+    return open_either(NULL, path, !stat(path, &file) && !S_ISREG(file.st_mode), in);
+}
 
 covey_status stream_open_member(zip_t *archive, const char *name, stream **in) {
-    return open_either(archive, name, in);
+    return open_either(archive, name, false, in);
 }
 
 void stream_close(stream *in) {
@@ -194,6 +230,10 @@ void stream_close(stream *in) {
 
 double stream_size_bound(const stream *in) {
     return (double)in->size * (in->inflater && !in->member ? MAX_DEFLATE_RATIO : 1);
+}
+
+size_t stream_plain_size(const stream *in) {
+    return in->member || in->inflater || in->decoder || in->piped ? 0 : in->size;
 }
 
 covey_status stream_peek(stream *in, size_t wanted, const char **bytes, size_t *count) {
@@ -225,7 +265,7 @@ covey_status stream_skip(stream *in, size_t count) {
         in->start += buffered;
         count -= buffered;
         if (!count) return COVEY_OK;
-        if (!in->member && !in->inflater && !in->decoder) {
+        if (stream_plain_size(in)) {
             in->offset += count;
             return in->offset <= in->size ? COVEY_OK : cut_short();
         }
@@ -299,6 +339,17 @@ covey_status stream_line(stream *in, char **line, size_t *length) {
     while (end > *line && end[-1] == '\r') end--;
     *end = 0;
     *length = (size_t)(end - *line);
+    return COVEY_OK;
+}
+
+covey_status stream_text(stream *in, char *to, size_t room, size_t *got) {
+    if (!in->line_end) COVEY_TRY(start_text(in));
+    *got = smaller(room, in->end - in->start);
+    if (*got) memcpy(to, in->buffer + in->start, *got);
+    in->start += *got;
+    if (room && !*got && !in->ended) COVEY_TRY(read_decoded(in, to, room, got));
+    for (size_t i = 0; in->line_end == '\r' && i < *got; i++)
+        if (to[i] == '\r') to[i] = '\n';
     return COVEY_OK;
 }
 

@@ -16,10 +16,16 @@ struct zip;
 
 covey_status stream_open(const char *path, stream **in);
 covey_status stream_open_member(struct zip *archive, const char *name, stream **in);
+
+/* For a file that one rank reads once, and which may therefore be a pipe; "-" is standard input. */
+covey_status stream_open_once(const char *path, stream **in);
 void stream_close(stream *in);
 
 /* No more than this many bytes can come out in all. */
 double stream_size_bound(const stream *in);
+
+/* The size of a file whose bytes come out as they are stored; 0 for any other. */
+size_t stream_plain_size(const stream *in);
 
 /* Shows what comes next: `wanted` bytes or more, unless the file ends first. */
 covey_status stream_peek(stream *in, size_t wanted, const char **bytes, size_t *count);
@@ -35,6 +41,10 @@ covey_status stream_verify(stream *in);
  * until the next call. A byte-order mark is obeyed and dropped. */
 covey_status stream_line(stream *in, char **line, size_t *length);
 size_t stream_line_number(const stream *in);
+
+/* The same text in bulk, for a reader that splits it at LF itself; *got is 0 at the end. A `room`
+ * of 0 only settles the encoding. Any other is at least 4, the length of a character. */
+covey_status stream_text(stream *in, char *to, size_t room, size_t *got);
 
 /* Puts "PATH: " before the message of a failure. */
 covey_status in_file(const char *path, covey_status status);
