@@ -12,6 +12,7 @@ static const struct command {
 #ifdef COVEY_LEARNERS
     {"nmf", "factor a nonnegative matrix", cli_nmf},
     {"rate", "rate players through time from their results", cli_rate},
+    {"linear", "learn a linear model, as Vowpal Wabbit does", cli_linear},
 #endif
     {"run", "start a program on several processes", cli_run},
     {"info", "show what covey finds on this machine", cli_info},

@@ -15,3 +15,6 @@ covey_add_isa_sources(covey-learn NAME nmf-kernels SOURCES nmf/kernels/f32.c nmf
 
 covey_add_isa_sources(covey-learn NAME rate-kernels SOURCES rate/kernels/sweep.c
                       OPTIONS -ffp-contract=fast -fno-math-errno)
+
+covey_add_isa_sources(covey-learn NAME linear-kernels SOURCES linear/kernels/table.c
+                      OPTIONS -ffp-contract=fast -fno-math-errno)

@@ -1,0 +1,143 @@
+#include "cli/linear.h"
+
+#include <limits.h>
+#include <string.h>
+
+/* One rank's state. Rank 0 alone reads and writes models, and prints. */
+typedef struct job {
+    linear_request *request;
+    covey_group *group;
+    bool root, sharded, has_heading;
+    covey_linear_spec spec;
+    covey_linear *model;
+    covey_outputs outputs;
+    FILE *streams[LINEAR_OUTPUTS];
+    covey_linear_result result;
+} job;
+
+static covey_status load_model(job *self) {
+    const linear_request *request = self->request;
+    if (covey_linear_read(request->initial_model, &self->model) != COVEY_OK) {
+        bool foreign = strstr(covey_error(), "not a model that covey saved");
+        return covey_set_error(COVEY_ERR_DATA, "%s%s", covey_error(),
+                               foreign ? "; vw's own models do not load, so train again" : "");
+    }
+    const covey_linear_spec *saved = covey_linear_get_spec(self->model);
+    self->spec = *saved;
+    COVEY_TRY(linear_apply_flags(&request->flags, &self->spec));
+    if (memcmp(&saved->features, &self->spec.features, sizeof saved->features) != 0)
+        return covey_set_error(COVEY_ERR_ARGUMENT,
+                               "%s was trained with other bits, classes, hashing, interactions, "
+                               "n-grams or namespaces; leave those flags out, as it has them",
+                               request->initial_model);
+    return covey_linear_set_task(self->model, &self->spec.task);
+}
+
+static covey_status choose_spec(job *self) {
+    covey_linear_default_spec(&self->spec);
+    COVEY_TRY(self->request->initial_model
+                  ? load_model(self)
+                  : linear_apply_flags(&self->request->flags, &self->spec));
+    return covey_linear_check(&self->spec, &self->request->options);
+}
+
+/* All are opened before the work, so that a wrong path costs no time. */
+static covey_status prepare(job *self) {
+    if (!self->model) COVEY_TRY(covey_linear_create(&self->spec, &self->model));
+    for (int i = 0; i < LINEAR_OUTPUTS; i++) {
+        const char *path = self->request->outputs[i];
+        bool by_rank = self->sharded && i >= LINEAR_PREDICTIONS;
+        if (!path || !(self->root || by_rank)) continue;
+        bool standard =
+            !strcmp(path, "/dev/stdout") || !strcmp(path, "stdout") || !strcmp(path, "-");
+        char own[PATH_MAX];
+        if (by_rank && !standard && strncmp(path, "/dev/", 5) != 0) {
+            snprintf(own, sizeof own, "%s.%d", path, covey_rank(self->group));
+            path = own;
+        } else if (by_rank && standard) {
+            return covey_set_error(COVEY_ERR_ARGUMENT,
+                                   "ranks that learn on shards need a file for predictions");
+        }
+        if (standard)
+            self->streams[i] = stdout;
+        else
+            COVEY_TRY(covey_outputs_open(&self->outputs, path, &self->streams[i]));
+    }
+    if (self->sharded && self->request->audit)
+        return covey_set_error(COVEY_ERR_ARGUMENT, "--audit needs one learner: give --average no");
+    return COVEY_OK;
+}
+
+/* A model that has learned nothing would pass for a good one. */
+static covey_status check_learned(const job *self) {
+    const linear_request *request = self->request;
+    const covey_linear_result *result = &self->result;
+    bool testing = request->options.method == COVEY_LINEAR_TEST;
+    if (!result->examples && result->skipped_lines)
+        return covey_set_error(COVEY_ERR_DATA, "every line is bad; the first: %s",
+                               result->first_skipped);
+    if (testing || request->initial_model || result->labelled_weight > 0) return COVEY_OK;
+    const char *path = request->data.paths[0];
+    return covey_set_error(COVEY_ERR_DATA, "%s: %s", strcmp(path, "-") ? path : "standard input",
+                           result->examples ? "no example has a label to learn from; a label needs "
+                                              "a space after it, as in '1 |a x'"
+                                            : "there are no examples");
+}
+
+static covey_status write_models(job *self) {
+    bool predict_only = self->request->predict_only;
+    FILE **streams = self->streams;
+    COVEY_TRY(covey_phase_begin(self->group, "write"));
+    if (streams[LINEAR_MODEL])
+        COVEY_TRY(covey_linear_write(self->model, predict_only, streams[LINEAR_MODEL]));
+    for (int i = LINEAR_READABLE; i <= LINEAR_INVERTED; i++)
+        if (streams[i])
+            COVEY_TRY(covey_linear_write_readable(self->model, predict_only, i == LINEAR_INVERTED,
+                                                  streams[i]));
+    return covey_phase_end(self->group);
+}
+
+static covey_status finish(job *self, const covey_timing *timing) {
+    const covey_linear_result *result = &self->result;
+    if (self->root)
+        COVEY_TRY(learner_write_summary(&self->request->learner, timing, result->read_seconds,
+                                        result->fit_seconds, linear_summary(result, self->sharded),
+                                        &self->outputs));
+    COVEY_TRY(covey_outputs_commit(&self->outputs, COVEY_OK));
+    fflush(stdout);
+    if (self->root) linear_print_result(self->request, &self->spec, result);
+    return COVEY_OK;
+}
+
+static covey_status run(job *self) {
+    const linear_request *request = self->request;
+    covey_group *group = self->group;
+    covey_linear_options options = request->options;
+    options.interrupt = learner_catch_interrupt();
+    self->sharded = covey_linear_is_sharded(group, &options);
+    COVEY_TRY(covey_agree(group, self->root ? choose_spec(self) : COVEY_OK));
+    COVEY_TRY(covey_broadcast(group, &self->spec, sizeof self->spec, COVEY_U8, 0));
+    COVEY_TRY(covey_agree(group, prepare(self)));
+
+    options.predictions = self->streams[LINEAR_PREDICTIONS];
+    options.raw_predictions = self->streams[LINEAR_RAW];
+    options.audit = request->audit ? stdout : NULL;
+    options.progress = request->learner.quiet ? NULL : linear_print_progress;
+    options.context = &self->has_heading;
+    COVEY_TRY(covey_linear_run(group, self->model, &request->data, &options, &self->result));
+    COVEY_TRY(check_learned(self));
+    COVEY_TRY(covey_agree(group, self->root ? write_models(self) : COVEY_OK));
+
+    covey_timing *timing;
+    COVEY_TRY(covey_timing_gather(group, &timing));
+    covey_status status = finish(self, timing);
+    covey_timing_free(timing);
+    return covey_agree(group, status);
+}
+
+covey_status linear_job(covey_group *group, void *request) {
+    job self = {.request = request, .group = group, .root = covey_rank(group) == 0};
+    covey_status status = covey_outputs_commit(&self.outputs, run(&self));
+    covey_linear_free(self.model);
+    return status;
+}

@@ -1,0 +1,96 @@
+/* Progress and results, on standard error in vw's words, since scripts look for them there. */
+#include "cli/linear.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+static void print_loss(double loss) {
+    if (isnan(loss))
+        fputs("n.a.     ", stderr);
+    else
+        fprintf(stderr, "%-8.6f ", loss);
+}
+
+void linear_print_progress(const covey_linear_progress *progress, void *context) {
+    bool *has_heading = context, online = progress->examples;
+    if (!*has_heading)
+        fputs(online ? "average  since         example        example        current        current"
+                       "  current\n"
+                       "loss     last          counter         weight          label        predict"
+                       " features\n"
+                     : "pass  objective per example   holdout loss\n",
+              stderr);
+    *has_heading = true;
+    if (!online) {
+        fprintf(stderr, "%4d  %21.9f", progress->pass, progress->loss);
+        if (!isnan(progress->holdout_loss)) fprintf(stderr, "  %13.6f", progress->holdout_loss);
+        fputc('\n', stderr);
+        return;
+    }
+    char label[48] = "unknown";
+    if (!isnan(progress->label)) snprintf(label, sizeof label, "%.4f", progress->label);
+    print_loss(progress->loss);
+    print_loss(progress->recent_loss);
+    fprintf(stderr, "%12" PRIu64 " %14.1f %14s %14.4f %8" PRIu64 "\n", progress->examples,
+            progress->weight, label, progress->prediction, progress->features);
+}
+
+/* NAN where the sums do not tell it. */
+static double best_constant(const covey_linear_spec *spec, const covey_linear_result *result) {
+    double mean = result->label_sum / result->labelled_weight;
+    if (spec->features.classes || spec->task.loss == COVEY_LINEAR_QUANTILE || isnan(mean))
+        return NAN;
+    if (spec->task.loss == COVEY_LINEAR_SQUARED) return mean;
+    if (spec->task.loss == COVEY_LINEAR_HINGE || fabs(mean) == 1) return mean > 0 ? 1 : -1;
+    return log((1 + mean) / (1 - mean));
+}
+
+static void warn(const linear_request *request, const char *start, const char *text) {
+    fprintf(stderr, "%s: %s", request->learner.command, start);
+    learner_print_text(stderr, text);
+    fputc('\n', stderr);
+}
+
+void linear_print_result(const linear_request *request, const covey_linear_spec *spec,
+                         const covey_linear_result *result) {
+    char skipped[96];
+    snprintf(skipped, sizeof skipped,
+             "bad lines skipped: %" PRIu64 "; the first: ", result->skipped_lines);
+    if (result->skipped_lines) warn(request, skipped, result->first_skipped);
+    if (*result->warning) warn(request, "", result->warning);
+    if (request->learner.quiet) return;
+
+    bool batch = !isnan(result->objective);
+    fputs("\nfinished run\n", stderr);
+    if (result->passes > 1)
+        fprintf(stderr, "number of examples per pass = %" PRIu64 "\npasses used = %d\n",
+                result->examples / (batch ? 1 : (uint64_t)result->passes), result->passes);
+    else
+        fprintf(stderr, "number of examples = %" PRIu64 "\n", result->examples);
+    fprintf(stderr, "weighted example sum = %f\nweighted label sum = %f\n", result->weight,
+            result->label_sum);
+    if (isnan(result->average_loss))
+        fputs("average loss = n.a.\n", stderr);
+    else
+        fprintf(stderr, "average loss = %f%s\n", result->average_loss, result->holdout ? " h" : "");
+    if (!isnan(result->log_loss))
+        fprintf(stderr, "average multiclass log loss = %f\n", result->log_loss);
+    if (batch)
+        fprintf(stderr, "objective per example = %f%s\n", result->objective,
+                result->converged ? "" : " (stopped before it had settled)");
+    double constant = best_constant(spec, result);
+    if (!isnan(constant)) fprintf(stderr, "best constant = %f\n", constant);
+    fprintf(stderr, "total feature number = %" PRIu64 "\n", result->features);
+}
+
+json_t *linear_summary(const covey_linear_result *result, bool sharded) {
+    return json_pack(
+        "{so sb so so sb si si sI so sI sI sb sb sI}", "average_loss",
+        learner_json_number(result->average_loss), "holdout", result->holdout, "log_loss",
+        learner_json_number(result->log_loss), "objective", learner_json_number(result->objective),
+        "converged", result->converged, "passes", result->passes, "best_pass", result->best_pass,
+        "examples", (json_int_t)result->examples, "weighted_examples",
+        learner_json_number(result->weight), "features", (json_int_t)result->features,
+        "skipped_lines", (json_int_t)result->skipped_lines, "cache_used", result->cache_used,
+        "sharded", sharded, "slots_exchanged", (json_int_t)result->slots_exchanged);
+}

@@ -1,0 +1,158 @@
+/* The file is a header, and then each batch with a CRC-32 after it. The checksums stand in for a
+ * sync: a cache that a crash has damaged is found out. */
+#include "learn/linear/cache.h"
+
+#include "learn/linear/draft.h"
+
+#include <errno.h>
+#include <isa-l/crc.h>
+#include <isa-l/crc64.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+#define MAGIC "\211COVEY cache\r\n"
+
+enum { CACHE_VERSION = 1 };
+
+typedef struct header {
+    char magic[16];
+    uint64_t identity, bytes;
+} header;
+
+/* A file's times move in ticks, so a second change within one tick leaves them the same. */
+static bool has_settled(const struct stat *file) {
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    double age = (double)(now.tv_sec - file->st_ctim.tv_sec) +
+                 1e-9 * (double)(now.tv_nsec - file->st_ctim.tv_nsec);
+    return age > (file->st_ctim.tv_nsec ? 0.02 : 2);
+}
+
+/* Returns false if some of the text is no regular file. */
+static bool identify(cache *self, const covey_linear_data *data, shard part,
+                     const covey_linear_spec *spec) {
+    const uint64_t settings[] = {CACHE_VERSION, label_kind_of(spec), data->format,
+                                 part.index,    part.count,          data->path_count};
+    uint64_t crc = crc64_ecma_refl(0, (const void *)settings, sizeof settings);
+    crc = crc64_ecma_refl(crc, (const void *)&spec->features, sizeof spec->features);
+    bool settled = true;
+    for (size_t i = 0; i < data->path_count; i++) {
+        struct stat file;
+        if (!shard_may_read(data, part, i)) continue;
+        if (!strcmp(data->paths[i], "-") || stat(data->paths[i], &file) || !S_ISREG(file.st_mode))
+            return false;
+        const int64_t facts[] = {(int64_t)file.st_dev, (int64_t)file.st_ino, file.st_size,
+                                 file.st_mtim.tv_sec,  file.st_mtim.tv_nsec, file.st_ctim.tv_sec,
+                                 file.st_ctim.tv_nsec};
+        crc = crc64_ecma_refl(crc, (const void *)facts, sizeof facts);
+        settled &= has_settled(&file);
+    }
+    self->identity = settled ? crc | 1 : 0;
+    return true;
+}
+
+static void give_up(cache *self, const char *cause) {
+    snprintf(self->warning, sizeof self->warning, "the cache %.300s was not written: %s",
+             self->path, cause);
+    cache_close(self, false);
+}
+
+/* Returns whether the path is free, or holds a cache that may be replaced. */
+static bool try_existing(cache *self, bool rebuild) {
+    struct stat file;
+    if (stat(self->path, &file)) return true;
+    FILE *in = S_ISREG(file.st_mode) ? fopen(self->path, "re") : NULL;
+    if (!in) return false;
+    header head = {0};
+    size_t got = fread(&head, 1, sizeof head, in);
+    bool ours = !memcmp(head.magic, MAGIC, smaller(got, sizeof MAGIC));
+    self->reading = ours && !rebuild && self->identity && head.identity == self->identity &&
+                    head.bytes + sizeof head == (uint64_t)file.st_size;
+    self->left = head.bytes;
+    if (self->reading)
+        self->file = in;
+    else
+        fclose(in);
+    return ours;
+}
+
+void cache_open(cache *self, const covey_linear_data *data, shard part,
+                const covey_linear_spec *spec) {
+    *self = (cache){0};
+    if (!data->cache || !data->path_count || !identify(self, data, part, spec)) return;
+    if (part.count > 1)
+        snprintf(self->path, sizeof self->path, "%s.%zu", data->cache, part.index);
+    else
+        snprintf(self->path, sizeof self->path, "%s", data->cache);
+    if (!try_existing(self, data->rebuild_cache)) {
+        give_up(self, "a file that is not covey's cache has that name");
+    } else if (!self->reading) {
+        snprintf(self->temporary, sizeof self->temporary, "%s.%d.part", self->path, getpid());
+        self->file = fopen(self->temporary, "wxe");
+        if (!self->file || fwrite(&(header){0}, sizeof(header), 1, self->file) != 1)
+            give_up(self, strerror(errno));
+    }
+}
+
+/* Whether every record lies within the batch. */
+static bool is_sound(const batch *examples) {
+    const char *end = (const char *)examples + examples->bytes;
+    const record *r = first_record(examples);
+    for (uint32_t i = 0; i < examples->examples; i++, r = next_record(r)) {
+        size_t left = (size_t)(end - (const char *)r), grouped = 0;
+        if (left < sizeof *r || left < record_bytes(r) || r->valued > r->count || r->name_bytes ||
+            r->count > COVEY_LINEAR_MAX_FEATURES)
+            return false;
+        for (size_t j = 0; j < r->run_count; j++) grouped += record_runs(r)[j].count;
+        if (grouped > r->count) return false;
+    }
+    return memchr(examples->problem, 0, sizeof examples->problem);
+}
+
+static covey_status damaged(cache *self) {
+    unlink(self->path);
+    return BAD_DATA("%s: the cache was damaged and has been removed; run the command again",
+                    self->path);
+}
+
+covey_status cache_read(cache *self, buffer *out) {
+    out->size = 0;
+    if (!self->left) return COVEY_OK;
+    uint64_t bytes;
+    uint32_t crc;
+    if (fread(&bytes, sizeof bytes, 1, self->file) != 1 || bytes < sizeof(batch) ||
+        bytes > self->left || self->left - bytes < sizeof crc)
+        return damaged(self);
+    COVEY_TRY(buffer_reserve(out, bytes + sizeof crc));
+    batch_in(out)->bytes = out->size = bytes;
+    self->left -= bytes + sizeof crc;
+    if (fread(out->bytes + sizeof bytes, bytes - sizeof bytes + sizeof crc, 1, self->file) != 1)
+        return damaged(self);
+    memcpy(&crc, out->bytes + bytes, sizeof crc);
+    bool whole = crc == crc32_gzip_refl(0, (const void *)out->bytes, bytes);
+    return whole && is_sound(batch_in(out)) ? COVEY_OK : damaged(self);
+}
+
+void cache_write(cache *self, const batch *examples) {
+    if (!self->file || self->reading) return;
+    uint32_t crc = crc32_gzip_refl(0, (const void *)examples, examples->bytes);
+    self->bytes += examples->bytes + sizeof crc;
+    if (fwrite(examples, examples->bytes, 1, self->file) != 1 ||
+        fwrite(&crc, sizeof crc, 1, self->file) != 1)
+        give_up(self, strerror(errno));
+}
+
+void cache_close(cache *self, bool complete) {
+    FILE *file = self->file;
+    self->file = NULL;
+    if (!file) return;
+    header head = {MAGIC, self->identity, self->bytes};
+    complete = complete && !self->reading && !fseek(file, 0, SEEK_SET) &&
+               fwrite(&head, sizeof head, 1, file) == 1;
+    complete &= !fclose(file);
+    if (self->reading) return;
+    /* Renaming over a file would make ext4 write the new one out at once. */
+    if (complete) unlink(self->path);
+    if (!complete || rename(self->temporary, self->path)) unlink(self->temporary);
+}

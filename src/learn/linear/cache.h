@@ -1,0 +1,33 @@
+/* A file that keeps a shard's batches from one run to the next.
+ *
+ * It is used only while each text file has the same device, inode, size and times of change, and
+ * while the options that shape a batch are the same. Failing to write it never fails a run. */
+#ifndef COVEY_LEARN_LINEAR_CACHE_H
+#define COVEY_LEARN_LINEAR_CACHE_H
+
+#include "learn/linear/source.h"
+
+#include <limits.h>
+
+typedef struct cache {
+    bool reading;
+    FILE *file;        /* NULL if it is neither read nor written */
+    size_t left;       /* bytes still to be read */
+    uint64_t identity; /* 0 if a later change of the text might go unseen */
+    uint64_t bytes;
+    char path[PATH_MAX], temporary[PATH_MAX + 32];
+    char warning[512];
+} cache;
+
+/* Starts to read a current cache, or to write a new one. */
+void cache_open(cache *self, const covey_linear_data *data, shard part,
+                const covey_linear_spec *spec);
+
+/* Leaves `out` empty at the end. */
+covey_status cache_read(cache *self, buffer *out);
+void cache_write(cache *self, const batch *examples);
+
+/* Puts a new cache in place if it is `complete`. */
+void cache_close(cache *self, bool complete);
+
+#endif

@@ -1,0 +1,83 @@
+/* The vector loops, compiled once per instruction set. Every array is aligned to 64 bytes, and may
+ * be read and written up to the next multiple of MAX_LANES elements. */
+#ifndef COVEY_LEARN_LINEAR_KERNELS_H
+#define COVEY_LEARN_LINEAR_KERNELS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum { MAX_LANES = 16 };
+
+static inline size_t round_to_lanes(size_t count) {
+    return (count + MAX_LANES - 1) / MAX_LANES * MAX_LANES;
+}
+
+typedef struct slot {
+    float weight;
+    float squares; /* G: the sum of squared gradients */
+    float scale;   /* S: the largest |value| */
+    uint32_t mark; /* 0, except while an example's repeats are being found */
+} slot;
+
+/* An example's features, interactions included. To the end of their last vector they are
+ * followed by values of 0 in a spare slot past the table's end. */
+typedef struct feature_list {
+    size_t count;
+    uint32_t *slots;
+    float *values;
+} feature_list;
+
+/* A hash's first slot is (hash << shift) & mask; one for each class follows. The spare is mask + 1.
+ */
+typedef struct slot_map {
+    uint32_t shift, mask;
+    bool constant;
+} slot_map;
+
+/* The state of an example's slots between the three steps of an update, by feature. */
+typedef struct gathered {
+    float *weights, *squares, *scales, *rates;
+    /* With `repeats`: over the feature and those before it in the same slot, the sum of the values,
+     * the sum of their squares and the largest magnitude. The last of them is stored last. */
+    bool repeats;
+    float *value_sums, *square_sums, *largest;
+    float norm; /* the sum of (value / scale)^2 */
+} gathered;
+
+typedef struct update_rule {
+    bool adaptive, normalized;
+    float power_t;
+    float scale_power; /* a rate is G^-power_t (S^2)^scale_power */
+} update_rule;
+
+typedef struct linear_kernels {
+    /* Lists where ':', '|' and the bytes up to ' ' stand, and returns their count. */
+    size_t (*find_stops)(const char *text, size_t bytes, uint32_t *stops);
+    /* Turns seeds into hashes. An empty name keeps its seed. Reads 16 bytes past a name. */
+    void (*hash_names)(const char *text, uint32_t *starts, uint32_t *lengths, size_t count,
+                       bool hash_all, uint32_t *hashes);
+
+    /* The next two need no alignment, and touch up to MAX_LANES elements past an array's end.
+     * This one lists `count` features, of which `valued` have a value, and then the constant. */
+    void (*unpack)(const slot_map *map, const uint32_t *hashes, const float *values, uint32_t count,
+                   uint32_t valued, feature_list *list);
+    /* Appends features with hashes[i] ^ outer and values[i] * factor, and pads the list. */
+    void (*cross)(const slot_map *map, const uint32_t *hashes, const float *values, uint32_t count,
+                  uint32_t outer, float factor, feature_list *list);
+
+    /* The sum of value * weight, with each weight first moved `threshold` toward 0. */
+    float (*gather)(const slot *table, const feature_list *features, float threshold,
+                    gathered *state);
+    /* Returns the sum of value^2 rate: how far the score moves per unit of update. */
+    float (*adapt)(const feature_list *features, const update_rule *rule, float squared_gradient,
+                   gathered *state);
+    void (*scatter)(slot *table, const feature_list *features, const gathered *state, float update);
+
+    /* v += a * p; returns the sum of v * q. */
+    double (*shift_and_dot)(double *v, double a, const float *p, const float *q, size_t count);
+} linear_kernels;
+
+const linear_kernels *linear_kernels_get(void);
+
+#endif

@@ -1,0 +1,10 @@
+#ifndef COVEY_LEARN_LINEAR_LBFGS_H
+#define COVEY_LEARN_LINEAR_LBFGS_H
+
+#include "learn/linear/objective.h"
+
+/* Collective. Minimises the loss plus l2 / 2 |w|^2 from the model's weights, and sets the result's
+ * objective, passes, best_pass, converged and slots_exchanged. */
+covey_status lbfgs_minimise(objective *problem, covey_linear_result *result);
+
+#endif

@@ -1,0 +1,86 @@
+#ifndef COVEY_LEARN_LINEAR_MODEL_H
+#define COVEY_LEARN_LINEAR_MODEL_H
+
+#include "learn/linear/buffer.h"
+#include "learn/linear/kernels.h"
+
+#include <covey/linear.h>
+#include <math.h>
+
+/* What training has found besides the weights. It is saved as it is. */
+typedef struct model_state {
+    float least_label, most_label; /* scores are clamped to these */
+    /* Penalties not yet applied: a weight counts as contraction * (w moved `gravity` toward 0). */
+    double contraction, gravity;
+    double importance_seen;
+    uint32_t saw_zero, saw_other; /* the label 0; and the last class, or the label -1 */
+} model_state;
+
+/* The normalised update's sums, for one output. */
+typedef struct normalizer {
+    double norms, importance;
+} normalizer;
+
+struct covey_linear {
+    covey_linear_spec spec;
+    slot_map map;
+    size_t outputs, slot_count;
+    slot *table; /* with spare slots after `slot_count` */
+    normalizer *normalizers;
+    model_state state;
+    buffer names; /* see names.h */
+};
+
+covey_status check_spec(const covey_linear_spec *spec);
+
+static inline float effective_weight(const model_state *state, float weight) {
+    float excess = fabsf(weight) - (float)state->gravity;
+    return excess <= 0 ? 0 : copysignf(excess, weight) * (float)state->contraction;
+}
+
+/* Applies the pending penalties to every weight. */
+void fold_penalties(covey_linear *model, model_state *state);
+
+/* Class c of 1 to k has output c - 1, and class 0 of 0 to k - 1 has the last. Training thus needs
+ * no foresight of which numbering a file has. This gives the output of the index-th class. */
+static inline size_t output_of(const model_state *state, size_t outputs, size_t index) {
+    return !state->saw_zero ? index : index ? index - 1 : outputs - 1;
+}
+
+/* Fails if the labels seen so far cannot be of one numbering. */
+covey_status check_numbering(const model_state *state, uint32_t classes);
+
+/* Checks a label against those before it. */
+static inline covey_status note_label(model_state *state, const covey_linear_spec *spec,
+                                      float label) {
+    uint32_t classes = spec->features.classes;
+    if (!classes && spec->task.loss != COVEY_LINEAR_LOGISTIC &&
+        spec->task.loss != COVEY_LINEAR_HINGE)
+        return COVEY_OK;
+    state->saw_zero |= label == 0;
+    state->saw_other |= label == (classes ? (float)classes : -1);
+    return state->saw_zero && state->saw_other ? check_numbering(state, classes) : COVEY_OK;
+}
+
+/* What an output should predict for a label. */
+static inline float target_of(const covey_linear_spec *spec, float label, size_t output) {
+    if (spec->features.classes)
+        return (label != 0 ? label : (float)spec->features.classes) == (float)(output + 1) ? 1 : -1;
+    bool signs = spec->task.loss == COVEY_LINEAR_LOGISTIC || spec->task.loss == COVEY_LINEAR_HINGE;
+    return label - (float)(signs & (label == 0));
+}
+
+static inline void widen_range(model_state *state, float target) {
+    state->least_label = target < state->least_label ? target : state->least_label;
+    state->most_label = target > state->most_label ? target : state->most_label;
+}
+
+covey_status values_too_large(void);
+
+/* Fails if a weight or its state has overflowed. */
+covey_status check_finite(const covey_linear *model);
+
+/* `to` has the features of `from`. Its names are left alone. */
+void copy_model(covey_linear *to, const covey_linear *from);
+
+#endif

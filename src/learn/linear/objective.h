@@ -1,0 +1,54 @@
+/* The loss and its gradient, summed over all ranks' examples, as a function of the slots in use.
+ * Each rank holds an equal slice of every vector. All calls but objective_free are collective. */
+#ifndef COVEY_LEARN_LINEAR_OBJECTIVE_H
+#define COVEY_LEARN_LINEAR_OBJECTIVE_H
+
+#include "learn/linear/slot_set.h"
+#include "learn/linear/store.h"
+#include "learn/linear/walk.h"
+
+/* Sums over examples, weighted by importance. */
+typedef struct evaluation {
+    double loss, examples, weight, holdout_loss, holdout_weight;
+} evaluation;
+
+typedef struct objective {
+    covey_group *group;
+    covey_linear *model;
+    const covey_linear_options *options;
+    bool holds_model; /* whether this rank's model has the start and gets the result */
+    holdout holdout;
+    const store *store;
+    size_t first_batch, batch_step; /* this rank's part of the store */
+
+    slot_list used;
+    size_t width;   /* of a slice; a multiple of MAX_LANES */
+    size_t *widths; /* the same, once for each rank */
+    double *whole;  /* room for all slices */
+    struct cell *cells;
+    walker walker;
+    buffer scratch;
+    evaluation sums;
+    struct block_sum *block;
+} objective;
+
+/* The fields down to batch_step are set. Finds the slots in use, and the sums but for the losses.
+ */
+covey_status objective_prepare(objective *self);
+void objective_free(objective *self);
+
+/* Once, after objective_prepare: the model's weights, and the diagonal of the Hessian at 0. Leaves
+ * in `whole` how often each slot occurs. */
+covey_status objective_start(objective *self, double *weights, double *curvature);
+
+enum { MAX_BLOCK = 256 };
+
+/* The Hessian at 0 among `count` of the used slots, estimated from one example in `sparsity`. */
+covey_status objective_block(objective *self, const size_t *positions, size_t count,
+                             uint64_t sparsity, double *hessian);
+
+/* Sets `sums` too. */
+covey_status objective_evaluate(objective *self, const double *weights, double *gradient);
+covey_status objective_finish(objective *self, const double *weights);
+
+#endif

@@ -1,0 +1,252 @@
+#include "learn/linear/online.h"
+
+#include "learn/linear/loss.h"
+#include "learn/linear/names.h"
+#include "learn/linear/print.h"
+#include "learn/linear/slot_set.h"
+
+#include <float.h>
+
+enum { GATHERED_ARRAYS = 7 };
+
+/* A feature, and the last one before it in the same slot. */
+struct repeat {
+    uint32_t feature, earlier;
+};
+
+/* Past these the lazy penalties would lose precision. */
+#define LEAST_CONTRACTION 1e-9
+#define MOST_GRAVITY 1e3
+
+covey_status online_init(online *self, covey_linear *model, const covey_linear_options *options) {
+    const covey_linear_task *task = &model->spec.task;
+    double usual_rate = task->adaptive && task->normalized ? 0.5 : 10;
+    float power = (float)options->power_t;
+    *self = (online){
+        .model = model,
+        .options = options,
+        .state = model->state,
+        .rate = options->learning_rate != 0 ? options->learning_rate : usual_rate,
+        .rule = {task->adaptive, task->normalized, power, task->adaptive ? power - 1 : -1}};
+    walker_init(&self->walker, model, false);
+    if (task->loss == COVEY_LINEAR_LOGISTIC) {
+        self->state.least_label = -LOGISTIC_RANGE;
+        self->state.most_label = LOGISTIC_RANGE;
+    }
+    return array_alloc(&self->scores, 2 * model->outputs, sizeof(float));
+}
+
+void online_free(online *self) {
+    walker_free(&self->walker);
+    buffer_free(&self->work);
+    array_free(self->scores);
+    array_free(self->touched);
+    array_free(self->named);
+}
+
+static covey_status make_room(online *self, size_t count) {
+    size_t stride = round_to_lanes(count + count / 2 + 1);
+    buffer_free(&self->work);
+    self->gathered_capacity = 0;
+    COVEY_TRY(buffer_reserve(&self->work,
+                             stride * (GATHERED_ARRAYS * sizeof(float) + sizeof(struct repeat))));
+    self->gathered_capacity = stride;
+    gathered *to = &self->gathered;
+    float **arrays[GATHERED_ARRAYS] = {&to->weights,    &to->squares,     &to->scales, &to->rates,
+                                       &to->value_sums, &to->square_sums, &to->largest};
+    for (size_t i = 0; i < GATHERED_ARRAYS; i++)
+        *arrays[i] = (float *)self->work.bytes + i * stride;
+    self->repeats = (struct repeat *)(to->weights + GATHERED_ARRAYS * stride);
+    return COVEY_OK;
+}
+
+/* Updating features one by one, as vw does, lets a repeated slot see its own earlier update.
+ * Running sums along each slot's features give a vector loop the same result. The marks that this
+ * leaves in the table are cleared by the scatter that follows. */
+static void find_repeats(slot *table, const example *current, gathered *state,
+                         struct repeat *repeats) {
+    const feature_list list = current->features;
+    state->repeats = false;
+    if (current->record->unrepeated) return;
+    struct repeat *next = repeats;
+    for (uint32_t i = 0; i < list.count; i++) {
+        slot *s = &table[list.slots[i]];
+        *next = (struct repeat){i, s->mark - 1};
+        next += s->mark != 0;
+        s->mark = i + 1;
+    }
+    state->repeats = next > repeats;
+    current->record->unrepeated = !state->repeats;
+    if (!state->repeats) return;
+
+    float *restrict sums = state->value_sums, *restrict squares = state->square_sums;
+    float *restrict largest = state->largest;
+    for (size_t i = 0; i < round_to_lanes(list.count); i++) {
+        sums[i] = list.values[i];
+        squares[i] = list.values[i] * list.values[i];
+        largest[i] = fabsf(list.values[i]);
+    }
+    for (const struct repeat *r = repeats; r < next; r++) {
+        float most = largest[r->earlier];
+        sums[r->feature] += sums[r->earlier];
+        squares[r->feature] += squares[r->earlier];
+        largest[r->feature] = most > largest[r->feature] ? most : largest[r->feature];
+    }
+}
+
+static void penalise(online *self, float slope, float update) {
+    if (fabsf(update) <= 1e-8F || fabsf(slope) <= 1e-8F) return;
+    double step = -(double)update / slope;
+    double contraction = self->state.contraction * (1 - self->l2 * step);
+    self->state.contraction = contraction > LEAST_CONTRACTION ? contraction : LEAST_CONTRACTION;
+    self->state.gravity += self->l1 * step;
+}
+
+/* The example's slots in `table` have just been gathered. */
+static covey_status update_output(online *self, const example *current, size_t output,
+                                  loss_point point, float target) {
+    const covey_linear_task *task = &self->model->spec.task;
+    const linear_kernels *kernels = self->walker.kernels;
+    float importance = current->record->importance, multiplier = 1;
+    float change = kernels->adapt(&current->features, &self->rule,
+                                  importance * point.slope * point.slope, &self->gathered);
+    if (task->normalized) {
+        normalizer *sums = &self->model->normalizers[output];
+        sums->norms += (double)importance * self->gathered.norm;
+        sums->importance += importance;
+        if (sums->norms > 0) multiplier = (float)sums->importance / (float)sums->norms;
+        float power = -self->rule.scale_power;
+        if (power != 1) multiplier = power == 0.5F ? sqrtf(multiplier) : powf(multiplier, power);
+    }
+    float rate = (float)self->rate * importance;
+    if (!task->adaptive)
+        rate *= powf((float)self->state.importance_seen + (float)!task->normalized + importance,
+                     -self->rule.power_t);
+    float update = task->invariant
+                       ? invariant_update(task, point, target, rate, change * multiplier)
+                       : -point.slope * rate;
+    if (self->l1 != 0 || self->l2 != 0) penalise(self, point.slope, update);
+    if (self->state.contraction != 1) update /= (float)self->state.contraction;
+    bool finite = fabsf(update * multiplier) <= FLT_MAX;
+    kernels->scatter(self->model->table + output, &current->features, &self->gathered,
+                     finite ? update * multiplier : 0);
+    return finite ? COVEY_OK : values_too_large();
+}
+
+static void report(online *self, const example *current, float prediction) {
+    const tally *now = &self->tally, *before = &self->last_report;
+    covey_linear_progress progress = {.pass = self->pass,
+                                      .loss = now->loss / now->labelled_weight,
+                                      .recent_loss =
+                                          (now->loss - before->loss) /
+                                          (now->labelled_weight - before->labelled_weight),
+                                      .examples = (uint64_t)now->examples,
+                                      .weight = now->weight,
+                                      .label = current->record->label,
+                                      .prediction = prediction,
+                                      .features = current->features.count,
+                                      .holdout_loss = NAN};
+    self->options->progress(&progress, self->options->context);
+    self->last_report = *now;
+}
+
+/* Counts and prints an example that has its scores. `loss` is that of its last output. */
+static void conclude(online *self, const example *current, bool held_out, float loss) {
+    const covey_linear_spec *spec = &self->model->spec;
+    const record *r = current->record;
+    outcome result = {spec, &self->state, self->scores, self->scores + self->model->outputs};
+    bool labelled = !isnan(r->label), classes = spec->features.classes;
+    float label = classes ? r->label : target_of(spec, r->label, 0);
+    if (classes || spec->task.binary) loss = (float)(prediction_of(&result) != label);
+    if (self->printing) print_example(self->options, &result, r);
+    tally *sums = &self->tally;
+    if (held_out) {
+        sums->holdout_weight += labelled ? r->importance : 0;
+        sums->holdout_loss += labelled ? (double)r->importance * loss : 0;
+        return;
+    }
+    sums->examples++;
+    sums->features += (double)current->features.count;
+    sums->weight += r->importance;
+    if (labelled) {
+        sums->labelled_weight += r->importance;
+        sums->loss += (double)r->importance * loss;
+        if (!classes) sums->label_sum += (double)r->importance * label;
+        if (self->options->probabilities)
+            sums->log_loss += r->importance * log_loss_of(&result, label);
+    }
+    if (self->reporting && sums->examples >= 2 * self->last_report.examples)
+        report(self, current, prediction_of(&result));
+}
+
+static covey_status visit(const example *current, void *context) {
+    online *self = context;
+    covey_linear *model = self->model;
+    model_state *state = &self->state;
+    const record *r = current->record;
+    const feature_list *features = &current->features;
+    bool labelled = !isnan(r->label), held_out = is_held_out(self->holdout, current->number);
+    bool learning = self->learning && labelled && !held_out, repeats_known = false;
+    if (labelled) COVEY_TRY(note_label(state, &model->spec, r->label));
+    if (features->count >= self->gathered_capacity) COVEY_TRY(make_room(self, features->count));
+    if (self->named) COVEY_TRY(names_note(&model->names, self->named, current));
+
+    /* One class's penalty must not reach the scores of the classes after it. */
+    const float gravity = (float)state->gravity, contraction = (float)state->contraction;
+    loss_point point = {0};
+    for (size_t output = 0; output < model->outputs; output++) {
+        slot *table = model->table + output;
+        float target = target_of(&model->spec, r->label, output);
+        float sum = self->walker.kernels->gather(table, features, gravity, &self->gathered);
+        float raw = r->base + contraction * sum, score = raw;
+        if (!(fabsf(raw) <= FLT_MAX)) return values_too_large();
+        if (learning) widen_range(state, target);
+        if (score < state->least_label) score = state->least_label;
+        if (score > state->most_label) score = state->most_label;
+        self->scores[output] = score;
+        self->scores[model->outputs + output] = raw;
+        if (self->printing && self->options->audit)
+            COVEY_TRY(print_audit(self->options->audit, current, table, output, state, score,
+                                  self->learning && self->rule.adaptive));
+        if (!labelled) continue;
+        point = loss_at(&model->spec.task, score, target);
+        if (!learning || point.loss <= 0 || r->importance == 0) continue;
+        if (!repeats_known) find_repeats(table, current, &self->gathered, self->repeats);
+        repeats_known = true;
+        COVEY_TRY(update_output(self, current, output, point, target));
+    }
+    if (learning) {
+        state->importance_seen += r->importance;
+        if (state->contraction <= LEAST_CONTRACTION || state->gravity > MOST_GRAVITY)
+            fold_penalties(model, state);
+        for (size_t i = 0; self->touched && i < features->count; i++)
+            set_bit(self->touched, features->slots[i]);
+    }
+    conclude(self, current, held_out, point.loss);
+    return COVEY_OK;
+}
+
+covey_status online_batch(online *self, batch *examples) {
+    self->walker.named = self->named || (self->printing && self->options->audit);
+    locale_t previous = use_plain_numbers();
+    covey_status status = walk_batch(&self->walker, examples, self->model->table, visit, self);
+    uselocale(previous);
+    return status;
+}
+
+covey_status online_survey(online *self, batch *examples) {
+    const covey_linear_spec *spec = &self->model->spec;
+    const record *r = first_record(examples);
+    for (uint32_t i = 0; i < examples->examples; i++, r = next_record(r)) {
+        if (isnan(r->label)) continue;
+        self->walker.line = r->line;
+        COVEY_TRY(note_label(&self->state, spec, r->label));
+        if (spec->features.classes) {
+            widen_range(&self->state, -1);
+            widen_range(&self->state, 1);
+        } else if (!is_held_out(self->holdout, examples->first_example + i + 1)) {
+            widen_range(&self->state, r->label);
+        }
+    }
+    return COVEY_OK;
+}

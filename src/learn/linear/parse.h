@@ -1,0 +1,34 @@
+/* vw and LIBSVM text, and rows of a matrix, into batches. */
+#ifndef COVEY_LEARN_LINEAR_PARSE_H
+#define COVEY_LEARN_LINEAR_PARSE_H
+
+#include "learn/linear/draft.h"
+#include "learn/linear/kernels.h"
+
+typedef struct parser {
+    const linear_kernels *kernels;
+    draft draft;
+    buffer stops;
+    const char *text;
+    uint32_t at;          /* where the next token starts */
+    const uint32_t *stop; /* the first delimiter from there on */
+} parser;
+
+void parser_init(parser *self, const covey_linear_spec *spec, bool keep_names);
+void parser_free(parser *self);
+
+/* COVEY_LINEAR_DETECT if the text is all blanks and comments. */
+covey_linear_format detect_format(const buffer *text);
+
+/* `text` is whole lines, each ending in LF. Bad lines are no failure: the batch counts them. */
+covey_status parse_text(parser *self, const buffer *text, covey_linear_format format, buffer *out);
+
+covey_status check_matrix(const covey_matrix *matrix);
+
+/* Makes a batch of some rows from *row on, and moves *row past them. */
+covey_status parse_rows(parser *self, const covey_linear_data *data, size_t *row, buffer *out);
+
+/* A column's hash is its number, stepping over the intercept's. */
+uint32_t column_hash(size_t column);
+
+#endif

@@ -1,0 +1,156 @@
+/* Getting batches to the ranks that work on them. */
+#include "learn/agree.h"
+#include "learn/linear/lbfgs.h"
+#include "learn/linear/pipeline.h"
+#include "learn/linear/run.h"
+
+#include <covey/covey.h>
+#include <covey/message.h>
+
+static covey_status pass_over(run *self, batch *examples) {
+    COVEY_TRY(check_interrupt(self->options));
+    covey_status status = (self->surveying ? online_survey : online_batch)(&self->online, examples);
+    if (status != COVEY_ERR_DATA) return status;
+    return at_line(self->data, self->shard, examples, self->online.walker.line, status);
+}
+
+static covey_status note_bad_lines(run *self, const batch *examples) {
+    covey_linear_result *result = self->result;
+    if (!result->skipped_lines) {
+        covey_status status = at_line(self->data, self->shard, examples, examples->first_bad_line,
+                                      BAD_DATA("%s", examples->problem));
+        if (!self->data->skip_bad_lines) return status;
+        snprintf(result->first_skipped, sizeof result->first_skipped, "%s", covey_error());
+    }
+    result->skipped_lines += examples->bad_lines;
+    return COVEY_OK;
+}
+
+static covey_status take_batch(batch *examples, void *context) {
+    run *self = context;
+    if (examples->bad_lines) COVEY_TRY(note_bad_lines(self, examples));
+    examples->first_example = self->examples;
+    self->examples += examples->examples;
+    double began = covey_seconds();
+    COVEY_TRY(covey_phase_begin(self->group, "learn"));
+    covey_status status = pass_over(self, examples);
+    covey_phase_end(self->group);
+    self->result->read_seconds -= covey_seconds() - began;
+    COVEY_TRY(status);
+    cache_write(&self->cache, examples);
+    return self->storing ? store_add(&self->store, examples) : COVEY_OK;
+}
+
+/* From a matrix or a cache, neither of which needs other ranks' help. */
+static covey_status take_ready_batches(run *self, parser *rows, buffer *next) {
+    const covey_matrix *matrix = self->data->matrix;
+    for (size_t row = 0; matrix ? row < matrix->rows : self->cache.left > 0;) {
+        COVEY_TRY(matrix ? parse_rows(rows, self->data, &row, next)
+                         : cache_read(&self->cache, next));
+        COVEY_TRY(take_batch(batch_in(next), self));
+    }
+    return COVEY_OK;
+}
+
+static covey_status read_shard(run *self, parser *lines) {
+    covey_linear_data data = *self->data;
+    if (lines->draft.keep_names) data.cache = NULL;
+    if (self->reads) cache_open(&self->cache, &data, self->shard, &self->model->spec);
+    bool ready = data.matrix || self->cache.reading;
+    if (!self->sharded) COVEY_TRY(covey_broadcast(self->group, &ready, 1, COVEY_U8, 0));
+    self->result->cache_used = self->cache.reading;
+    covey_status status;
+    if (ready) {
+        buffer next = {0};
+        status = self->reads ? take_ready_batches(self, lines, &next) : COVEY_OK;
+        buffer_free(&next);
+    } else {
+        source text = {.data = self->data, .shard = self->shard};
+        status = pipeline_run(self->sharded ? NULL : self->group, lines, &text, take_batch, self);
+        source_close(&text);
+    }
+    return status;
+}
+
+covey_status first_pass(run *self) {
+    double began = covey_seconds();
+    parser lines;
+    parser_init(&lines, &self->model->spec, self->options->keep_names || self->options->audit);
+    COVEY_TRY(covey_phase_begin(self->group, "read"));
+    covey_status status = read_shard(self, &lines);
+    cache_close(&self->cache, status == COVEY_OK);
+    parser_free(&lines);
+    status = agree(self->group, status);
+    covey_phase_end(self->group);
+    self->result->read_seconds += covey_seconds() - began;
+    return status;
+}
+
+covey_status stored_pass(run *self) {
+    buffer scratch = {0};
+    covey_status status = covey_phase_begin(self->group, "learn");
+    for (size_t i = 0; self->reads && i < self->store.count && status == COVEY_OK; i++) {
+        batch *examples;
+        status = store_get(&self->store, i, &scratch, &examples);
+        if (status == COVEY_OK) status = pass_over(self, examples);
+    }
+    buffer_free(&scratch);
+    status = agree(self->group, status);
+    covey_phase_end(self->group);
+    return status;
+}
+
+/* Batch i goes to rank i modulo their number. */
+static covey_status deal_batches(run *self, size_t count, buffer *scratch) {
+    covey_group *group = self->group;
+    size_t rank = (size_t)covey_rank(group), ranks = (size_t)covey_size(group);
+    for (size_t i = 0; i < count; i++) {
+        batch *examples;
+        covey_envelope envelope;
+        if (!rank && i % ranks) {
+            COVEY_TRY(store_get(&self->store, i, scratch, &examples));
+            COVEY_TRY(covey_send(group, examples, examples->bytes, (int)(i % ranks), 0));
+        } else if (rank && i % ranks == rank) {
+            COVEY_TRY(covey_probe(group, 0, 0, &envelope));
+            COVEY_TRY(buffer_reserve(scratch, envelope.bytes));
+            COVEY_TRY(covey_receive(group, scratch->bytes, envelope.bytes, 0, 0, NULL));
+            COVEY_TRY(store_add(&self->store, batch_in(scratch)));
+        }
+    }
+    return COVEY_OK;
+}
+
+static covey_status share_store(run *self, objective *problem) {
+    covey_group *group = self->group;
+    struct {
+        const store *address;
+        size_t count;
+    } first = {&self->store, self->store.count};
+    COVEY_TRY(covey_broadcast(group, &first, sizeof first, COVEY_U8, 0));
+    if (covey_is_threads(group) || self->reads) {
+        problem->store = first.address;
+        problem->first_batch = (size_t)covey_rank(group);
+        problem->batch_step = (size_t)covey_size(group);
+    }
+    if (covey_is_threads(group)) return COVEY_OK;
+    buffer scratch = {0};
+    covey_status status = deal_batches(self, first.count, &scratch);
+    buffer_free(&scratch);
+    return status == COVEY_OK ? status : covey_abort(group, covey_error());
+}
+
+covey_status minimise(run *self) {
+    objective problem = {.group = self->group,
+                         .model = self->model,
+                         .options = self->options,
+                         .holds_model = self->reads,
+                         .holdout = self->online.holdout,
+                         .store = &self->store,
+                         .batch_step = 1};
+    COVEY_TRY(covey_phase_begin(self->group, "lbfgs"));
+    covey_status status = self->sharded ? COVEY_OK : share_store(self, &problem);
+    if (status == COVEY_OK) status = lbfgs_minimise(&problem, self->result);
+    objective_free(&problem);
+    covey_phase_end(self->group);
+    return status;
+}

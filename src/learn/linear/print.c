@@ -1,0 +1,124 @@
+#include "learn/linear/print.h"
+
+static float sigmoid(float score) { return 1 / (1 + expf(-score)); }
+
+static float class_score(const outcome *result, size_t index) {
+    return result->scores[output_of(result->state, result->spec->features.classes, index)];
+}
+
+float prediction_of(const outcome *result) {
+    const covey_linear_spec *spec = result->spec;
+    float score = result->scores[0];
+    if (spec->features.classes) {
+        size_t best = 0;
+        for (size_t index = 1; index < spec->features.classes; index++)
+            if (class_score(result, index) > class_score(result, best)) best = index;
+        return (float)(best + !result->state->saw_zero);
+    }
+    if (spec->task.binary) return score > 0 ? 1 : -1;
+    if (spec->task.link == COVEY_LINEAR_IDENTITY) return score;
+    return spec->task.link == COVEY_LINEAR_SIGMOID ? sigmoid(score) : 2 * sigmoid(score) - 1;
+}
+
+static float sum_of_sigmoids(const outcome *result) {
+    float sum = 0;
+    for (size_t i = 0; i < result->spec->features.classes; i++) sum += sigmoid(result->scores[i]);
+    return sum;
+}
+
+double log_loss_of(const outcome *result, float label) {
+    float score = class_score(result, (size_t)label - !result->state->saw_zero);
+    return logf(sum_of_sigmoids(result)) - logf(sigmoid(score));
+}
+
+locale_t use_plain_numbers(void) {
+    /* For "C", glibc hands out one static object, which needs no freeing. */
+    return uselocale(newlocale(LC_ALL_MASK, "C", (locale_t)0));
+}
+
+/* "%.6f", or "%.0f" for a whole number. A float times a million is exact in a double, so this
+ * rounds as printf does, in a tenth of the time. */
+static void print_fixed(FILE *out, float value) {
+    bool whole = value == truncf(value);
+    if (fabsf(value) >= 1e9F) {
+        fprintf(out, "%.0f", value);
+        return;
+    }
+    char text[24], *start = text + sizeof text;
+    uint64_t digits = (uint64_t)llrint(fabsf(value) * (whole ? 1 : 1e6));
+    for (int i = 0; !whole && i < 6; i++, digits /= 10) *--start = (char)('0' + digits % 10);
+    if (!whole) *--start = '.';
+    do *--start = (char)('0' + digits % 10);
+    while (digits /= 10);
+    if (value < 0) *--start = '-';
+    fwrite_unlocked(start, 1, (size_t)(text + sizeof text - start), out);
+}
+
+static void end_line(FILE *out, const record *r) {
+    if (r->tag_bytes) {
+        putc_unlocked(' ', out);
+        fwrite_unlocked(record_tag(r), 1, r->tag_bytes, out);
+    }
+    putc_unlocked('\n', out);
+}
+
+static void print_classes(FILE *out, const outcome *result, bool probabilities) {
+    float share = probabilities ? 1 / sum_of_sigmoids(result) : 0;
+    for (size_t index = 0; index < result->spec->features.classes; index++) {
+        float score = class_score(result, index);
+        fprintf(out, "%s%zu:%g", index ? " " : "", index + !result->state->saw_zero,
+                probabilities ? sigmoid(score) * share : score);
+    }
+}
+
+void print_example(const covey_linear_options *options, const outcome *result, const record *r) {
+    FILE *out = options->predictions;
+    if (out) {
+        if (options->probabilities)
+            print_classes(out, result, true);
+        else
+            print_fixed(out, prediction_of(result));
+        end_line(out, r);
+    }
+    if ((out = options->raw_predictions)) {
+        if (result->spec->features.classes)
+            print_classes(out, result, false);
+        else
+            print_fixed(out, result->raw_scores[0]);
+        end_line(out, r);
+    }
+}
+
+typedef struct audited {
+    float effect;
+    size_t feature;
+    const char *name;
+} audited;
+
+static int by_effect(const void *a, const void *b) {
+    const audited *left = a, *right = b;
+    if (left->effect != right->effect) return left->effect < right->effect ? 1 : -1;
+    return left->feature < right->feature ? -1 : 1;
+}
+
+covey_status print_audit(FILE *out, const example *current, const slot *table, size_t output,
+                         const model_state *state, float score, bool with_squares) {
+    const feature_list *list = &current->features;
+    audited *rows = malloc((list->count + 1) * sizeof *rows);
+    if (!rows) return out_of_memory();
+    const char *name = current->names.bytes;
+    for (size_t i = 0; i < list->count; i++, name += strlen(name) + 1)
+        rows[i] = (audited){fabsf(table[list->slots[i]].weight * list->values[i]), i, name};
+    qsort(rows, list->count, sizeof *rows, by_effect);
+    print_fixed(out, score);
+    end_line(out, current->record);
+    for (const audited *row = rows; row < rows + list->count; row++) {
+        size_t index = list->slots[row->feature];
+        fprintf(out, "\t%s:%zu:%g:%g", row->name, index + output, list->values[row->feature],
+                effective_weight(state, table[index].weight));
+        if (with_squares) fprintf(out, "@%g", table[index].squares);
+    }
+    putc_unlocked('\n', out);
+    free(rows);
+    return COVEY_OK;
+}

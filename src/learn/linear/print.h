@@ -1,0 +1,28 @@
+/* An example's predictions, and vw's ways of writing them. */
+#ifndef COVEY_LEARN_LINEAR_PRINT_H
+#define COVEY_LEARN_LINEAR_PRINT_H
+
+#include "learn/linear/walk.h"
+
+#include <locale.h>
+
+typedef struct outcome {
+    const covey_linear_spec *spec;
+    const model_state *state;
+    const float *scores, *raw_scores; /* by output */
+} outcome;
+
+/* The class, the sign, or the score through its link. */
+float prediction_of(const outcome *result);
+double log_loss_of(const outcome *result, float label);
+
+/* Makes this thread print numbers with a point. Returns what to give to uselocale afterwards. */
+locale_t use_plain_numbers(void);
+
+void print_example(const covey_linear_options *options, const outcome *result, const record *r);
+
+/* `table` starts at the output's first slot. */
+covey_status print_audit(FILE *out, const example *current, const slot *table, size_t output,
+                         const model_state *state, float score, bool with_squares);
+
+#endif

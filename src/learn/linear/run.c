@@ -1,0 +1,263 @@
+/* The order of a run's passes. Ranks that do not read go through the same steps with no examples.
+ */
+#include "learn/linear/run.h"
+
+#include "learn/agree.h"
+#include "learn/linear/average.h"
+#include "learn/linear/names.h"
+#include "learn/linear/parse.h"
+
+#include <covey/covey.h>
+#include <isa-l/crc.h>
+
+static covey_status check_data(const run *self) {
+    const covey_linear_data *data = self->data;
+    if ((data->path_count != 0) + (data->text != NULL) + (data->matrix != NULL) != 1)
+        return covey_set_error(COVEY_ERR_ARGUMENT, "give exactly one of files, text and a matrix");
+    if (!covey_linear_format_name((int)data->format))
+        return covey_set_error(COVEY_ERR_ARGUMENT, "there is no such format");
+    if (!data->matrix) return COVEY_OK;
+    if (data->labels && self->model->state.saw_other)
+        return covey_set_error(COVEY_ERR_ARGUMENT,
+                               "the model's classes count from 1, and a matrix's from 0");
+    return check_matrix(data->matrix);
+}
+
+static covey_status check_same_features(const run *self) {
+    const covey_linear_spec *spec = &self->model->spec;
+    int64_t crc =
+        crc32_gzip_refl(spec->task.loss, (const void *)&spec->features, sizeof spec->features);
+    int64_t bounds[] = {crc, -crc};
+    COVEY_TRY(covey_allreduce(self->group, bounds, bounds, 2, COVEY_I64, COVEY_MAX));
+    if (bounds[0] == -bounds[1]) return COVEY_OK;
+    return covey_set_error(COVEY_ERR_ARGUMENT, "the ranks' models differ in features or loss");
+}
+
+static covey_status prepare_online(run *self) {
+    const covey_linear_options *options = self->options;
+    online *pass = &self->online;
+    COVEY_TRY(online_init(pass, self->model, options));
+    if (self->reads && self->data->matrix && self->data->labels)
+        pass->state.saw_zero = self->model->spec.features.classes != 0;
+    if (options->passes > 1 && options->method != COVEY_LINEAR_TEST)
+        pass->holdout = (holdout){options->holdout_period, options->holdout_after};
+    pass->pass = 1;
+    if (self->reads && options->keep_names) COVEY_TRY(alloc_bits(self->model, &pass->named));
+    return self->sharded ? alloc_bits(self->model, &pass->touched) : COVEY_OK;
+}
+
+static covey_status prepare(run *self) {
+    covey_group *group = self->group;
+    covey_status status = covey_linear_check(&self->model->spec, self->options);
+    if (status == COVEY_OK && self->reads) status = check_data(self);
+    COVEY_TRY(agree(group, status));
+    COVEY_TRY(check_same_features(self));
+    if (self->sharded) COVEY_TRY(broadcast_model(group, self->model));
+    size_t host_ranks = divide_up((size_t)covey_size(group), (size_t)covey_host_count(group));
+    size_t sharers = self->sharded || !self->reads ? host_ranks : 1;
+    self->store.budget =
+        self->options->memory_bytes ? self->options->memory_bytes : store_default_budget(sharers);
+    return agree(group, prepare_online(self));
+}
+
+static void show_output(online *pass) {
+    const covey_linear_options *options = pass->options;
+    pass->printing = options->predictions || options->raw_predictions || options->audit;
+}
+
+static covey_status sum_tallies(const run *self, tally *total) {
+    return covey_allreduce(self->group, &self->online.tally, total, sizeof *total / sizeof(double),
+                           COVEY_F64, COVEY_SUM);
+}
+
+/* The labels 0 and -1 mean the same to a model, so only the numbering of classes is kept. */
+static void store_state(run *self) {
+    model_state *state = &self->model->state;
+    if (!self->reads) return;
+    *state = self->online.state;
+    if (!self->model->spec.features.classes) state->saw_zero = state->saw_other = 0;
+}
+
+static covey_status average(run *self) {
+    online *pass = &self->online;
+    if (pass->touched) {
+        bool penalised = pass->l1 != 0 || pass->l2 != 0 || self->model->state.contraction != 1 ||
+                         self->model->state.gravity != 0;
+        COVEY_TRY(
+            list_changed_slots(self->group, self->model, pass->touched, penalised, &self->changed));
+        array_free(pass->touched);
+        pass->touched = NULL;
+        self->result->slots_exchanged = self->changed.count;
+    }
+    return average_models(self->group, self->model, &pass->state, &self->changed,
+                          pass->tally.labelled_weight > 0);
+}
+
+static covey_status end_pass(run *self) {
+    online *pass = &self->online;
+    if (self->options->fold_penalties && self->reads) fold_penalties(self->model, &pass->state);
+    if (self->sharded) {
+        COVEY_TRY(covey_phase_begin(self->group, "average"));
+        covey_status status =
+            unite_labels(self->group, self->model->spec.features.classes, &pass->state);
+        if (status == COVEY_OK && !self->surveying) status = average(self);
+        covey_phase_end(self->group);
+        COVEY_TRY(status);
+    }
+    store_state(self);
+    pass->rate *= self->options->decay;
+    return COVEY_OK;
+}
+
+static void fill_result(covey_linear_result *result, const tally *total, bool probabilities) {
+    result->examples = (uint64_t)total->examples;
+    result->features = (uint64_t)total->features;
+    result->weight = total->weight;
+    result->labelled_weight = total->labelled_weight;
+    result->label_sum = total->label_sum;
+    double per_weight = total->labelled_weight > 0 ? 1 / total->labelled_weight : NAN;
+    if (!result->holdout) result->average_loss = total->loss * per_weight;
+    result->log_loss = probabilities ? total->log_loss * per_weight : NAN;
+}
+
+static covey_status keep_as_best(run *self) {
+    if (!self->best) COVEY_TRY(covey_linear_create(&self->model->spec, &self->best));
+    copy_model(self->best, self->model);
+    return COVEY_OK;
+}
+
+/* Returns the passes' status, with the best pass's model in place. */
+static covey_status learn_online(run *self) {
+    const covey_linear_options *options = self->options;
+    covey_linear_result *result = self->result;
+    online *pass = &self->online;
+    pass->learning = true;
+    pass->l1 = options->l1;
+    pass->l2 = options->l2;
+    for (bool last = false; !last; pass->pass++) {
+        pass->tally.holdout_loss = pass->tally.holdout_weight = 0;
+        COVEY_TRY(pass->pass == 1 ? first_pass(self) : stored_pass(self));
+        COVEY_TRY(end_pass(self));
+        array_free(pass->named);
+        pass->named = NULL;
+        tally total;
+        COVEY_TRY(sum_tallies(self, &total));
+        result->passes = pass->pass;
+        result->holdout = total.holdout_weight > 0;
+        last = pass->pass == options->passes;
+        double loss = result->holdout ? total.holdout_loss / total.holdout_weight : NAN;
+        if (loss >= result->average_loss) {
+            last |= pass->pass - result->best_pass == options->early_terminate;
+        } else {
+            result->best_pass = pass->pass;
+            result->average_loss = loss;
+            if (result->holdout && !last)
+                COVEY_TRY(agree(self->group, self->reads ? keep_as_best(self) : COVEY_OK));
+        }
+        fill_result(result, &total, options->probabilities);
+    }
+    if (self->best && result->best_pass != result->passes) copy_model(self->model, self->best);
+    return COVEY_OK;
+}
+
+/* Scores the examples with the model as it stands. */
+static covey_status test(run *self, covey_status (*go_over)(run *)) {
+    covey_linear_result *result = self->result;
+    self->online.learning = self->surveying = false;
+    self->online.tally = (tally){0};
+    show_output(&self->online);
+    COVEY_TRY(go_over(self));
+    tally total;
+    COVEY_TRY(sum_tallies(self, &total));
+    result->holdout = total.holdout_weight > 0;
+    if (result->holdout) result->average_loss = total.holdout_loss / total.holdout_weight;
+    fill_result(result, &total, self->options->probabilities);
+    return COVEY_OK;
+}
+
+static covey_status learn_in_batch(run *self) {
+    online *pass = &self->online;
+    self->surveying = self->options->method == COVEY_LINEAR_LBFGS;
+    pass->learning = !self->surveying;
+    pass->printing = pass->reporting = false;
+    self->result->passes = pass->learning;
+    if (self->reads) fold_penalties(self->model, &pass->state);
+    store_state(self);
+    COVEY_TRY(first_pass(self));
+    COVEY_TRY(end_pass(self));
+    COVEY_TRY(minimise(self));
+    return test(self, stored_pass);
+}
+
+/* Gives all ranks the text of the lowest rank that has one. */
+static covey_status share_text(covey_group *group, char *text, size_t size) {
+    int32_t first = *text ? covey_rank(group) : INT32_MAX;
+    COVEY_TRY(covey_allreduce(group, &first, &first, 1, COVEY_I32, COVEY_MIN));
+    return first == INT32_MAX ? COVEY_OK : covey_broadcast(group, text, size, COVEY_U8, first);
+}
+
+static covey_status share_result(run *self, double seconds) {
+    covey_group *group = self->group;
+    covey_linear_result *result = self->result;
+    double most[] = {self->reads * result->read_seconds,
+                     self->reads * (seconds - result->read_seconds), result->cache_used};
+    COVEY_TRY(covey_allreduce(group, most, most, 3, COVEY_F64, COVEY_MAX));
+    result->read_seconds = most[0];
+    result->fit_seconds = most[1];
+    result->cache_used = most[2] != 0;
+    memcpy(result->warning, self->cache.warning, sizeof result->warning);
+    COVEY_TRY(share_text(group, result->warning, sizeof result->warning));
+    COVEY_TRY(share_text(group, result->first_skipped, sizeof result->first_skipped));
+    return covey_allreduce(group, &result->skipped_lines, &result->skipped_lines, 1, COVEY_U64,
+                           COVEY_SUM);
+}
+
+static covey_status carry_out(run *self) {
+    const covey_linear_options *options = self->options;
+    double began = covey_seconds();
+    COVEY_TRY(prepare(self));
+    show_output(&self->online);
+    self->online.reporting = options->progress && !covey_rank(self->group);
+    if (options->method == COVEY_LINEAR_TEST) {
+        self->result->passes = 1;
+        COVEY_TRY(test(self, first_pass));
+    } else {
+        self->storing = options->passes > 1;
+        COVEY_TRY(options->method == COVEY_LINEAR_ONLINE ? learn_online(self)
+                                                         : learn_in_batch(self));
+        COVEY_TRY(agree(self->group, self->reads ? check_finite(self->model) : COVEY_OK));
+    }
+    if (self->sharded && options->keep_names)
+        COVEY_TRY(names_collect(self->group, &self->model->names));
+    return share_result(self, covey_seconds() - began);
+}
+
+covey_status covey_linear_run(covey_group *group, covey_linear *model,
+                              const covey_linear_data *data, const covey_linear_options *options,
+                              covey_linear_result *result) {
+    static const covey_linear_data no_data;
+    *result = (covey_linear_result){.average_loss = NAN, .log_loss = NAN, .objective = NAN};
+    run *self = calloc(1, sizeof *self);
+    if (!self) return covey_abort(group, "out of memory");
+    bool sharded = covey_linear_is_sharded(group, options);
+    *self = (run){.group = group,
+                  .model = model,
+                  .data = data ? data : &no_data,
+                  .options = options,
+                  .result = result,
+                  .sharded = sharded,
+                  .reads = sharded || !covey_rank(group),
+                  .shard = {0, 1}};
+    if (sharded) self->shard = (shard){(size_t)covey_rank(group), (size_t)covey_size(group)};
+    covey_status status = carry_out(self);
+    online_free(&self->online);
+    array_free(self->changed.slots);
+    covey_linear_free(self->best);
+    /* In a failed group, other threads may still be reading rank 0's store. */
+    if (status != COVEY_OK && covey_is_threads(group) && !covey_rank(group) &&
+        (status == COVEY_ERR_DEADLINE || status == COVEY_ERR_RANK_LOST))
+        return status; /* NOLINT(clang-analyzer-unix.Malloc) */
+    store_free(&self->store);
+    free(self);
+    return status;
+}

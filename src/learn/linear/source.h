@@ -1,0 +1,43 @@
+/* One shard's text, in pieces of whole lines. */
+#ifndef COVEY_LEARN_LINEAR_SOURCE_H
+#define COVEY_LEARN_LINEAR_SOURCE_H
+
+#include "data/stream.h"
+#include "learn/linear/batch.h"
+
+#include <covey/linear.h>
+
+/* Which part of the data is this rank's; {0, 1} is all. */
+typedef struct shard {
+    size_t index, count;
+} shard;
+
+typedef struct piece {
+    buffer text; /* empty at the end of the data */
+    covey_linear_format format;
+    uint32_t file;
+} piece;
+
+typedef struct source {
+    const covey_linear_data *data;
+    shard shard;
+    size_t next_file;
+    bool open;
+    stream *in; /* NULL for text in memory */
+    covey_linear_format format;
+    size_t offset, limit; /* lines that start before `limit` are this shard's */
+    buffer rest;          /* the start of the next piece */
+} source;
+
+/* With at least as many files as shards, each shard takes whole files. With fewer, plain files are
+ * divided by bytes. Returns whether the shard may read any of this file. */
+bool shard_may_read(const covey_linear_data *data, shard part, size_t file);
+
+covey_status source_next(source *self, piece *next);
+void source_close(source *self);
+
+/* Puts the file and line, or the row, before the message of a failure. */
+covey_status at_line(const covey_linear_data *data, shard part, const batch *examples, size_t line,
+                     covey_status status);
+
+#endif

@@ -1,0 +1,28 @@
+/* Batches kept for later passes: in memory up to a budget, and the rest in a nameless file. */
+#ifndef COVEY_LEARN_LINEAR_STORE_H
+#define COVEY_LEARN_LINEAR_STORE_H
+
+#include "learn/linear/batch.h"
+
+#include <stdio.h>
+
+typedef struct store {
+    size_t budget, used;
+    size_t count;
+    buffer entries, blocks;
+    char *free_start;
+    size_t free_bytes;
+    FILE *spill;
+    size_t spilled;
+} store;
+
+/* A share for each of `ranks` of half the memory that this process may use. */
+size_t store_default_budget(size_t ranks);
+
+covey_status store_add(store *self, const batch *examples);
+
+/* A batch on disk is read into `scratch`. Several threads may call this at once. */
+covey_status store_get(const store *self, size_t index, buffer *scratch, batch **examples);
+void store_free(store *self);
+
+#endif

@@ -1,0 +1,174 @@
+#include "learn/linear/walk.h"
+
+#include "data/stream.h"
+#include "learn/linear/hash.h"
+#include "learn/linear/terms.h"
+
+/* More lines than MOST_PREFETCHED would push each other out of the cache. */
+enum { AHEAD = WALK_RING - 2, MOST_PREFETCHED = 4096, CACHE_LINE = 64, RECORD_LEAD = 2048 };
+
+void walker_init(walker *self, const covey_linear *model, bool named) {
+    *self = (walker){.model = model, .kernels = linear_kernels_get(), .named = named};
+}
+
+void walker_free(walker *self) {
+    buffer_free(&self->terms);
+    buffer_free(&self->name_offsets);
+    for (example *each = self->ring; each < self->ring + WALK_RING; each++) {
+        buffer_free(&each->slots);
+        buffer_free(&each->values);
+        buffer_free(&each->names);
+    }
+}
+
+static const term *terms_end(const walker *self) {
+    return (const term *)(self->terms.bytes + self->terms.size);
+}
+
+static covey_status locate_groups(walker *self, const record *r) {
+    const group_run *runs = record_runs(r);
+    bool news = false;
+    memset(self->counts, 0, sizeof self->counts);
+    for (uint32_t i = 0, start = 0; i < r->run_count; start += runs[i++].count) {
+        uint8_t group = (uint8_t)runs[i].group;
+        self->starts[group] = start;
+        self->counts[group] = runs[i].count;
+        news |= !self->known[group];
+        self->known[group] = true;
+    }
+    return news ? list_terms(&self->model->spec.features, self->known, &self->terms) : COVEY_OK;
+}
+
+/* A group that meets itself gives each combination once, squares included. */
+static double count_products(const walker *self) {
+    double total = 0;
+    for (const term *t = (const term *)self->terms.bytes; t < terms_end(self); t++) {
+        double products = self->counts[t->groups[0]];
+        for (size_t i = 1, repeat = 0; t->groups[i] && products != 0; i++) {
+            repeat = t->groups[i] == t->groups[i - 1] ? repeat + 1 : 0;
+            products *= (double)(self->counts[t->groups[i]] + repeat);
+            if (repeat) products /= (double)(repeat + 1);
+        }
+        total += products;
+    }
+    return total;
+}
+
+typedef struct product {
+    walker *walker;
+    example *out;
+    const uint8_t *groups;
+    uint32_t factors[COVEY_LINEAR_MAX_ORDER]; /* the features chosen so far */
+} product;
+
+static covey_status name_product(const product *p, size_t order) {
+    const uint32_t *offsets = (const uint32_t *)p->walker->name_offsets.bytes;
+    for (size_t i = 0; i < order; i++) {
+        const char *name = record_names(p->out->record) + offsets[p->factors[i]];
+        COVEY_TRY(buffer_append(&p->out->names, name, strlen(name)));
+        COVEY_TRY(buffer_append(&p->out->names, i + 1 < order ? "*" : "", 1));
+    }
+    return COVEY_OK;
+}
+
+/* Chooses the factor at `level`, which is not the last, and all after it. */
+static covey_status multiply(product *p, size_t level, uint32_t first, uint32_t hash, float value) {
+    const walker *self = p->walker;
+    const uint32_t *hashes = record_hashes(p->out->record);
+    feature_list *list = &p->out->features;
+    uint8_t group = p->groups[level], next = p->groups[level + 1];
+    uint32_t end = self->starts[group] + self->counts[group];
+    uint32_t next_end = self->starts[next] + self->counts[next];
+    for (uint32_t i = first; i < end; i++) {
+        uint32_t outer = (hash ^ hashes[i]) * INTERACTION_PRIME;
+        uint32_t from = next == group ? i : self->starts[next];
+        float factor = value * list->values[i];
+        p->factors[level] = i;
+        if (p->groups[level + 2]) {
+            COVEY_TRY(multiply(p, level + 1, from, outer, factor));
+            continue;
+        }
+        self->kernels->cross(&self->model->map, hashes + from, list->values + from, next_end - from,
+                             outer, factor, list);
+        for (uint32_t j = from; self->named && j < next_end; j++) {
+            p->factors[level + 1] = j;
+            COVEY_TRY(name_product(p, level + 2));
+        }
+    }
+    return COVEY_OK;
+}
+
+static covey_status add_products(walker *self, example *out) {
+    for (const term *t = (const term *)self->terms.bytes; t < terms_end(self); t++) {
+        const uint8_t *group = t->groups;
+        while (*group && self->counts[*group]) group++;
+        product p = {self, out, t->groups, {0}};
+        if (!*group) COVEY_TRY(multiply(&p, 0, self->starts[t->groups[0]], 0, 1));
+    }
+    return COVEY_OK;
+}
+
+static covey_status name_plain_features(walker *self, example *out) {
+    const record *r = out->record;
+    out->names.size = self->name_offsets.size = 0;
+    for (uint32_t offset = 0; offset < r->name_bytes;
+         offset += (uint32_t)strlen(record_names(r) + offset) + 1)
+        COVEY_TRY(buffer_append(&self->name_offsets, &offset, sizeof offset));
+    COVEY_TRY(buffer_append(&out->names, record_names(r), r->name_bytes));
+    return buffer_append(&out->names, "Constant", self->model->map.constant * sizeof "Constant");
+}
+
+static covey_status expand(walker *self, record *r, example *out) {
+    size_t count = (size_t)r->count + 1;
+    if (r->run_count) {
+        COVEY_TRY(locate_groups(self, r));
+        double products = count_products(self);
+        if (products > COVEY_LINEAR_MAX_FEATURES)
+            return BAD_DATA("the interactions give the example %.0f features; the limit is %d",
+                            products, COVEY_LINEAR_MAX_FEATURES);
+        count += (size_t)products;
+    }
+    COVEY_TRY(buffer_reserve(&out->slots, count * sizeof(uint32_t)));
+    COVEY_TRY(buffer_reserve(&out->values, count * sizeof(float)));
+    out->record = r;
+    out->features = (feature_list){0, (uint32_t *)out->slots.bytes, (float *)out->values.bytes};
+    self->kernels->unpack(&self->model->map, record_hashes(r), record_values(r), r->count,
+                          r->valued, &out->features);
+    if (self->named) COVEY_TRY(name_plain_features(self, out));
+    return r->run_count ? add_products(self, out) : COVEY_OK;
+}
+
+static void prefetch(const feature_list *features, const slot *table, size_t outputs) {
+    const uint32_t *slots = features->slots;
+    size_t count = features->count;
+    for (size_t first = 0, budget = MOST_PREFETCHED; first < outputs && budget;
+         first += CACHE_LINE / sizeof(slot)) {
+        budget -= count = smaller(count, budget);
+#pragma GCC unroll 8
+        for (size_t i = 0; i < count; i++) __builtin_prefetch(table + first + slots[i]);
+    }
+}
+
+covey_status walk_batch(walker *self, batch *examples, const void *table, example_fn *visit,
+                        void *context) {
+    record *r = first_record(examples);
+    uintptr_t fetched = (uintptr_t)r;
+    for (size_t i = 0, count = examples->examples; i < count + AHEAD; i++) {
+        if (i < count) {
+            example *coming = &self->ring[i % WALK_RING];
+            self->line = r->line;
+            COVEY_TRY(expand(self, r, coming));
+            coming->number = examples->first_example + i + 1;
+            prefetch(&coming->features, table, self->model->outputs);
+            r = next_record(r);
+            /* Among so many scattered reads, the CPU's own prefetcher loses this stream. */
+            for (; fetched < (uintptr_t)r + RECORD_LEAD; fetched += CACHE_LINE)
+                __builtin_prefetch((const void *)fetched);
+        }
+        if (i < AHEAD) continue;
+        const example *current = &self->ring[(i - AHEAD) % WALK_RING];
+        self->line = current->record->line;
+        COVEY_TRY(visit(current, context));
+    }
+    return COVEY_OK;
+}

@@ -1,0 +1,49 @@
+/* Goes through a batch's examples with their interactions multiplied out. It works a few examples
+ * ahead, so that their slots are in the CPU's cache when their turn comes. */
+#ifndef COVEY_LEARN_LINEAR_WALK_H
+#define COVEY_LEARN_LINEAR_WALK_H
+
+#include "learn/linear/batch.h"
+#include "learn/linear/model.h"
+
+enum { WALK_RING = 4 };
+
+typedef struct example {
+    record *record;
+    uint64_t number; /* within the shard, from 1 */
+    feature_list features;
+    buffer slots, values;
+    buffer names; /* with `named`, a string for each feature */
+} example;
+
+typedef struct walker {
+    const covey_linear *model;
+    const linear_kernels *kernels;
+    bool named;
+    uint32_t line; /* in its batch, of the example at which a walk failed */
+
+    bool known[256];
+    buffer terms, name_offsets;
+    uint32_t starts[256], counts[256]; /* of each group in the example at hand */
+    example ring[WALK_RING];
+} walker;
+
+typedef covey_status example_fn(const example *current, void *context);
+
+void walker_init(walker *self, const covey_linear *model, bool named);
+void walker_free(walker *self);
+
+/* `table` has the model's shape, with 16 bytes to a slot. */
+covey_status walk_batch(walker *self, batch *examples, const void *table, example_fn *visit,
+                        void *context);
+
+/* Which examples are scored but never learned from. All zeros means none. */
+typedef struct holdout {
+    uint64_t period, after;
+} holdout;
+
+static inline bool is_held_out(holdout rule, uint64_t number) {
+    return rule.after ? number > rule.after : rule.period && number % rule.period == 0;
+}
+
+#endif

@@ -1,0 +1,150 @@
+"""Files as they come, bad lines, bad flags, the cache and damaged models."""
+
+import gzip
+import os
+import time
+import unittest
+
+from harness import FOUR_LINES, LOGISTIC, CommandTest, noisy_lines, text_of
+
+BAD_LINES = {
+    "1\t|a x": "a tab stands before",
+    "id\t1 |a x": "a tab stands before",
+    "abc |a x": "the label 'abc'",
+    "1 tg |a x": "the importance 'tg'.*a tag starts with",
+    "1 -1 |a x": "the importance is -1",
+    "1 2 3 4 |a x": "more than a label",
+    "1 3:1 5:2": r"no '\|'",
+    "1 |a x:nan": "'x:nan'",
+    "1 |a x:inf": "'x:inf'",
+    "1 |a x:1e40": "'x:1e40'",
+    "1 |a x:12abc y": "'x:12abc'",
+    "1 |a t:12:30 y": "'t:12:30'",
+    "1 |a x:1,5": "'x:1,5'",
+    "1 |a x: y": "'x:' has no value",
+    "1 |a x: 3": "'x:' has no value",
+    "1 |:2 x": "needs a name",
+    "1 |a:b x": "scale 'b'",
+    "1 |a x\0y": "control character 0x00",
+    "2 |a x": "the label is 2",
+}
+
+
+class InputTest(CommandTest):
+    def test_bad_lines(self):
+        lines = noisy_lines(3000)
+        for line, words in BAD_LINES.items():
+            with self.subTest(line=line):
+                self.save([*lines, "", line, *FOUR_LINES])
+                self.assert_refused(f"data {LOGISTIC} -f model", f"data: line 3002: .*{words}")
+        self.assertEqual(os.listdir(self.folder), ["data"])
+        self.save([*lines, *BAD_LINES, *FOUR_LINES])
+        skipping = self.learn(f"data {LOGISTIC} --skip_bad_lines --quiet")
+        self.assertIn(f"skipped: {len(BAD_LINES)}; the first: data: line 3001", skipping.stderr)
+        self.save([*lines, *FOUR_LINES])
+        self.assertEqual(skipping.weights, self.learn(f"data {LOGISTIC}").weights)
+
+    def test_files_that_would_teach_nothing_or_nonsense(self):
+        for contents, flags, words in [
+            ("", "", "no examples"),
+            ("1|a x\n", "", "no example has a label"),
+            ("0 |a x\n-1 |a y\n", LOGISTIC, "line 2: both 0 and -1"),
+            ("3 |a x\n0 |a y\n", "--oaa 3", "line 2: both 0 and 3"),
+            ("4 |a x\n", "--oaa 3", "line 1: the label is 4"),
+            ("1,2,3\n", "", "line 1: '1,2,3' is not LIBSVM's"),
+            ("1e19 |a x:1e19\n-1e19 |a x:1e19\n", "", "too large"),
+            (gzip.compress(text_of(noisy_lines(50)).encode())[:-30], "", "cut short"),
+            (f"1 |a{' x' * 1000}\n", "--cubic aaa", "line 1: .*the limit is"),
+        ]:
+            with self.subTest(words=words):
+                self.save(contents)
+                self.save("earlier", "model")
+                self.assert_refused(f"data {flags} -f model", words)
+                self.assertEqual(self.read("model"), "earlier")
+
+    def test_the_same_examples_saved_otherwise(self):
+        text = text_of(noisy_lines(2500))
+        self.save(text)
+        clean = self.learn(f"data {LOGISTIC}").weights
+        plain, packed = text.encode(), gzip.compress(text.encode(), 1)
+        for form, contents in {
+            "CRLF and a mark": "\ufeff" + text.replace("\n", " \r\n\r\n"),
+            "CR": text.replace("\n", "\r"),
+            "no last LF": text[:-1],
+            "tabs": text.replace(" word", "\tword"),
+            "labels 0 and 1": text.replace("-1 |", "0 |"),
+            "UTF-16": text.encode("utf-16"),
+            "gzip": packed,
+        }.items():
+            with self.subTest(form=form):
+                self.assertEqual(self.learn(f"{self.save(contents)} {LOGISTIC}").weights, clean)
+        for piped in plain, packed:
+            self.assertEqual(self.learn(LOGISTIC, input=piped).weights, clean)
+
+    def test_libsvm_scales_and_long_lines(self):
+        self.save(["1 | 3:1.5 7:-2", "-1 | 3:16 9"])
+        clean = self.learn("data").weights
+        self.save("# a | comment\n+1 qid:4 3:1.5\t7:-2 8:0 # more\n\n-1 3:0x10 9:1\r\n")
+        self.assertEqual(self.learn("data").weights, clean)
+        self.save(["1 |0:0.5 3:3 7:-4", "-1 |0:2 3:8 9:.5"])
+        self.assertEqual(self.learn("data").weights, clean)
+        self.save(["1 |a x", "1 | " + " ".join(map(str, range(100_000))), "1 |a x"])
+        self.assertEqual(self.summary("data").features, 100_005)
+
+    def test_flags_that_cannot_be_met(self):
+        self.save(FOUR_LINES)
+        for flags, words in {
+            "--nn 4": "--nn is not supported",
+            "--span_server=host": "--span_server is not supported.*mpiexec",
+            "--loss_function poisson": "not 'poisson'",
+            "--bfgs --l1 1": "cannot apply --l1",
+            "--bfgs --loss_function hinge": "smooth",
+            "-q abc": "-q takes",
+            "-b 40": "bits",
+            "--probabilities": "needs --oaa",
+            "-f data": "overwrite the data",
+        }.items():
+            self.assert_refused(f"data {flags}", words, 2)
+
+    def test_later_passes_from_disk(self):
+        self.save(noisy_lines(6000))
+        for flags in "--passes 3 -q ab", "--passes 5 --bfgs --l2 1":
+            spilled = self.learn(f"data {flags} --memory 0.2", env={"TMPDIR": str(self.folder)})
+            self.assertEqual(spilled.weights, self.learn(f"data {flags}").weights)
+        self.assert_refused("data --passes 2 --memory 0.2", "TMPDIR", env={"TMPDIR": "absent"})
+
+    def test_a_stale_cache_is_never_used(self):
+        def run(flags=""):
+            time.sleep(0.03)  # a file changed just now is not trusted
+            return self.learn(f"data -c {flags}")
+
+        self.save(FOUR_LINES)
+        first, second = run(), run()
+        self.assertEqual((first.cache_used, second.cache_used), (False, True))
+        self.assertEqual(first.weights, second.weights)
+        times = (self.folder / "data").stat()
+        self.save(text_of(FOUR_LINES).replace("x:2", "x:7"))
+        os.utime(self.folder / "data", ns=(times.st_atime_ns, times.st_mtime_ns))
+        self.assertEqual(run().weights, self.learn("data").weights)
+        self.assertFalse(run("-k").cache_used or run("--ignore b").cache_used)
+
+        cache = self.folder / "data.covey-cache"
+        cache.write_bytes(cache.read_bytes()[:-9] + b"different")
+        self.assert_refused("data -c --ignore b", "cache was damaged")
+        self.save("someone else's", "other")
+        self.assertIn("not covey's cache", self.summary("data --cache_file other").stderr)
+        self.assertEqual(self.read("other"), "someone else's")
+
+    def test_damaged_models(self):
+        self.summary(f"{self.save(FOUR_LINES)} -f model")
+        good = (self.folder / "model").read_bytes()
+        for contents, words in [
+            (good[:-5], "cut short"),
+            (good[:-9] + bytes([good[-9] ^ 1]) + good[-8:], "damaged"),
+            (b"\x07\0\0\x009.10.0\0" * 9, "vw's own models do not load"),
+        ]:
+            self.assert_refused(f"data -t -i {self.save(contents, 'bad')}", f"bad: .*{words}")
+
+
+if __name__ == "__main__":
+    unittest.main()
