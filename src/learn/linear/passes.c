@@ -67,7 +67,7 @@ static covey_status read_shard(run *self, parser *lines) {
     } else {
         source text = {.data = self->data, .shard = self->shard};
         status = pipeline_run(self->sharded ? NULL : self->group, lines, &text, take_batch, self);
-        source_close(&text);
+        source_release(&text);
     }
     return status;
 }

@@ -78,7 +78,7 @@ static bool has_room(const pipeline *self) {
 /* Reads a piece and gives it to `worker`, or parses it here if that is 0. */
 static covey_status start_job(pipeline *self, int worker) {
     job *work = job_at(self, self->next);
-    COVEY_TRY(source_next(self->from, &work->piece));
+    COVEY_TRY(source_next_piece(self->from, &work->piece));
     self->ended = !work->piece.text.size;
     if (self->ended) return COVEY_OK;
     self->next++;

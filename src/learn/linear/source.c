@@ -117,7 +117,7 @@ static covey_status read_piece(source *self, piece *next) {
     return COVEY_OK;
 }
 
-covey_status source_next(source *self, piece *next) {
+covey_status source_next_piece(source *self, piece *next) {
     size_t files = self->data->path_count ? self->data->path_count : 1;
     for (next->text.size = 0; self->open || self->next_file < files;) {
         covey_status status = self->open ? COVEY_OK : open_next(self, &next->text);
@@ -129,7 +129,7 @@ covey_status source_next(source *self, piece *next) {
     return COVEY_OK;
 }
 
-void source_close(source *self) {
+void source_release(source *self) {
     stream_close(self->in);
     buffer_free(&self->rest);
 }

@@ -33,8 +33,8 @@ typedef struct source {
  * divided by bytes. Returns whether the shard may read any of this file. */
 bool shard_may_read(const covey_linear_data *data, shard part, size_t file);
 
-covey_status source_next(source *self, piece *next);
-void source_close(source *self);
+covey_status source_next_piece(source *self, piece *next);
+void source_release(source *self);
 
 /* Puts the file and line, or the row, before the message of a failure. */
 covey_status at_line(const covey_linear_data *data, shard part, const batch *examples, size_t line,
