@@ -108,7 +108,7 @@ def iteration_seconds(summary):
     return sum(summary["breakdown"][part]["mean"] for part in parts) / summary["iterations"]
 
 
-def per_iteration(folder, case, iterations=6):
+def per_iteration(folder, case, iterations=3):
     """case | solver | covey in f64 | PLANC | ratio"""
     name, k, _ = CASES[case]
     for solver in peers.PLANC_SOLVERS:
