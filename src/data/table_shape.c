@@ -224,7 +224,6 @@ static covey_status check_total_row(const table_shape *shape, double *sums) {
 }
 
 static covey_status count_rows(table_shape *shape, bool drop_total) {
-    COVEY_TRY(rewind_to_values(shape));
     bool total = false;
     for (table_row row;; shape->rows++) {
         COVEY_TRY(table_next(shape->table, drop_total, &row));
@@ -240,10 +239,14 @@ static covey_status count_rows(table_shape *shape, bool drop_total) {
     return status;
 }
 
-covey_status table_shape_find(table_shape *shape, const covey_table_options *options) {
+covey_status table_shape_find_columns(table_shape *shape, const covey_table_options *options) {
     COVEY_TRY(find_columns(shape, options));
-    bool drop_totals = options->labels == COVEY_DETECT;
-    if (drop_totals) COVEY_TRY(drop_total_column(shape));
-    COVEY_TRY(count_rows(shape, drop_totals));
+    if (options->labels == COVEY_DETECT) COVEY_TRY(drop_total_column(shape));
+    return rewind_to_values(shape);
+}
+
+covey_status table_shape_find(table_shape *shape, const covey_table_options *options) {
+    COVEY_TRY(table_shape_find_columns(shape, options));
+    COVEY_TRY(count_rows(shape, options->labels == COVEY_DETECT));
     return rewind_to_values(shape);
 }

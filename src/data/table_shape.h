@@ -19,6 +19,9 @@ typedef struct table_shape {
 /* Completes a shape whose `table` is set, and leaves the table at its first row of values. */
 covey_status table_shape_find(table_shape *shape, const covey_table_options *options);
 
+/* The same without reading to the end: `rows` stays 0, and a last row of totals goes unnoticed. */
+covey_status table_shape_find_columns(table_shape *shape, const covey_table_options *options);
+
 /* "" if the column has none. */
 const char *table_shape_title(const table_shape *shape, size_t column);
 
