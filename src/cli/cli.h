@@ -13,6 +13,7 @@ int cli_run(int argc, const char **argv);
 int cli_nmf(int argc, const char **argv);
 int cli_rate(int argc, const char **argv);
 int cli_linear(int argc, const char **argv);
+int cli_density(int argc, const char **argv);
 
 /* Prints "COMMAND: message" and where to find help. Returns CLI_BAD_USAGE. */
 int cli_usage_error(const char *command, const char *format, ...)

@@ -13,6 +13,7 @@ static const struct command {
     {"nmf", "factor a nonnegative matrix", cli_nmf},
     {"rate", "rate players through time from their results", cli_rate},
     {"linear", "learn a linear model, as Vowpal Wabbit does", cli_linear},
+    {"density", "estimate densities and classify on sparse grids", cli_density},
 #endif
     {"run", "start a program on several processes", cli_run},
     {"info", "show what covey finds on this machine", cli_info},

@@ -22,7 +22,7 @@ typedef struct row_label {
     double number;
 } row_label;
 
-covey_status rows_open(const char *path, const covey_table_options *options, row_reader **reader);
+covey_status rows_open(const char *path, const covey_table_options *options, row_reader **opened);
 void rows_close(row_reader *reader);
 
 row_columns rows_columns(const row_reader *reader);

@@ -18,3 +18,8 @@ covey_add_isa_sources(covey-learn NAME rate-kernels SOURCES rate/kernels/sweep.c
 
 covey_add_isa_sources(covey-learn NAME linear-kernels SOURCES linear/kernels/table.c
                       OPTIONS -ffp-contract=fast -fno-math-errno)
+
+# The density learner loads OpenBLAS when it first fits; see density/lapack.h.
+target_link_libraries(covey-learn PRIVATE ${CMAKE_DL_LIBS} Threads::Threads)
+covey_add_isa_sources(covey-learn NAME density-kernels SOURCES density/kernels/sweep.c
+                      OPTIONS -ffp-contract=off -fno-trapping-math -fopenmp-simd)

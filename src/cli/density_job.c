@@ -1,0 +1,178 @@
+#include "cli/density.h"
+
+#include <covey/system.h>
+#include <math.h>
+#include <sys/stat.h>
+
+enum { MAX_CLASSES_SHOWN = 20 };
+
+typedef struct job {
+    density_request *request;
+    covey_group *group;
+    bool root;
+    covey_density *given, *fitted;
+    covey_outputs outputs;
+    covey_timing *timing;
+} job;
+
+static covey_status run_job(covey_group *group, void *request, covey_status (*run)(job *)) {
+    job self = {.request = request, .group = group, .root = covey_rank(group) == 0};
+    covey_status status = covey_outputs_commit(&self.outputs, run(&self));
+    covey_density_free(self.given);
+    covey_density_free(self.fitted);
+    covey_timing_free(self.timing);
+    return status;
+}
+
+static covey_status load_given(job *self) {
+    const char *path = self->request->model;
+    return self->root && path ? covey_density_load(path, &self->given) : COVEY_OK;
+}
+
+/* So that a long fit does not fail at its end. Opening a pipe would be seen at its other end. */
+static covey_status try_output(const char *path) {
+    struct stat file;
+    if (!path || (!stat(path, &file) && S_ISFIFO(file.st_mode))) return COVEY_OK;
+    covey_outputs trial = {0};
+    FILE *out;
+    covey_status status = covey_outputs_open(&trial, path, &out);
+    covey_outputs_commit(&trial, COVEY_ERR_ABORTED);
+    return status;
+}
+
+static covey_status show_progress(const covey_density_progress *progress, void *common) {
+    if (progress->rank == 0)
+        learner_progress(common, "step %d, batch %zu of %zu", progress->step, progress->batch + 1,
+                         progress->batches);
+    return COVEY_OK;
+}
+
+/* JSON holds only valid UTF-8, and a label is whatever the file had. */
+static json_t *json_label(const char *label) {
+    json_t *text = json_string(label);
+    return text ? text : json_null();
+}
+
+static json_t *fit_summary(const covey_density *model, const covey_density_result *result) {
+    const covey_density_info info = covey_density_describe(model);
+    json_t *classes = json_array(), *validation = json_array();
+    for (size_t c = 0; c < info.classes; c++) {
+        covey_density_class_info own = covey_density_class(model, c);
+        json_array_append_new(classes, json_pack("{so sI sI sf so}", "label", json_label(own.label),
+                                                 "rows", (json_int_t)own.rows, "points",
+                                                 (json_int_t)own.points, "prior", own.prior,
+                                                 "integral", learner_json_number(own.integral)));
+    }
+    for (int i = 0; i < result->lambda_count; i++)
+        json_array_append_new(validation, json_pack("{sf so}", "lambda", result->lambdas[i], "loss",
+                                                    learner_json_number(result->losses[i])));
+    return json_pack("{sI sI sI ss si sf si sI sb so so}", "rows", (json_int_t)result->rows,
+                     "rows_outside", (json_int_t)result->rows_outside, "features",
+                     (json_int_t)info.features, "basis", density_basis_name((int)info.basis),
+                     "level", info.level, "lambda", info.lambda, "refinement_steps", result->steps,
+                     "stale_batches", (json_int_t)result->stale_batches, "factor_was_stored",
+                     result->factor_was_stored, "classes", classes, "cross_validation", validation);
+}
+
+static void print_fit(const learner *common, const covey_density *model,
+                      const covey_density_result *result) {
+    const covey_density_info info = covey_density_describe(model);
+    if (result->ignored_columns)
+        fprintf(stderr, "%s: %zu of the columns hold names or totals, and are not features\n",
+                common->command, result->ignored_columns);
+    if (result->rows_outside)
+        fprintf(stderr, "%s: %zu of the rows lie outside the model's box, and were moved onto it\n",
+                common->command, result->rows_outside);
+    if (common->quiet) return;
+    printf("%zu rows, %zu features; level %d, %s basis, %s%slambda %.3g%s\n", result->rows,
+           info.features, info.level, density_basis_name((int)info.basis),
+           info.priors ? "" : "equal priors, ", info.normalised ? "normalised, " : "", info.lambda,
+           result->lambda_count ? " by cross-validation" : "");
+    for (size_t c = 0; c < info.classes && c < MAX_CLASSES_SHOWN; c++) {
+        covey_density_class_info own = covey_density_class(model, c);
+        fputs(info.labelled ? "class " : "density", stdout);
+        learner_print_text(stdout, own.label);
+        printf(": %zu rows, %zu points\n", own.rows, own.points);
+    }
+    if (info.classes > MAX_CLASSES_SHOWN)
+        printf("and %zu more classes\n", info.classes - MAX_CLASSES_SHOWN);
+}
+
+static covey_status prepare_fit(job *self) {
+    if (!self->root) return COVEY_OK;
+    COVEY_TRY(try_output(self->request->output));
+    COVEY_TRY(try_output(self->request->learner.summary_path));
+    return load_given(self);
+}
+
+static covey_status fit(job *self) {
+    density_request *request = self->request;
+    covey_density_options options = request->options;
+    options.on_batch = show_progress;
+    options.context = &request->learner;
+    covey_density_result result;
+    COVEY_TRY(covey_agree(self->group, prepare_fit(self)));
+    COVEY_TRY(covey_density_fit(self->group, &request->rows, &options, self->given, &self->fitted,
+                                &result));
+    COVEY_TRY(covey_timing_gather(self->group, &self->timing));
+    if (!self->root) return COVEY_OK;
+    learner_clear_progress(&request->learner);
+    FILE *out;
+    COVEY_TRY(covey_outputs_open(&self->outputs, request->output, &out));
+    COVEY_TRY(covey_density_write(self->fitted, out));
+    print_fit(&request->learner, self->fitted, &result);
+    return learner_write_summary(&request->learner, self->timing, result.read_seconds,
+                                 result.fit_seconds, fit_summary(self->fitted, &result),
+                                 &self->outputs);
+}
+
+static covey_status load_and_open(job *self, FILE **out) {
+    if (!self->root) return COVEY_OK;
+    COVEY_TRY(load_given(self));
+    *out = stdout;
+    const char *path = self->request->output;
+    return path ? covey_outputs_open(&self->outputs, path, out) : COVEY_OK;
+}
+
+static covey_status predict(job *self) {
+    const density_request *request = self->request;
+    covey_density_table table = {NULL, request->probabilities, request->densities};
+    covey_density_tally tally;
+    COVEY_TRY(covey_agree(self->group, load_and_open(self, &table.out)));
+    COVEY_TRY(covey_density_share(self->group, &self->given));
+    COVEY_TRY(covey_phase_begin(self->group, "predict"));
+    COVEY_TRY(covey_density_predict_file(self->group, self->given, &request->rows, &table, &tally));
+    COVEY_TRY(covey_phase_end(self->group));
+    COVEY_TRY(covey_timing_gather(self->group, &self->timing));
+    if (!self->root) return COVEY_OK;
+    const double accuracy = tally.labelled ? (double)tally.correct / (double)tally.labelled : NAN;
+    FILE *messages = request->output ? stdout : stderr;
+    if (!request->learner.quiet && tally.labelled)
+        fprintf(messages, "accuracy %.4f: %zu of %zu rows\n", accuracy, tally.correct,
+                tally.labelled);
+    else if (!request->learner.quiet)
+        fprintf(messages, "%zu rows\n", tally.rows);
+    json_t *results = json_pack("{so sI sI sI}", "accuracy", learner_json_number(accuracy), "rows",
+                                (json_int_t)tally.rows, "labelled", (json_int_t)tally.labelled,
+                                "correct", (json_int_t)tally.correct);
+    return learner_write_summary(&request->learner, self->timing, tally.read_seconds,
+                                 tally.predict_seconds, results, &self->outputs);
+}
+
+static covey_status export(job *self) {
+    FILE *out = NULL;
+    COVEY_TRY(load_and_open(self, &out));
+    return self->root ? covey_density_export(self->given, out) : COVEY_OK;
+}
+
+covey_status density_fit_job(covey_group *group, void *request) {
+    return run_job(group, request, fit);
+}
+
+covey_status density_predict_job(covey_group *group, void *request) {
+    return run_job(group, request, predict);
+}
+
+covey_status density_export_job(covey_group *group, void *request) {
+    return run_job(group, request, export);
+}

@@ -1,0 +1,122 @@
+#include "learn/density/columns.h"
+
+#include "data/block.h"
+#include "data/stream.h"
+
+#include <strings.h>
+
+static bool is_feature(const column_choice *choice, size_t column) {
+    for (size_t k = 0; k < smaller(choice->count, MAX_DIMS); k++)
+        if (choice->features[k] == column) return true;
+    return false;
+}
+
+/* The first column so titled that is no feature yet; failing that, in any letter case. */
+static size_t find_title(const row_reader *reader, const column_choice *choice, const char *title) {
+    for (int exact = 1; exact >= 0 && *title; exact--)
+        for (size_t column = 0; column < rows_columns(reader).width; column++)
+            if (!(exact ? strcmp : strcasecmp)(rows_title(reader, column), title) &&
+                !is_feature(choice, column))
+                return column;
+    return NO_COLUMN;
+}
+
+static covey_status find_label(const row_reader *reader, const char *name, size_t *column) {
+    const size_t width = rows_columns(reader).width;
+    char *end;
+    size_t number = strtoull(name, &end, 10);
+    *column = find_title(reader, &(column_choice){0}, name);
+    if (*column == NO_COLUMN && !*end && number && number <= width) *column = number - 1;
+    if (*column != NO_COLUMN) return COVEY_OK;
+    return BAD_DATA("there is no column \"%.60s\"; give a title, or a number from 1 to %zu", name,
+                    width);
+}
+
+static void take_all_but(const row_reader *reader, size_t label, column_choice *choice) {
+    const row_columns columns = rows_columns(reader);
+    choice->label = label;
+    choice->count = 0;
+    for (size_t column = columns.first_value; column < columns.values_end; column++) {
+        if (column == label) continue;
+        if (choice->count < MAX_DIMS) choice->features[choice->count] = column;
+        choice->count++;
+    }
+}
+
+/* Takes the model's features if any of their titles is there; otherwise takes none. */
+static covey_status match_titles(const row_reader *reader, const covey_density *model,
+                                 column_choice *choice) {
+    const char *missing = NULL;
+    for (size_t k = 0; k < model->points.dims; k++) {
+        size_t column = find_title(reader, choice, model->titles[k]);
+        if (column != NO_COLUMN)
+            choice->features[choice->count++] = column;
+        else if (*model->titles[k])
+            missing = model->titles[k];
+    }
+    if (missing && choice->count)
+        return BAD_DATA("there is no column \"%.60s\", which the model was trained on", missing);
+    if (choice->count < model->points.dims) choice->count = 0;
+    return COVEY_OK;
+}
+
+static covey_status match_model(const row_reader *reader, const covey_density *model, size_t given,
+                                bool wants_label, column_choice *choice) {
+    const size_t dims = model->points.dims, width = rows_columns(reader).width;
+    COVEY_TRY(match_titles(reader, model, choice));
+    const bool by_title = choice->count;
+    const size_t labels[] = {given, find_title(reader, choice, model->titles[dims]),
+                             !by_title && width == model->file_width ? model->label_column
+                                                                     : NO_COLUMN,
+                             by_title ? NO_COLUMN : width - 1};
+    for (size_t i = 0; i < (given != NO_COLUMN ? 1 : wants_label ? 4 : 0); i++) {
+        if (labels[i] >= width) continue;
+        choice->label = labels[i];
+        if (!by_title) take_all_but(reader, labels[i], choice);
+        if (choice->count == dims) return COVEY_OK;
+    }
+    choice->label = NO_COLUMN;
+    if (!by_title) take_all_but(reader, given, choice);
+    if (choice->count == dims) return COVEY_OK;
+    return BAD_DATA("the model has %zu features, and the file has %zu columns of numbers", dims,
+                    choice->count);
+}
+
+covey_status columns_choose(const row_reader *reader, const covey_density_rows *rows,
+                            const covey_density *model, column_choice *choice) {
+    size_t label = NO_COLUMN;
+    choice->count = 0;
+    if (rows->label_column && !rows->unlabelled)
+        COVEY_TRY(find_label(reader, rows->label_column, &label));
+    if (model)
+        return match_model(reader, model, label, model->labelled && !rows->unlabelled, choice);
+    if (label == NO_COLUMN && !rows->unlabelled) label = rows_columns(reader).width - 1;
+    take_all_but(reader, label, choice);
+    if (choice->count > MAX_DIMS)
+        return BAD_DATA("there are %zu features, and the limit is %d", choice->count, MAX_DIMS);
+    if (choice->count) return COVEY_OK;
+    return BAD_DATA("there is no column of numbers besides the label; for a density of rows "
+                    "without labels, give --label none");
+}
+
+covey_status matrix_rows(const covey_matrix *matrix, size_t first, size_t count, double *rows) {
+    const size_t dims = matrix->columns;
+    if (matrix->layout == COVEY_DENSE_ROWS && matrix->type == COVEY_F64 &&
+        (!matrix->stride || matrix->stride == dims))
+        memcpy(rows, (const double *)matrix->values + first * dims, count * dims * sizeof *rows);
+    else
+        for (size_t i = 0; i < count; i++)
+            for (size_t k = 0; k < dims; k++) rows[i * dims + k] = matrix_get(matrix, first + i, k);
+    /* Only an exponent of all ones carries into the sign; unlike isfinite, this is vectorised. */
+    uint64_t carries = 0;
+    for (size_t i = 0; i < count * dims; i++) {
+        uint64_t bits;
+        memcpy(&bits, &rows[i], sizeof bits);
+        carries |= (bits & INT64_MAX) + (1ULL << 52);
+    }
+    for (size_t i = 0; carries >> 63 && i < count * dims; i++)
+        if (!isfinite(rows[i]))
+            return BAD_DATA("row %zu, column %zu is %g, which is not a finite number",
+                            first + i / dims + 1, i % dims + 1, rows[i]);
+    return COVEY_OK;
+}

@@ -1,0 +1,20 @@
+/* Which of a file's columns are the features, and which is the label. */
+#ifndef COVEY_LEARN_DENSITY_COLUMNS_H
+#define COVEY_LEARN_DENSITY_COLUMNS_H
+
+#include "data/rows.h"
+#include "learn/density/model.h"
+
+typedef struct column_choice {
+    size_t features[MAX_DIMS], count;
+    size_t label; /* or NO_COLUMN */
+} column_choice;
+
+/* With a model, finds its features, and its label if the file has it. */
+covey_status columns_choose(const row_reader *reader, const covey_density_rows *rows,
+                            const covey_density *model, column_choice *choice);
+
+/* Rows of a caller's matrix as packed doubles, all finite. */
+covey_status matrix_rows(const covey_matrix *matrix, size_t first, size_t count, double *rows);
+
+#endif

@@ -1,0 +1,82 @@
+#include "learn/density/labels.h"
+
+#include "data/model_file.h"
+#include "data/number.h"
+#include "data/stream.h"
+
+/* Numbers come before text. */
+static int label_order(row_label a, row_label b) {
+    if (a.text && b.text) return strcmp(a.text, b.text);
+    if (a.text || b.text) return a.text ? 1 : -1;
+    return (a.number > b.number) - (a.number < b.number);
+}
+
+/* SMALL_LABELS if it has no place among them. */
+static size_t small_place(row_label label) {
+    if (label.text || !(label.number >= -1 && label.number < SMALL_LABELS - 1)) return SMALL_LABELS;
+    int whole = (int)label.number;
+    return whole == label.number ? (size_t)whole + 1 : SMALL_LABELS;
+}
+
+static size_t lower_bound(const label_table *table, row_label label) {
+    size_t low = 0;
+    for (size_t high = table->count; low < high;) {
+        size_t middle = (low + high) / 2;
+        if (label_order(table->entries[middle].key, label) < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+uint32_t labels_find(const label_table *table, row_label label) {
+    size_t place = small_place(label);
+    if (place < SMALL_LABELS) return table->small[place] - 1U;
+    place = lower_bound(table, label);
+    bool found = place < table->count && !label_order(table->entries[place].key, label);
+    return found ? table->entries[place].id : UINT32_MAX;
+}
+
+/* 0.1 rather than 0.10000000000000001. printf writes the locale's decimal mark. */
+static char *number_name(double number) {
+    char text[NUMBER_TEXT_BYTES];
+    snprintf(text, sizeof text, "%.15g", number + 0.0);
+    char *comma = strchr(text, ',');
+    if (comma) *comma = '.';
+    if (label_order(row_label_from_text(text), (row_label){NULL, number}))
+        format_number(number, COVEY_F64, text);
+    return strdup(text);
+}
+
+covey_status labels_add(label_table *table, row_label label, uint32_t *id) {
+    if ((*id = labels_find(table, label)) != UINT32_MAX) return COVEY_OK;
+    if (table->count == COVEY_DENSITY_MAX_CLASSES)
+        return BAD_DATA("there are more than %d labels; name the labels' column with --label, or "
+                        "give --label none for a density",
+                        COVEY_DENSITY_MAX_CLASSES);
+    COVEY_TRY(grow_array(&table->entries, &table->room, table->count + 1, sizeof *table->entries));
+    char *name = label.text ? strdup(label.text) : number_name(label.number);
+    if (!name) return out_of_memory();
+    label_entry *place = table->entries + lower_bound(table, label);
+    memmove(place + 1, place, (size_t)(table->entries + table->count - place) * sizeof *place);
+    *id = (uint32_t)table->count++;
+    *place = (label_entry){{label.text ? name : NULL, label.number}, name, *id};
+    if (small_place(label) < SMALL_LABELS) table->small[small_place(label)] = (uint16_t)(*id + 1);
+    return COVEY_OK;
+}
+
+covey_status labels_add_model(label_table *table, const covey_density *model) {
+    for (size_t c = 0; c < model->class_count; c++) {
+        uint32_t id;
+        COVEY_TRY(labels_add(table, row_label_from_text(model->classes[c].label), &id));
+        if (id != c) return model_damaged();
+    }
+    return COVEY_OK;
+}
+
+void labels_free(label_table *table) {
+    for (size_t i = 0; i < table->count; i++) free(table->entries[i].name);
+    free(table->entries);
+    *table = (label_table){0};
+}

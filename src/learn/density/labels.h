@@ -1,0 +1,30 @@
+/* The classes' labels. Each gets an id when first seen, and its class once all are known. */
+#ifndef COVEY_LEARN_DENSITY_LABELS_H
+#define COVEY_LEARN_DENSITY_LABELS_H
+
+#include "learn/density/columns.h"
+
+enum { SMALL_LABELS = 256 };
+
+typedef struct label_entry {
+    row_label key;
+    char *name;
+    uint32_t id;
+} label_entry;
+
+/* Start from {0}. */
+typedef struct label_table {
+    label_entry *entries; /* in order */
+    size_t count, room;
+    uint16_t small[SMALL_LABELS]; /* id + 1 of the whole numbers from -1 */
+} label_table;
+
+/* UINT32_MAX if it is not there. */
+uint32_t labels_find(const label_table *table, row_label label);
+covey_status labels_add(label_table *table, row_label label, uint32_t *id);
+
+/* The ids are the model's classes. */
+covey_status labels_add_model(label_table *table, const covey_density *model);
+void labels_free(label_table *table);
+
+#endif

@@ -1,0 +1,105 @@
+#include "learn/density/lapack.h"
+
+#include <dlfcn.h>
+#include <pthread.h>
+#include <sched.h>
+#include <string.h>
+
+typedef const int *number;
+typedef const char *flag;
+
+static struct {
+    void (*dpotrf_)(flag, number, double *, number, int *);
+    void (*dtrsv_)(flag, flag, flag, number, const double *, number, double *, number);
+    void (*dtrsm_)(flag, flag, flag, flag, number, number, const double *, const double *, number,
+                   double *, number);
+    void (*dgemm_)(flag, flag, number, number, number, const double *, const double *, number,
+                   const double *, number, const double *, double *, number);
+    void (*dsyrk_)(flag, flag, number, number, const double *, const double *, number,
+                   const double *, double *, number);
+    int (*openblas_get_num_threads)(void);
+    void (*openblas_set_num_threads)(int);
+} blas;
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static bool loaded;
+static int users, program_threads;
+
+/* As it loads, OpenBLAS starts a spinning thread for each further core in the caller's affinity
+ * mask. Its environment variable would stop that too, but setenv is not safe among threads. */
+static void *open_without_threads(void) {
+    cpu_set_t all, one;
+    CPU_ZERO(&one);
+    CPU_SET(sched_getcpu(), &one);
+    bool narrowed =
+        !sched_getaffinity(0, sizeof all, &all) && !sched_setaffinity(0, sizeof one, &one);
+    void *library = dlopen("libopenblas.so.0", RTLD_LAZY | RTLD_LOCAL);
+    if (narrowed) sched_setaffinity(0, sizeof all, &all);
+    return library;
+}
+
+static bool find(void *library, const char *name, void *function) {
+    void *address = dlsym(library, name);
+    memcpy(function, &address, sizeof address);
+    return address;
+}
+
+static covey_status load(void) {
+    void *library = open_without_threads();
+#define FIND(name) find(library, #name, &blas.name)
+    loaded = library && FIND(dpotrf_) && FIND(dtrsv_) && FIND(dtrsm_) && FIND(dgemm_) &&
+             FIND(dsyrk_) && FIND(openblas_get_num_threads) && FIND(openblas_set_num_threads);
+    if (loaded) return COVEY_OK;
+    return covey_set_error(COVEY_ERR_SYSTEM, "fitting a density needs OpenBLAS: %s", dlerror());
+}
+
+/* A program that had loaded OpenBLAS itself gets its threads back when the last fit ends. */
+covey_status lapack_enter(void) {
+    pthread_mutex_lock(&lock);
+    covey_status status = loaded ? COVEY_OK : load();
+    if (loaded && !users++) {
+        program_threads = blas.openblas_get_num_threads();
+        blas.openblas_set_num_threads(1);
+    }
+    pthread_mutex_unlock(&lock);
+    return status;
+}
+
+void lapack_leave(void) {
+    pthread_mutex_lock(&lock);
+    if (!--users) blas.openblas_set_num_threads(program_threads);
+    pthread_mutex_unlock(&lock);
+}
+
+#define INT(size) (&(int){(int)(size)})
+static const double plus_one = 1, minus_one = -1;
+
+bool lapack_cholesky(size_t n, double *a, size_t lda) {
+    int info = 0;
+    blas.dpotrf_("U", INT(n), a, INT(lda), &info);
+    return !info;
+}
+
+void lapack_solve(bool transposed, size_t n, size_t columns, const double *u, size_t ldu, double *b,
+                  size_t ldb) {
+    enum { FEW = 2 }; /* dtrsm first copies U, which takes longer than this many columns do */
+    flag how = transposed ? "T" : "N";
+    if (!n) return;
+    if (columns > FEW)
+        blas.dtrsm_("L", "U", how, "N", INT(n), INT(columns), &plus_one, u, INT(ldu), b, INT(ldb));
+    else
+        for (size_t j = 0; j < columns; j++)
+            blas.dtrsv_("U", how, "N", INT(n), u, INT(ldu), b + j * ldb, INT(1));
+}
+
+void lapack_subtract_product(bool transposed, size_t m, size_t n, size_t inner, const double *a,
+                             size_t lda, const double *b, size_t ldb, double *c, size_t ldc) {
+    if (m && n && inner)
+        blas.dgemm_(transposed ? "T" : "N", "N", INT(m), INT(n), INT(inner), &minus_one, a,
+                    INT(lda), b, INT(ldb), &plus_one, c, INT(ldc));
+}
+
+void lapack_subtract_square(size_t n, size_t inner, const double *a, size_t lda, double *c,
+                            size_t ldc) {
+    blas.dsyrk_("U", "T", INT(n), INT(inner), &minus_one, a, INT(lda), &plus_one, c, INT(ldc));
+}

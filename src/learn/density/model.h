@@ -1,0 +1,82 @@
+/* What a model holds.
+ *
+ * All classes draw their points from one set, to which points are only ever added. Every class has
+ * sums for all of them. So one sweep over a batch serves all grids, and a result from an older grid
+ * is still right for the ids that it covers. */
+#ifndef COVEY_LEARN_DENSITY_MODEL_H
+#define COVEY_LEARN_DENSITY_MODEL_H
+
+#include "learn/density/layout.h"
+
+typedef struct density_class {
+    char *label;
+    size_t rows;
+    double weight; /* the rows, less what is forgotten */
+    double *sums;  /* by id */
+    size_t count;  /* of its grid's points, which have: */
+    uint32_t *ids;
+    double *alpha;
+
+    /* Set by model_prepare. */
+    double prior, integral;
+    double gain; /* from the sum of its functions to its density in the unit cube */
+} density_class;
+
+struct covey_density {
+    covey_density_basis basis;
+    int level; /* the first points are this level's regular grid */
+    bool labelled, priors, normalised;
+    double lambda;
+    double low[MAX_DIMS], width[MAX_DIMS];
+    char *titles[MAX_DIMS + 1];      /* of the features and then the label; "" for none */
+    size_t file_width, label_column; /* in the first training file */
+    point_set points;
+    density_class *classes;
+    size_t class_count;
+
+    /* Set by model_prepare. */
+    layout layout;
+    double *coefficients; /* as the kernel takes them */
+};
+
+/* Gives a class the regular grid, and zeros. */
+covey_status class_start(density_class *self, const covey_density *model);
+void class_free(density_class *self);
+
+/* Whether a class's grid starts with the first `count` ids. */
+bool class_starts_with(const density_class *self, size_t count);
+
+/* Readies a model for evaluation after its grids or coefficients have changed. */
+covey_status model_prepare(covey_density *model);
+
+/* Evaluates rows in the features' units, or with `in_cube` in the unit cube. Each gives a value per
+ * class and then a scale, by which they become the sums of the classes' functions. */
+covey_status model_evaluate(const covey_density *model, const double *rows, size_t count,
+                            bool in_cube, double *values);
+
+/* The same at the first `count` of `ids`' points. */
+covey_status model_evaluate_points(const covey_density *model, const uint32_t *ids, size_t count,
+                                   double *values);
+
+/* The first class with the largest prior times density, given one row of such values. */
+size_t model_choose(const covey_density *model, const double *values);
+
+/* From one row of such values, a class's density in the features' units. */
+static inline double class_density(const covey_density *model, const double *values, size_t c,
+                                   double volume) {
+    return values[c] * values[model->class_count] * model->classes[c].gain / volume + 0.0;
+}
+
+double model_volume(const covey_density *model);
+
+static inline shape model_shape(const covey_density *model) {
+    return model->basis == COVEY_DENSITY_HAT ? SHAPE_HAT : SHAPE_MODIFIED;
+}
+
+static inline double dot(const double *a, const double *b, size_t count) {
+    double sum = 0;
+    for (size_t i = 0; i < count; i++) sum += a[i] * b[i];
+    return sum;
+}
+
+#endif

@@ -1,0 +1,142 @@
+"""Files, outputs and refusals."""
+
+import gzip
+import subprocess
+import unittest
+
+import numpy as np
+from density_harness import COVEY, CommandTest, blobs
+
+ROWS = blobs(90, 3).round(2)
+QUICK = "--level", 3, "--lambda", 0.01
+ARFF = """% a comment
+@Relation 'some rows'
+@ATTRIBUTE name string
+@attribute 'first one' NUMERIC
+@attribute\tb\treal % a comment
+@attribute "c" numeric
+@attribute class{'no, never',yes}
+
+@data
+"""
+
+
+def text(form, header="", labels=("0", "1"), rows=ROWS):
+    return header + "".join(form.format(*row[:3], labels[int(row[3])]) for row in rows.tolist())
+
+
+class Files(CommandTest):
+    def test_formats_give_the_same_model(self):
+        self.fit(ROWS, *QUICK)
+        expected = self.grids()
+        words = "'no, never'", "yes"
+        sparse = text("{{0 r, 1 {}, 2 {},3 {}, 4 {}}}\n", ARFF, words).replace(
+            f", 4 {words[0]}", ""
+        )
+        for name, (contents, *options) in {
+            "Fortran order": [np.asfortranarray(ROWS.astype(">f8"))],
+            "no header": [text("{},{},{},{}\n", labels=("a", "b"))],
+            "gzip, read again": [gzip.compress(text("{} {} {} {}\n").encode()), "--cache", 0],
+            "array, read again": [np.asfortranarray(ROWS), "--cache", 0],
+            "pandas": [text("{},{},{},{}\n", "0,1,2,label\n", ("-1.0", "1e0"))],
+            "spreadsheet": [
+                text("{};{};{};{}\r\n\r\n", "\ufeffMy rows\r\na;b;c;y\r\n").replace(".", ",")
+            ],
+            "label first": [text("{3},{0},{1},{2}\n", "Kind,a,b,c\n", "ab"), "--label", "kind"],
+            "names and totals": [
+                text("r,{},{},{},{}\n", "id,a,b,c,y\n") + "Total,{},{},{},{}".format(*ROWS.sum(0))
+            ],
+            "ARFF": [text("'it\\'s', {},{} ,{},{} % note\n", ARFF, words), "--cache", 0],
+            "sparse ARFF": [sparse],
+        }.items():
+            with self.subTest(name):
+                self.fit(contents, *QUICK, *options)
+                self.assertEqual(self.grids(), expected)
+
+    def test_predictions_match_columns_by_title(self):
+        labels = "=1+1", "b"
+        self.fit(text("{},{},{},{}\n", "a,b,c,y\n", labels), *QUICK)
+        summary, table = self.predict(text("{},{},{},{}\n", labels=labels))
+        predictions = [row[0] for row in table[1:]]
+        self.assertEqual(set(predictions), {"'=1+1", "b"})
+        right = [(name == "b") == row[3] for name, row in zip(predictions, ROWS, strict=True)]
+        self.assertEqual(summary["accuracy"], np.mean(right))
+        again, table = self.predict(text("r,{2},{3},{0},7,{1}\n", "id,C,Y,A,other,B\n", labels))
+        self.assertEqual(table, [["id", "prediction"]] + [["r", name] for name in predictions])
+        self.assertEqual(again["accuracy"], summary["accuracy"])
+        bare, table = self.predict(ROWS[:, :3])
+        self.assertEqual([row[0] for row in table[1:]], predictions)
+        self.assertIsNone(bare["accuracy"])
+        for rows, words in (
+            (text("{},{},{}\n", "a,b,d\n"), 'no column "c"'),
+            (ROWS[:, :2], "3 feat"),
+        ):
+            process = self.covey("predict", self.model, self.save(rows), status=1)
+            self.assertIn(words, process.stderr)
+
+    def test_a_stored_factor(self):
+        for name, *options in ["plain"], ["dense", "--refine", 1, "--coarsen", 2]:
+            options += [*QUICK, "--factor", self.folder / name]
+            self.assertFalse(self.fit(ROWS, *options)["factor_was_stored"])
+            first = self.model.read_bytes()
+            self.assertTrue(self.fit(ROWS, *options)["factor_was_stored"])
+            self.assertEqual(self.model.read_bytes(), first)
+        other = "--level", 3, "--lambda", 0.5, "--factor"
+        self.assert_refused(
+            ROWS, "plain: this factor .* lambda 0.01", *other, self.folder / "plain"
+        )
+        self.assert_refused(ROWS, "not of covey factor", *other, self.model)
+
+    def test_bad_rows_leave_the_old_model(self):
+        self.fit(ROWS, *QUICK)
+        clean = text("{},{},{},{}\n", "a,b,c,y\n")
+        arff = text("r,{},{},{},yes\n", ARFF)
+        holed = ROWS.copy()
+        holed[70, 1] = np.inf
+        for rows, words, *options in [
+            (clean + "1,,3,0\n", r"rows: line 92, column 2 \(b\) is empty"),
+            (clean + "1,x,3,0\n", "line 92, column 2.*not a number"),
+            (clean + "1,1e999,3,0\n", "line 92, column 2.*too large"),
+            (clean + "1,2,3\n", "line 92 has no label"),
+            (clean + "1,2,3,0,5\n", "line 92 has 5 cells"),
+            (clean, 'no column "z"', "--label", "z"),
+            (arff + "r,1,?,3,yes\n", "line 100, column 3.*missing"),
+            (arff + "r,1,2,yes\n", "line 100 has 4 values"),
+            (arff + "r,1,2,3,yes,{2}\n", "line 100.*weights"),
+            (arff + "{9 1}\n", "line 100.*index"),
+            (arff + "'r,1,2,3,yes\n", "line 100.*quote"),
+            (ARFF, "no rows"),
+            ("", "empty"),
+            (holed, "row 71, column 2 is inf"),
+            (ROWS[:, :3], "--label none"),
+            (ROWS * [9, 9, 9, 1], "outside the unit cube", "--scale", "none"),
+            (ROWS, r"level 25 in 3 .* \d{11} points.*; level 1\d, with \d+ points", "--level", 25),
+        ]:
+            with self.subTest(words):
+                self.assert_refused(rows, words, *options)
+
+    def test_bad_usage(self):
+        for words, *options in [
+            ("hat, modified", "--basis", "cubic"),
+            ("level is 1 to", "--level", 0),
+            ("lambda is 0 or more", "--lambda", -1),
+            ("--lambda is auto", "--lambda", "1;2"),
+            ("forgetting", "--forget", "nan"),
+            ("two classes", "--label", "none", "--refine", 1, "--score", "data"),
+            ("the model fixes", "--from", "old", "--level", 3),
+            ("replace an input", "--summary", self.folder / "rows"),
+        ]:
+            with self.subTest(words):
+                self.assert_refused(ROWS, words, *options, status=2)
+
+    def test_processes_write_what_threads_write(self):
+        self.fit(ROWS, "--refine", 1, "--level", 2, "--batch", 10, "-n", 1)
+        other = self.folder / "other"
+        words = ["fit", self.folder / "rows", "-o", other, "--refine", 1, "--level", 2]
+        words = [COVEY, "run", "-n", 3, COVEY, "density", *words, "--batch", 10, "--quiet"]
+        subprocess.run(list(map(str, words)), check=True)
+        self.assertEqual(other.read_bytes(), self.model.read_bytes())
+
+
+if __name__ == "__main__":
+    unittest.main()
