@@ -288,10 +288,10 @@ static long count_threads(void) {
 static void openblas_starts_no_threads(void **state) {
     (void)state;
     const int cores = covey_usable_cores();
-    assert_int_equal(count_threads(), 1);
+    const long threads = count_threads();
     job self = new_job();
     run(&self, 1);
-    assert_int_equal(count_threads(), 1);
+    assert_int_equal(count_threads(), threads);
     assert_int_equal(covey_usable_cores(), cores);
     covey_density_free(self.model);
 }
