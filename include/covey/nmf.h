@@ -37,6 +37,7 @@ COVEY_API void covey_nmf_input_free(covey_nmf_input *input);
 
 typedef struct covey_nmf_input_info {
     size_t rows, columns, entries; /* entries: those stored */
+    double norm;                   /* ||A||, the root of the sum of squares */
     bool sparse;
     int grid_rows, grid_columns;
     const covey_names *row_names, *column_names; /* empty except on rank 0 */

@@ -204,6 +204,7 @@ covey_nmf_input_info covey_nmf_describe(const covey_nmf_input *input) {
     return (covey_nmf_input_info){.rows = block->rows.size,
                                   .columns = block->columns.size,
                                   .entries = input->entries,
+                                  .norm = sqrt(input->squares) / input->scale,
                                   .sparse = block->sparse,
                                   .grid_rows = (int)block->rows.parts,
                                   .grid_columns = (int)block->columns.parts,
