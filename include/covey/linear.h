@@ -134,6 +134,7 @@ typedef struct covey_linear_options {
     uint64_t holdout_after;  /* not 0: instead, all that follow this many */
     int early_terminate;     /* passes without a better holdout loss; 0: never stop */
 
+    bool free_constant; /* L-BFGS leaves the intercepts out of the penalty */
     int history;        /* of L-BFGS */
     double termination; /* L-BFGS stops after three steps with less relative gain */
 

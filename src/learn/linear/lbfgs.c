@@ -65,14 +65,16 @@ static covey_status allocate(solver *self) {
 
 static covey_status evaluate(solver *self, point *at) {
     COVEY_TRY(objective_evaluate(self->problem, at->weights, at->gradient));
-    double l2 = self->options->l2, squares = 0;
+    size_t first = (size_t)covey_rank(self->problem->group) * self->width;
+    double squares = 0;
     for (size_t i = 0; i < self->width; i++) {
-        at->gradient[i] += l2 * at->weights[i];
-        squares += at->weights[i] * at->weights[i];
+        double pull = l2_at(self->problem, first + i) * at->weights[i];
+        at->gradient[i] += pull;
+        squares += pull * at->weights[i];
     }
     COVEY_TRY(sum_over_ranks(self, &squares, 1));
     const evaluation *sums = &self->problem->sums;
-    at->value = sums->loss + l2 / 2 * squares;
+    at->value = sums->loss + squares / 2;
     at->holdout_loss = sums->holdout_weight > 0 ? sums->holdout_loss / sums->holdout_weight : NAN;
     self->passes++;
     return COVEY_OK;

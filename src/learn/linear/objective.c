@@ -1,6 +1,7 @@
 #include "learn/linear/objective.h"
 
 #include "learn/agree.h"
+#include "learn/linear/hash.h"
 #include "learn/linear/run.h"
 
 #include <covey/collectives.h>
@@ -139,6 +140,16 @@ static covey_status list_used_slots(objective *self, uint64_t *bits) {
     return unite_slots(self->group, model, bits, &self->used);
 }
 
+static void free_constant(objective *self) {
+    const slot_map map = self->model->map;
+    const uint32_t constant = (uint32_t)CONSTANT_HASH << map.shift & map.mask;
+    for (size_t i = 0; map.constant && i < self->used.count; i++) {
+        if (self->used.slots[i] != constant) continue;
+        self->first_free = i;
+        self->free_count = self->model->outputs;
+    }
+}
+
 covey_status objective_prepare(objective *self) {
     const covey_linear *model = self->model;
     size_t ranks = (size_t)covey_size(self->group);
@@ -153,6 +164,7 @@ covey_status objective_prepare(objective *self) {
     array_free(bits);
     COVEY_TRY(status);
 
+    if (self->options->free_constant) free_constant(self);
     self->width = round_to_lanes(divide_up(self->used.count, ranks));
     COVEY_TRY(agree(self->group, array_alloc(&self->widths, ranks, sizeof(size_t))));
     for (size_t i = 0; i < ranks; i++) self->widths[i] = self->width;

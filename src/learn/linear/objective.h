@@ -22,15 +22,20 @@ typedef struct objective {
     size_t first_batch, batch_step; /* this rank's part of the store */
 
     slot_list used;
-    size_t width;   /* of a slice; a multiple of MAX_LANES */
-    size_t *widths; /* the same, once for each rank */
-    double *whole;  /* room for all slices */
+    size_t first_free, free_count; /* the places in `used` that bear no penalty */
+    size_t width;                  /* of a slice; a multiple of MAX_LANES */
+    size_t *widths;                /* the same, once for each rank */
+    double *whole;                 /* room for all slices */
     struct cell *cells;
     walker walker;
     buffer scratch;
     evaluation sums;
     struct block_sum *block;
 } objective;
+
+static inline double l2_at(const objective *self, size_t place) {
+    return place - self->first_free < self->free_count ? 0 : self->options->l2;
+}
 
 /* The fields down to batch_step are set. Finds the slots in use, and the sums but for the losses.
  */

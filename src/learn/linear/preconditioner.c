@@ -54,9 +54,10 @@ static double dot(const double *a, const double *b, size_t count) {
 }
 
 /* `exact` is the diagonal from all examples, which stands in where the sample fell far short. */
-static void factorise(double *matrix, size_t count, const double *exact, double l2) {
-    for (size_t i = 0; i < count; i++) {
-        double *row = matrix + i * count;
+static void factorise(const preconditioner *self, const double *exact) {
+    double *matrix = self->factor;
+    for (size_t i = 0, count = self->count; i < count; i++) {
+        double *row = matrix + i * count, l2 = l2_at(self->problem, self->positions[i]);
         for (size_t j = 0; j < i; j++)
             row[j] = (row[j] - dot(row, matrix + j * count, j)) / matrix[j * count + j];
         double diagonal = row[i] < exact[i] / 2 ? exact[i] : row[i];
@@ -90,7 +91,7 @@ covey_status preconditioner_make(preconditioner *self, objective *problem,
     COVEY_TRY(objective_block(problem, self->positions, self->count,
                               (uint64_t)ceil(examples / samples), self->factor));
     COVEY_TRY(collect_part(self, curvature));
-    factorise(self->factor, self->count, self->part, l2);
+    factorise(self, self->part);
 
     for (size_t i = 0; i < problem->width; i++)
         if (curvature[i] + l2 > 0)
