@@ -1,0 +1,211 @@
+"""Classification by densities on sparse grids."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, Literal
+
+# First, since it says what to install if scikit-learn is missing.
+from ._estimator import Array, Matrix, encode_batch, packed, reading, validated
+
+# isort: split
+import numpy as np
+from scipy.sparse import issparse
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.validation import check_is_fitted
+
+from . import _learn
+from ._errors import ArgumentError, DataError
+from ._learning import ranks_for
+
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from numpy.typing import ArrayLike
+
+# A value of X costs a fit about as much as this many cost the other learners.
+_WORK_PER_VALUE = 20
+
+
+class DensityClassifier(ClassifierMixin, BaseEstimator):
+    """Estimates each class's density on a sparse grid, and predicts the likeliest class.
+
+    It suits many rows with few features. The parameters are the options of `covey density fit`.
+
+    Parameters
+    ----------
+    level : int or None
+        Of the regular grid to start from. None suits it to the data.
+    alpha : float, sequence of floats or "auto"
+        The regularisation, lambda. Several values, or "auto", are cross-validated.
+    cv : int
+        Folds.
+    cv_loss : "error" or "l2"
+    basis : "auto", "hat" or "modified"
+    scale : "minmax" or "none"
+        With "none", the rows must lie in the unit cube.
+    priors : "auto", "data" or "equal"
+    normalise : "auto" or bool
+        Divide each density by its integral.
+    refine, refine_points, refine_threshold : int, int, float
+        Steps of refinement; the points that get children in each; and their least score.
+    refine_score : "surplus", "data" or "zero-crossing"
+    level_penalty : bool
+        Favour coarse points.
+    coarsen, coarsen_threshold : int, float
+        The leaves that may go in each step, and their highest score.
+    batch_size, forget : int, float
+        Each batch of rows shrinks the weight of earlier ones by the share `forget`.
+    n_jobs : int or None
+        Threads. None uses all cores, or fewer for small X.
+
+    Attributes
+    ----------
+    classes_, n_features_in_, feature_names_in_
+    class_count_, class_prior_, n_grid_points_ : by class
+    level_, basis_, alpha_ : as they were chosen
+    cv_alphas_, cv_losses_ : what cross-validation tried, if anything
+    n_rows_outside_ : rows of the last call that lay outside the model's box, and were moved onto it
+    """
+
+    __module__ = "covey"
+    _model: _learn.DensityModel
+    classes_: Array
+
+    def __init__(
+        self,
+        level: int | None = None,
+        *,
+        alpha: float | Sequence[float] | Literal["auto"] = "auto",
+        cv: int = 5,
+        cv_loss: str = "error",
+        basis: str = "auto",
+        scale: str = "minmax",
+        priors: str = "auto",
+        normalise: bool | Literal["auto"] = "auto",
+        refine: int = 0,
+        refine_points: int = 10,
+        refine_threshold: float = 0.0,
+        refine_score: str = "surplus",
+        level_penalty: bool = False,
+        coarsen: int = 0,
+        coarsen_threshold: float = 1.0,
+        batch_size: int = 4096,
+        forget: float = 0.0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.level = level
+        self.alpha = alpha
+        self.cv = cv
+        self.cv_loss = cv_loss
+        self.basis = basis
+        self.scale = scale
+        self.priors = priors
+        self.normalise = normalise
+        self.refine = refine
+        self.refine_points = refine_points
+        self.refine_threshold = refine_threshold
+        self.refine_score = refine_score
+        self.level_penalty = level_penalty
+        self.coarsen = coarsen
+        self.coarsen_threshold = coarsen_threshold
+        self.batch_size = batch_size
+        self.forget = forget
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Matrix, y: ArrayLike) -> DensityClassifier:
+        """Learns each class's density."""
+        return self._fit(X, y, None, None)
+
+    def partial_fit(
+        self, X: Matrix, y: ArrayLike, classes: ArrayLike | None = None
+    ) -> DensityClassifier:
+        """Learns from more rows. The first call fixes the classes, the grid's level and its box."""
+        return self._fit(X, y, classes, getattr(self, "_model", None))
+
+    def _fit(
+        self, X: Matrix, y: Any, given: ArrayLike | None, earlier: _learn.DensityModel | None
+    ) -> DensityClassifier:
+        X, y = validated(self, X, y, accept_sparse="csr", reset=earlier is None)
+        classes, places = encode_batch(y, self.classes_ if earlier else None, given)
+        ranks = ranks_for(self.n_jobs, X.size * _WORK_PER_VALUE)
+        with reading(self, X):
+            fit = _learn.density_fit(
+                _dense(X), places, self._alphas(), earlier, self._settings(), ranks
+            )
+        self._model = fit["model"]
+        self.classes_ = classes
+        labels, *figures = zip(*fit["classes"], strict=True)
+        # The model knows only the classes that it has seen.
+        self._seen = np.array(labels, dtype=np.intp)
+        self.class_count_, self.n_grid_points_, self.class_prior_ = (
+            self._by_class(np.array(figure)) for figure in figures
+        )
+        self.level_, self.basis_, self.alpha_ = fit["level"], fit["basis"], fit["alpha"]
+        self.cv_alphas_, self.cv_losses_ = (
+            np.frombuffer(fit["alphas"]),
+            np.frombuffer(fit["losses"]),
+        )
+        self.n_rows_outside_ = fit["rows_outside"]
+        return self
+
+    def _alphas(self) -> Array:
+        if isinstance(self.alpha, str) and self.alpha == "auto":
+            return np.empty(0)
+        alphas = np.ravel(self.alpha)
+        if alphas.dtype.kind not in "iuf" or not alphas.size:
+            raise ArgumentError(f"alpha must be 'auto', a number or several, not {self.alpha!r}")
+        return alphas.astype(np.float64)
+
+    def _settings(self) -> dict[str, Any]:
+        names = """level cv cv_loss basis scale priors normalise refine refine_points refine_score
+            refine_threshold level_penalty coarsen coarsen_threshold batch_size forget"""
+        settings = {name: getattr(self, name) for name in names.split()}
+        if self.normalise in (True, False):
+            settings["normalise"] = "yes" if self.normalise else "no"
+        return settings
+
+    def _by_class(self, values: Array) -> Array:
+        if len(self._seen) == len(self.classes_):
+            return values
+        widened = np.zeros((*values.shape[:-1], len(self.classes_)), values.dtype)
+        widened[..., self._seen] = values
+        return widened
+
+    def _answers(
+        self, X: Matrix, wanted: Literal["classes", "probabilities", "densities"]
+    ) -> Array:
+        check_is_fitted(self, "classes_")
+        X = validated(self, X, accept_sparse="csr", reset=False)
+        with reading(self, X):
+            answers = _learn.density_predict(
+                self._model, _dense(X), wanted, ranks_for(self.n_jobs, X.size)
+            )
+        if wanted == "classes":
+            return self.classes_[self._seen].take(np.frombuffer(answers, np.int32))
+        return self._by_class(np.frombuffer(answers).reshape(X.shape[0], -1))
+
+    def predict(self, X: Matrix) -> Array:
+        """The likeliest class."""
+        return self._answers(X, "classes")
+
+    def predict_proba(self, X: Matrix) -> Array:
+        """Each class's probability."""
+        return self._answers(X, "probabilities")
+
+    def predict_density(self, X: Matrix) -> Array:
+        """Each class's density, in the features' units. An estimate can be negative."""
+        return self._answers(X, "densities")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+
+def _dense(X: Matrix) -> Array:
+    if issparse(X) and X.shape[1] > _learn.DENSITY_MAX_FEATURES:  # before it fills the memory
+        raise DataError(
+            f"there are {X.shape[1]} features; 1 to {_learn.DENSITY_MAX_FEATURES} are allowed"
+        )
+    rows: Array = X.toarray() if issparse(X) else packed(X)
+    return rows

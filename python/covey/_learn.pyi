@@ -1,0 +1,107 @@
+from collections.abc import Callable
+from typing import Any, Literal, TypedDict, final
+
+from numpy.typing import NDArray
+
+_Array = NDArray[Any]
+_Settings = dict[str, Any]
+_Games = bytes | list[tuple[str, str, Any]]
+_Spell = Callable[[Any], str | None]
+
+DENSITY_MAX_FEATURES: int
+
+def usable_cores() -> int: ...
+
+class _NmfFit(TypedDict):
+    w: bytearray
+    h: bytearray
+    norm: float
+    relative_error: float
+    objective: float
+    iterations: int
+    stop: str
+
+def nmf_fit(
+    matrix: Any, w: _Array | None, h: _Array | None, settings: _Settings, ranks: int, /
+) -> _NmfFit: ...
+
+class _LinearFit(TypedDict):
+    model: bytes
+    weights: bytearray
+    intercepts: bytearray
+    passes: int
+    average_loss: float
+    converged: bool
+
+def linear_fit(
+    matrix: Any,
+    labels: _Array,
+    importances: _Array | None,
+    earlier: bytes | None,
+    settings: _Settings,
+    ranks: int,
+    /,
+) -> _LinearFit: ...
+
+@final
+class DensityModel:
+    def __new__(cls, encoded: bytes, /) -> DensityModel: ...
+
+class _DensityFit(TypedDict):
+    model: DensityModel
+    classes: list[tuple[str, int, int, float]]  # label, rows, grid points, prior
+    level: int
+    basis: str
+    alpha: float
+    alphas: bytearray
+    losses: bytearray
+    rows_outside: int
+
+def density_fit(
+    matrix: _Array,
+    labels: _Array,
+    lambdas: _Array,
+    earlier: DensityModel | None,
+    settings: _Settings,
+    ranks: int,
+    /,
+) -> _DensityFit: ...
+def density_predict(
+    model: DensityModel,
+    matrix: _Array,
+    wanted: Literal["classes", "probabilities", "densities"],
+    ranks: int,
+    /,
+) -> bytearray: ...
+
+class _RateFit(TypedDict):
+    names: list[str]
+    standings: bytearray  # per player: mean, sigma, last time, games, points of the curve
+    points: bytearray  # time, mean, sigma
+    state: _Settings
+    columns: dict[str, str]
+    log_evidence: float
+    iterations: int
+    converged: bool
+    games: int
+    unplayed: int
+    pools: int
+
+def rate_fit(
+    games: _Games,
+    spell: _Spell,
+    format: _Settings,
+    priors: bytes | list[tuple[str | None, float, float]],
+    settings: _Settings,
+    ranks: int,
+    /,
+) -> _RateFit: ...
+def rate_predict(
+    games: _Games,
+    spell: _Spell,
+    format: _Settings,
+    names: tuple[str, ...],
+    standings: _Array,
+    state: _Settings,
+    /,
+) -> tuple[bytearray, int, float, float, int]: ...

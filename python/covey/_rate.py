@@ -1,0 +1,255 @@
+"""Skill through time, from a table of games."""
+
+from __future__ import annotations
+
+import os
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _learn
+from ._errors import ArgumentError
+from ._games import Games, is_path, source, spell
+from ._learning import python_wording, ranks_for
+
+Array = NDArray[Any]
+
+# A row costs a fit about as much as this many values cost the other learners.
+_WORK_PER_ROW = 20
+
+
+class Rating(NamedTuple):
+    """A player's skill at their last game."""
+
+    mean: float
+    sigma: float
+    games: int
+    last_time: float | np.datetime64
+
+
+class Curve(NamedTuple):
+    """A player's skill at each time that they played."""
+
+    time: Array
+    mean: Array
+    sigma: Array
+
+
+@dataclass(frozen=True, eq=False)
+class Forecast:
+    """Each fixture's chances for the side that is listed first.
+
+    `log_loss` and `accuracy` cover the `n_played` fixtures that came with a result.
+    """
+
+    win: Array
+    draw: Array
+    loss: Array
+    n_played: int
+    log_loss: float
+    accuracy: float
+    n_new_players: int
+
+
+class Ratings(Mapping[str, Rating]):
+    """Maps each player's name to a Rating, best first.
+
+    Attributes
+    ----------
+    player, mean, sigma, games, last_time : the same as arrays
+    settings : the model's settings, with defaults filled in and after tuning
+    home_advantage : its mean and sigma
+    columns : the title of the column that was read for each role
+    log_evidence, n_iter, converged
+    n_games, n_unplayed : games that were used, and that were left out for lack of a result
+    n_pools : sets of players that no chain of games joins, whose ratings cannot be compared
+    """
+
+    def __init__(self, fit: _learn._RateFit, form: dict[str, Any]) -> None:
+        self._form, self._state, self._names = form, fit["state"], tuple(fit["names"])
+        self._standings = np.frombuffer(fit["standings"]).reshape(-1, 5)
+        self._points = np.frombuffer(fit["points"]).reshape(-1, 3)
+        mean, sigma, last_time, games, curve_lengths = self._standings.T.copy()
+        self._curve_starts = np.concatenate([[0], curve_lengths.cumsum()]).astype(np.intp)
+        self.player: Array = np.array(self._names, dtype=object)
+        self.mean: Array = mean
+        self.sigma: Array = sigma
+        self.games: Array = games.astype(np.int64)
+        self.last_time = self._times(last_time)
+        model = "mean sigma beta gamma draw_probability home_mean home_sigma"
+        self.settings: dict[str, float] = {name: self._state[name] for name in model.split()}
+        self.home_advantage: tuple[float, float] = (
+            self._state["advantage_mean"],
+            self._state["advantage_sigma"],
+        )
+        self.columns = {role.replace("-", "_"): title for role, title in fit["columns"].items()}
+        self.log_evidence = fit["log_evidence"]
+        self.n_iter = fit["iterations"]
+        self.converged = fit["converged"]
+        self.n_games = fit["games"]
+        self.n_unplayed = fit["unplayed"]
+        self.n_pools = fit["pools"]
+
+    def _times(self, times: Array) -> Array:
+        if self._state["clock"] != "dates":
+            return times
+        return np.asarray(np.round(times * 86400).astype("datetime64[s]"))
+
+    @cached_property
+    def _places(self) -> dict[str | None, int]:
+        return {name: place for place, name in enumerate(self._names)}
+
+    def __getitem__(self, player: object) -> Rating:
+        place = self._places[spell(player)]
+        mean, sigma = self._standings[place, :2].tolist()
+        return Rating(mean, sigma, int(self.games[place]), self.last_time[place])
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._names)
+
+    def __len__(self) -> int:
+        return len(self._names)
+
+    def __repr__(self) -> str:
+        best = zip(self._names[:10], self.mean, self.sigma, strict=False)
+        rows = [f"{mean:10.3f} ± {sigma:.3f}  {name}" for name, mean, sigma in best]
+        return "\n".join([f"Ratings of {len(self)} players from {self.n_games} games", *rows])
+
+    def curve(self, player: object) -> Curve:
+        """The player's skill through time."""
+        if not len(self._points):
+            raise ArgumentError("the curves were not kept; call rate with curves=True")
+        place = self._places[spell(player)]
+        start, end = self._curve_starts[place : place + 2]
+        time, mean, sigma = self._points[start:end].T.copy()
+        return Curve(self._times(time), mean, sigma)
+
+    def to_frame(self) -> Any:
+        """A pandas DataFrame with a row for each player."""
+        import pandas
+
+        return pandas.DataFrame({name: getattr(self, name) for name in ("player", *Rating._fields)})
+
+    def predict(self, fixtures: Games, **columns: str | int | None) -> Forecast:
+        """The chances in each of `fixtures`, a table like the games that needs no results."""
+        with python_wording():
+            chances, *score = _learn.rate_predict(
+                *source(fixtures, self._form | _roles(columns)),
+                self._names,
+                self._standings.ravel(),
+                self._state,
+            )
+        figures: list[Any] = [*np.frombuffer(chances).reshape(-1, 3).T.copy(), *score]
+        return Forecast(*figures)
+
+
+def _roles(columns: dict[str, str | int | None]) -> dict[str, str]:
+    return {
+        role.replace("_", "-"): "none" if title is None else str(title)
+        for role, title in columns.items()
+    }
+
+
+def _priors(given: Any) -> bytes | list[tuple[str | None, float, float]]:
+    if given is None:
+        return []
+    if is_path(given):
+        return os.fsencode(given)
+    if not isinstance(given, Mapping):
+        raise ArgumentError("priors must be a path, or map each player to (mean, sigma)")
+    return [(spell(player), prior[0], prior[1]) for player, prior in given.items()]
+
+
+def rate(
+    games: Games,
+    *,
+    mean: float = 0.0,
+    sigma: float | None = None,
+    beta: float = 1.0,
+    gamma: float | None = None,
+    draw_probability: float | None = None,
+    tune: bool = False,
+    priors: Mapping[Any, Sequence[Any]] | str | os.PathLike[str] | None = None,
+    home_mean: float = 0.0,
+    home_sigma: float | None = None,
+    online: bool = False,
+    curves: bool = False,
+    tol: float | None = None,
+    max_iter: int | None = None,
+    date_format: str | None = None,
+    team_separator: str | None = None,
+    separator: str | None = None,
+    decimal: str | None = None,
+    header: bool | None = None,
+    n_jobs: int | None = None,
+    **columns: str | int | None,
+) -> Ratings:
+    """Rates players or teams through time, as `covey rate` does, with the same defaults.
+
+    Parameters
+    ----------
+    games : a file's path, a data frame, a structured array, or a dict of columns
+        A row is a game, or one player's part in a game. A cell may hold a list of players.
+    mean, sigma, beta, gamma : float
+        A new player's skill and its spread; that of a performance; and the drift per day.
+    draw_probability : float
+        Between equals. None is the history's share of draws.
+    tune : bool
+        Choose by evidence those of sigma, gamma and draw_probability that are not given.
+    priors : earlier Ratings, a mapping from player to (mean, sigma), or a file's path
+    home_mean, home_sigma : float
+        The home advantage's prior. With home_sigma=0 it is not learned.
+    online : bool
+        Let no game revise the past.
+    curves : bool
+        Keep each player's skill through time, for Ratings.curve.
+    tol, max_iter
+        The move, in betas, that counts as settled, and the most passes over the history.
+    date_format, team_separator : str
+        "dmy", "mdy" or a pattern for strptime; and the text between players in one cell.
+    separator, decimal, header
+        What a file leaves ambiguous.
+    n_jobs : int or None
+        Threads. None uses all cores, or fewer for a small table.
+    **columns
+        A role's column where its title is unusual, as in winner="victor", or None for no column.
+        The roles are time, winner, loser, draw, home, away, home_score, away_score, neutral, first,
+        second, first_score, second_score, result, game, player, team, place, score, weight and
+        at_home.
+    """
+    form = _roles(columns) | {
+        "date-format": date_format,
+        "team-separator": team_separator,
+        "separator": separator,
+        "decimal": decimal,
+        "header": None if header is None else "yes" if header else "no",
+    }
+    settings = {
+        "mean": mean,
+        "sigma": sigma,
+        "beta": beta,
+        "gamma": gamma,
+        "draw_probability": draw_probability,
+        "home_mean": home_mean,
+        "home_sigma": home_sigma,
+        "tune": tune,
+        "online": online,
+        "curves": curves,
+        "tol": tol,
+        "max_iter": max_iter,
+    }
+    table, spelling, table_form = source(games, form)
+    work = len(table[0][2]) * _WORK_PER_ROW if isinstance(table, list) and table else None
+    with python_wording():
+        fit = _learn.rate_fit(
+            table, spelling, table_form, _priors(priors), settings, ranks_for(n_jobs, work)
+        )
+    if not fit["converged"]:
+        message = f"the ratings did not settle in {fit['iterations']} iterations; increase max_iter"
+        warnings.warn(message, RuntimeWarning, stacklevel=2)
+    return Ratings(fit, form)

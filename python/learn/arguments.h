@@ -1,0 +1,69 @@
+/* From Python's objects to the learners' structures. Functions that return bool set an exception
+ * when they return false. */
+#ifndef COVEY_PYTHON_LEARN_ARGUMENTS_H
+#define COVEY_PYTHON_LEARN_ARGUMENTS_H
+
+#include "errors.h"
+
+#include <covey/data.h>
+
+/* `held` is a list that lasts as long as a call, and keeps alive all that the call points into.
+ * This moves a new reference there, and returns it or NULL. */
+PyObject *hold(PyObject *held, PyObject *object);
+
+/* Zeroed memory that lasts as long as `held`. */
+void *hold_memory(PyObject *held, size_t count, size_t size);
+
+typedef struct array {
+    const void *values;
+    size_t count;
+    covey_type type;
+} array;
+
+/* A packed, aligned array of numbers. */
+bool read_array(PyObject *held, PyObject *object, array *out);
+
+/* The same, of a known type and length. None gives NULL. */
+bool read_vector(PyObject *held, PyObject *object, covey_type type, size_t count, void *values);
+
+/* A dense array in C or Fortran order, or a SciPy matrix in CSR or CSC. */
+bool read_matrix(PyObject *held, PyObject *object, covey_matrix *matrix);
+
+typedef enum setting_kind {
+    SETTING_DOUBLE,
+    SETTING_INT,
+    SETTING_UNSIGNED,
+    SETTING_U64,
+    SETTING_BOOL,
+    SETTING_TEXT
+} setting_kind;
+
+/* Ties a name in Python to a field. With `name_of`, the field is an enum, given by name. */
+typedef struct setting {
+    const char *name;
+    setting_kind kind;
+    void *field;
+    const char *(*name_of)(int value);
+} setting;
+
+/* clang-format off */
+#define SETTING(name, field)                                                                       \
+    {name, _Generic(field, double: SETTING_DOUBLE, int: SETTING_INT, unsigned: SETTING_UNSIGNED,   \
+                    uint64_t: SETTING_U64, bool: SETTING_BOOL, const char *: SETTING_TEXT),        \
+     &(field), NULL}
+#define CHOICE(name, field, name_of) {name, SETTING_INT, &(field), name_of}
+/* clang-format on */
+
+/* Defines a `name_of` function from designated initialisers. */
+#define NAMES(function, ...)                                                                       \
+    const char *function(int value) {                                                              \
+        static const char *const names[] = {__VA_ARGS__};                                          \
+        return (size_t)value < sizeof names / sizeof *names ? names[value] : NULL;                 \
+    }
+
+const char *choice_name(int value);
+
+/* Sets the fields that the dict names. None leaves a field's default. The table ends with {0}. */
+bool read_settings(PyObject *dict, const setting *table);
+
+#endif

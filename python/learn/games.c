@@ -1,0 +1,84 @@
+#include "games.h"
+
+/* The list is the binding's own, so its strings stay put while the GIL is released. */
+static bool read_cells(PyObject *held, PyObject *cells, PyObject *spell,
+                       covey_rate_column *column) {
+    Py_ssize_t count = PyList_GET_SIZE(cells);
+    const char **texts = hold_memory(held, (size_t)count, sizeof *texts);
+    if (!texts) return false;
+    column->type = COVEY_RATE_TEXT;
+    column->values = texts;
+    for (Py_ssize_t row = 0; row < count; row++) {
+        PyObject *cell = PyList_GET_ITEM(cells, row);
+        if (!PyUnicode_Check(cell) && !(cell = hold(held, PyObject_CallOneArg(spell, cell))))
+            return false;
+        if (cell == Py_None) continue;
+        Py_ssize_t size;
+        if (!(texts[row] = PyUnicode_AsUTF8AndSize(cell, &size))) return false;
+        if (strlen(texts[row]) != (size_t)size)
+            return raise_status(covey_set_error(COVEY_ERR_DATA,
+                                                "row %zd: column \"%.60s\" holds a NUL character",
+                                                row + 1, column->title));
+    }
+    return true;
+}
+
+static bool read_column(PyObject *held, PyObject *entry, PyObject *spell, covey_rate_column *column,
+                        size_t *rows) {
+    const char *kind;
+    PyObject *values;
+    if (!PyArg_Parse(entry, "(ssO)", &column->title, &kind, &values)) return false;
+    Py_ssize_t count = PyObject_Length(values);
+    if (count < 0) return false;
+    *rows = (size_t)count;
+    if (PyList_Check(values)) return read_cells(held, values, spell, column);
+    bool whole = !strcmp(kind, "integers");
+    column->type = whole                   ? COVEY_RATE_I64
+                   : !strcmp(kind, "days") ? COVEY_RATE_DAYS
+                                           : COVEY_RATE_F64;
+    return read_vector(held, values, whole ? COVEY_I64 : COVEY_F64, *rows, &column->values);
+}
+
+static bool read_table(PyObject *held, PyObject *list, PyObject *spell, covey_rate_table *table) {
+    table->column_count = (size_t)PyList_GET_SIZE(list);
+    covey_rate_column *columns = hold_memory(held, table->column_count, sizeof *columns);
+    table->columns = columns;
+    for (size_t i = 0, rows = 0; columns && i < table->column_count; i++) {
+        if (!read_column(held, PyList_GET_ITEM(list, i), spell, &columns[i], &rows)) return false;
+        if (i && rows != table->rows)
+            return raise_status(covey_set_error(
+                COVEY_ERR_DATA, "column \"%.60s\" has %zu rows, and \"%.60s\" has %zu",
+                columns[i].title, rows, columns[0].title, table->rows));
+        table->rows = rows;
+    }
+    return columns;
+}
+
+static bool read_format(PyObject *dict, covey_rate_format *format) {
+    enum { OTHERS = 5 };
+    const char *separator = "", *decimal = "";
+    setting table[OTHERS + COVEY_RATE_ROLES + 1] = {
+        SETTING("date-format", format->date_format),
+        SETTING("team-separator", format->team_separator), SETTING("separator", separator),
+        SETTING("decimal", decimal), CHOICE("header", format->table.header, choice_name)};
+    for (int role = 0; role < COVEY_RATE_ROLES; role++)
+        table[OTHERS + role] = (setting)SETTING(covey_rate_role_name(role), format->columns[role]);
+    if (!read_settings(dict, table)) return false;
+    format->table.separator = *separator;
+    format->table.decimal_mark = *decimal;
+    if (strlen(separator) <= 1 && strlen(decimal) <= 1 && strchr(".,", *decimal)) return true;
+    return raise_status(covey_set_error(
+        COVEY_ERR_ARGUMENT, "separator must be one ASCII character, and decimal '.' or ','"));
+}
+
+bool read_source(PyObject *held, PyObject *games, PyObject *spell, PyObject *format,
+                 games_source *source) {
+    if (!read_format(format, &source->format)) return false;
+    if (PyList_Check(games)) return read_table(held, games, spell, &source->table);
+    return PyArg_Parse(games, "y", &source->path);
+}
+
+covey_status open_source(const games_source *source, covey_rate_games **games) {
+    return source->path ? covey_rate_games_read(source->path, &source->format, games)
+                        : covey_rate_games_from_table(&source->table, &source->format, games);
+}

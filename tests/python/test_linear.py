@@ -1,0 +1,184 @@
+"""covey.LinearClassifier and covey.LinearRegressor, against scikit-learn and the command."""
+
+import pickle
+
+import numpy as np
+import pytest
+from learning import check, command, interrupt
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+from sklearn import datasets
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
+from sklearn.model_selection import GridSearchCV
+from sklearn.multiclass import OneVsRestClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+import covey
+
+random = np.random.default_rng(0)
+X = (random.normal(size=(400, 8)) * (random.random((400, 8)) < 0.6)).round(3)
+VALUES = (X @ random.normal(size=8) + 2 + random.normal(size=400)).round(3)
+SIGNS = np.where(VALUES > 2.5, 1, -1)
+NAMES = np.array(["low", "mid", "top"])[np.digitize(VALUES, [1, 3])]
+WEIGHTS = random.integers(0, 4, 400)
+
+EXCUSED = dict.fromkeys(
+    [f"check_sample_weight_equivalence_on_{form}_data" for form in ("dense", "sparse")],
+    "asks for agreement to 1e-7, and coefficients are 32-bit floats from an iterative solver",
+)
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("name", ["LinearClassifier", "LinearRegressor"])
+def test_scikit_learns_checks(name):
+    check(getattr(covey, name)(), EXCUSED)
+
+
+@pytest.mark.parametrize(
+    "form", [np.asarray, np.asfortranarray, sparse.csr_array, sparse.csc_matrix]
+)
+@pytest.mark.parametrize("n_jobs", [1, 3])
+def test_logistic_regression(form, n_jobs):
+    ours = covey.LinearClassifier(alpha=0.05, tol=1e-10, n_jobs=n_jobs).fit(form(X), SIGNS, WEIGHTS)
+    theirs = LogisticRegression(C=1 / (0.05 * WEIGHTS.sum()), tol=1e-10).fit(X, SIGNS, WEIGHTS)
+    assert_allclose(ours.coef_, theirs.coef_, atol=1e-4)
+    assert_allclose(ours.predict_proba(form(X)), theirs.predict_proba(X), atol=1e-4)
+
+
+def test_one_against_all():
+    ours = covey.LinearClassifier(alpha=0.01, tol=1e-10).fit(X, NAMES)
+    theirs = OneVsRestClassifier(LogisticRegression(C=1 / 4, tol=1e-10)).fit(X, NAMES)
+    assert_allclose(ours.predict_proba(X), theirs.predict_proba(X), atol=1e-3)
+    assert_array_equal(ours.predict(X), theirs.predict(X))
+
+
+@pytest.mark.parametrize("class_weight", ["balanced", {1: 3}])
+def test_class_weights(class_weight):
+    ours = covey.LinearClassifier(alpha=0, tol=1e-10, class_weight=class_weight).fit(
+        X, SIGNS, WEIGHTS
+    )
+    theirs = LogisticRegression(C=1e12, tol=1e-10, class_weight=class_weight).fit(X, SIGNS, WEIGHTS)
+    assert_allclose(ours.decision_function(X), theirs.decision_function(X), atol=1e-3)
+
+
+@pytest.mark.parametrize("fit_intercept", [True, False])
+def test_ridge_regression(fit_intercept):
+    ours = covey.LinearRegressor(alpha=0.1, fit_intercept=fit_intercept).fit(X, VALUES)
+    theirs = Ridge(40, fit_intercept=fit_intercept).fit(X, VALUES)
+    assert_allclose(ours.predict(X), theirs.predict(X), atol=1e-4)
+
+
+def test_least_squares_on_features_of_any_scale_and_offset():
+    values = X * 10.0 ** np.arange(-4, 4) + [0, 0, 0, 0, 2000, 0, 1e4, 0]
+    ours = covey.LinearRegressor().fit(values, VALUES)
+    assert_allclose(ours.predict(values), LinearRegression().fit(X, VALUES).predict(X), atol=1e-2)
+
+
+@pytest.mark.parametrize("name, y", [("LinearClassifier", SIGNS), ("LinearRegressor", VALUES)])
+def test_weights_act_like_repeated_rows(name, y):
+    model = getattr(covey, name)(alpha=0.01, tol=1e-10)
+    weighted = model.fit(X, y, WEIGHTS).coef_
+    assert_allclose(weighted, model.fit(X.repeat(WEIGHTS, 0), y.repeat(WEIGHTS)).coef_, atol=1e-4)
+
+
+@pytest.mark.parametrize("loss", ["squared", "quantile"])
+def test_online_learning_is_the_commands(tmp_path, loss):
+    datasets.dump_svmlight_file(
+        X, VALUES - VALUES.mean(), str(tmp_path / "x.libsvm"), zero_based=False
+    )
+    flags = f"--loss_function {loss} --quantile_tau 0.8 -l 0.7 --l1 1e-4 --l2 1e-3 --passes 2"
+    summary = command(tmp_path, "linear", "x.libsvm", "--holdout_off", *flags.split())
+    model = covey.LinearRegressor(loss, quantile=0.8, learning_rate=0.7, max_iter=2, shuffle=False)
+    model.set_params(l1=1e-4, l2=1e-3).fit(X, VALUES)
+    assert model.average_loss_ == pytest.approx(summary["average_loss"], rel=1e-5)
+
+
+@pytest.mark.parametrize("y", [VALUES / 1e3, VALUES * 1e5, VALUES + 1e9])
+def test_the_quantile_is_met_in_any_unit(y):
+    model = covey.LinearRegressor("quantile", quantile=0.8).fit(X, y)
+    assert np.mean(model.predict(X) > y) == pytest.approx(0.8, abs=0.04)
+
+
+def test_batches_and_pickles_continue_one_pass():
+    whole = covey.LinearClassifier(solver="online", max_iter=1, shuffle=False).fit(X, NAMES)
+    model = covey.LinearClassifier()
+    for rows in np.split(np.arange(400), [1, 150]):
+        model.partial_fit(X[rows], NAMES[rows], classes=["top", "mid", "low"])
+        model = pickle.loads(pickle.dumps(model))
+    assert_allclose(model.coef_, whole.coef_, atol=1e-5)
+    with pytest.raises(covey.DataError, match="label 'new'"):
+        model.partial_fit(X[:1], ["new"])
+
+
+def test_partial_fit_is_offered_only_where_it_works():
+    assert not hasattr(covey.LinearRegressor(alpha=1), "partial_fit")
+    assert not hasattr(covey.LinearClassifier(solver="lbfgs"), "partial_fit")
+
+
+def test_a_failed_batch_leaves_the_model_alone():
+    model, twin = (covey.LinearRegressor().partial_fit(X, VALUES) for _ in range(2))
+    with pytest.raises(covey.DataError, match="NaN.*row 4000"):
+        model.partial_fit(np.vstack([*[X] * 10, X[:1] * np.nan]), np.ones(4001))
+    assert_array_equal(model.partial_fit(X, VALUES).coef_, twin.partial_fit(X, VALUES).coef_)
+
+
+def test_warm_start_and_early_stopping():
+    model = covey.LinearRegressor(solver="online", max_iter=1, warm_start=True)
+    twice = covey.LinearRegressor(solver="online", max_iter=2).fit(X, VALUES)
+    assert_allclose(model.fit(X, VALUES).fit(X, VALUES).coef_, twice.coef_, atol=1e-6)
+    assert twice.set_params(early_stopping=True, max_iter=5000).fit(X, VALUES).n_iter_ < 5000
+
+
+def test_rows_that_are_sorted_by_class_do_not_mislead_the_online_solver():
+    order = np.argsort(SIGNS)
+    model = covey.LinearClassifier("hinge", max_iter=1).fit(X[order], SIGNS[order])
+    assert model.score(X, SIGNS) > LogisticRegression().fit(X, SIGNS).score(X, SIGNS) - 0.03
+
+
+def test_each_of_a_million_columns_has_its_own_coefficient():
+    columns = [0, 116060, 2**18, 2**20 - 1, 999_999]
+    rows = sparse.csr_array((np.ones(5), columns, np.arange(6)), shape=(5, 2**20))
+    model = covey.LinearRegressor(fit_intercept=False).fit(rows, np.arange(1, 6))
+    assert_allclose(model.coef_[columns], np.arange(1, 6), atol=1e-4)
+    assert np.count_nonzero(model.coef_) == 5
+
+
+def test_a_search_over_a_pipeline():
+    pipeline = make_pipeline(StandardScaler(), covey.LinearClassifier())
+    search = GridSearchCV(pipeline, {"linearclassifier__alpha": [1e3, 1e-3]}, cv=2).fit(X, SIGNS)
+    assert search.best_params_ == {"linearclassifier__alpha": 1e-3}
+
+
+def test_it_warns_and_prints(capsys):
+    with pytest.warns(ConvergenceWarning) as caught:
+        covey.LinearClassifier(max_iter=2, verbose=1).fit(X, SIGNS)
+    assert caught[0].filename == __file__
+    assert "pass 1: loss 0.693" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    "settings, words",
+    [
+        ({"loss": "quantile"}, "loss must be one of"),
+        ({"solver": "sag"}, "solver must be one of 'online', 'lbfgs', 'hybrid'"),
+        ({"solver": "lbfgs", "loss": "hinge"}, "smooth loss"),
+        ({"power_t": 2}, "^power_t is 0 to 1"),
+        ({"alpha": -1}, "alpha must be"),
+        ({"alpha": 1, "loss": "hinge"}, "alpha is for L-BFGS"),
+        ({"l2": 1, "solver": "lbfgs"}, "are for the online solver"),
+    ],
+)
+def test_bad_parameters_are_named(settings, words):
+    with pytest.raises(covey.ArgumentError, match=words):
+        covey.LinearClassifier(**settings).fit(X, SIGNS)
+
+
+def test_a_missing_target_is_refused():
+    with pytest.raises(ValueError, match="NaN"):
+        covey.LinearRegressor().fit(X[:3], [1, None, 2])
+
+
+def test_ctrl_c():
+    interrupt(lambda: covey.LinearRegressor(solver="online", max_iter=2**31 - 1).fit(X, VALUES))
