@@ -122,6 +122,7 @@ class InputTest(CommandTest):
         first, second = run(), run()
         self.assertEqual((first.cache_used, second.cache_used), (False, True))
         self.assertEqual(first.weights, second.weights)
+        self.assertEqual(run("--passes 3").weights, self.learn("data --passes 3").weights)
         times = (self.folder / "data").stat()
         self.save(text_of(FOUR_LINES).replace("x:2", "x:7"))
         os.utime(self.folder / "data", ns=(times.st_atime_ns, times.st_mtime_ns))
@@ -129,7 +130,7 @@ class InputTest(CommandTest):
         self.assertFalse(run("-k").cache_used or run("--ignore b").cache_used)
 
         cache = self.folder / "data.covey-cache"
-        cache.write_bytes(cache.read_bytes()[:-9] + b"different")
+        cache.write_bytes(cache.read_bytes().replace(b"\0\0\x80\xbf", b"\0\0\x80\x3f"))
         self.assert_refused("data -c --ignore b", "cache was damaged")
         self.save("someone else's", "other")
         self.assertIn("not covey's cache", self.summary("data --cache_file other").stderr)

@@ -1,5 +1,6 @@
-/* The file is a header, and then each batch with a CRC-32 after it. The checksums stand in for a
- * sync: a cache that a crash has damaged is found out. */
+/* The file is a header, each batch with its CRC-32 in 8 bytes after it, and BUFFER_SLACK zeros. The
+ * checksums stand in for a sync: a cache that a crash has damaged is found out. A cache is mapped
+ * to be read, which is safe since a new one never changes the old one's file. */
 #include "learn/linear/cache.h"
 
 #include "learn/linear/draft.h"
@@ -7,13 +8,14 @@
 #include <errno.h>
 #include <isa-l/crc.h>
 #include <isa-l/crc64.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
 #define MAGIC "\211COVEY cache\r\n"
 
-enum { CACHE_VERSION = 1 };
+enum { CACHE_VERSION = 2, RELEASE_BYTES = 16 << 20 };
 
 typedef struct header {
     char magic[16];
@@ -67,13 +69,14 @@ static bool try_existing(cache *self, bool rebuild) {
     header head = {0};
     size_t got = fread(&head, 1, sizeof head, in);
     bool ours = !memcmp(head.magic, MAGIC, smaller(got, sizeof MAGIC));
-    self->reading = ours && !rebuild && self->identity && head.identity == self->identity &&
-                    head.bytes + sizeof head == (uint64_t)file.st_size;
-    self->left = head.bytes;
-    if (self->reading)
-        self->file = in;
-    else
-        fclose(in);
+    self->size = (size_t)file.st_size;
+    self->offset = sizeof head;
+    if (ours && !rebuild && self->identity && head.identity == self->identity &&
+        head.bytes < self->size && head.bytes + sizeof head + BUFFER_SLACK == self->size) {
+        void *mapping = mmap(NULL, self->size, PROT_READ, MAP_SHARED, fileno(in), 0);
+        if (mapping != MAP_FAILED) self->mapping = mapping;
+    }
+    fclose(in);
     return ours;
 }
 
@@ -87,7 +90,7 @@ void cache_open(cache *self, const covey_linear_data *data, shard part,
         snprintf(self->path, sizeof self->path, "%s", data->cache);
     if (!try_existing(self, data->rebuild_cache)) {
         give_up(self, "a file that is not covey's cache has that name");
-    } else if (!self->reading) {
+    } else if (!self->mapping) {
         snprintf(self->temporary, sizeof self->temporary, "%s.%d.part", self->path, getpid());
         self->file = fopen(self->temporary, "wxe");
         if (!self->file || fwrite(&(header){0}, sizeof(header), 1, self->file) != 1)
@@ -116,27 +119,26 @@ static covey_status damaged(cache *self) {
                     self->path);
 }
 
-covey_status cache_read(cache *self, buffer *out) {
-    out->size = 0;
-    if (!self->left) return COVEY_OK;
-    uint64_t bytes;
-    uint32_t crc;
-    if (fread(&bytes, sizeof bytes, 1, self->file) != 1 || bytes < sizeof(batch) ||
-        bytes > self->left || self->left - bytes < sizeof crc)
+covey_status cache_read(cache *self, bool keep, batch **examples) {
+    for (; !keep && self->offset - self->released >= RELEASE_BYTES; self->released += RELEASE_BYTES)
+        madvise((void *)(self->mapping + self->released), RELEASE_BYTES, MADV_DONTNEED);
+    size_t left = self->size - BUFFER_SLACK - self->offset;
+    const char *start = self->mapping + self->offset;
+    batch *next = *examples = left ? (batch *)start : NULL;
+    if (!next) return COVEY_OK;
+    uint64_t crc;
+    if (left < sizeof *next || next->bytes < sizeof *next || next->bytes > left - sizeof crc ||
+        next->bytes % sizeof crc)
         return damaged(self);
-    COVEY_TRY(buffer_reserve(out, bytes + sizeof crc));
-    batch_in(out)->bytes = out->size = bytes;
-    self->left -= bytes + sizeof crc;
-    if (fread(out->bytes + sizeof bytes, bytes - sizeof bytes + sizeof crc, 1, self->file) != 1)
-        return damaged(self);
-    memcpy(&crc, out->bytes + bytes, sizeof crc);
-    bool whole = crc == crc32_gzip_refl(0, (const void *)out->bytes, bytes);
-    return whole && is_sound(batch_in(out)) ? COVEY_OK : damaged(self);
+    memcpy(&crc, start + next->bytes, sizeof crc);
+    self->offset += next->bytes + sizeof crc;
+    bool whole = crc == crc32_gzip_refl(0, (const void *)start, next->bytes);
+    return whole && is_sound(next) ? COVEY_OK : damaged(self);
 }
 
 void cache_write(cache *self, const batch *examples) {
-    if (!self->file || self->reading) return;
-    uint32_t crc = crc32_gzip_refl(0, (const void *)examples, examples->bytes);
+    if (!self->file) return;
+    uint64_t crc = crc32_gzip_refl(0, (const void *)examples, examples->bytes);
     self->bytes += examples->bytes + sizeof crc;
     if (fwrite(examples, examples->bytes, 1, self->file) != 1 ||
         fwrite(&crc, sizeof crc, 1, self->file) != 1)
@@ -148,11 +150,14 @@ void cache_close(cache *self, bool complete) {
     self->file = NULL;
     if (!file) return;
     header head = {MAGIC, self->identity, self->bytes};
-    complete = complete && !self->reading && !fseek(file, 0, SEEK_SET) &&
-               fwrite(&head, sizeof head, 1, file) == 1;
+    complete = complete && fwrite((char[BUFFER_SLACK]){0}, BUFFER_SLACK, 1, file) == 1 &&
+               !fseek(file, 0, SEEK_SET) && fwrite(&head, sizeof head, 1, file) == 1;
     complete &= !fclose(file);
-    if (self->reading) return;
     /* Renaming over a file would make ext4 write the new one out at once. */
     if (complete) unlink(self->path);
     if (!complete || rename(self->temporary, self->path)) unlink(self->temporary);
+}
+
+void cache_free(cache *self) {
+    if (self->mapping) munmap((void *)self->mapping, self->size);
 }

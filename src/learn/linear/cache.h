@@ -10,9 +10,9 @@
 #include <limits.h>
 
 typedef struct cache {
-    bool reading;
-    FILE *file;        /* NULL if it is neither read nor written */
-    size_t left;       /* bytes still to be read */
+    FILE *file;          /* while a new cache is written */
+    const char *mapping; /* of a current cache, which is then read and not written */
+    size_t size, offset, released;
     uint64_t identity; /* 0 if a later change of the text might go unseen */
     uint64_t bytes;
     char path[PATH_MAX], temporary[PATH_MAX + 32];
@@ -23,11 +23,13 @@ typedef struct cache {
 void cache_open(cache *self, const covey_linear_data *data, shard part,
                 const covey_linear_spec *spec);
 
-/* Leaves `out` empty at the end. */
-covey_status cache_read(cache *self, buffer *out);
+/* Gives the next batch, which is read-only, or NULL at the end. With `keep` it lasts until
+ * cache_free, and else until the next call. */
+covey_status cache_read(cache *self, bool keep, batch **examples);
 void cache_write(cache *self, const batch *examples);
 
 /* Puts a new cache in place if it is `complete`. */
 void cache_close(cache *self, bool complete);
+void cache_free(cache *self);
 
 #endif

@@ -94,13 +94,16 @@ static covey_status add_gradient(const example *current, void *context) {
         cell *cells = self->cells + output;
         double score = r->base + dot(cells, list), target = target_of(spec, r->label, output);
         double slope = 2 * (score - target);
+        walk_prefetch(&self->walker);
         if (spec->task.loss == COVEY_LINEAR_SQUARED) {
             loss += (score - target) * (score - target);
         } else {
             double margin = target * score, small = exp(-fabs(margin));
+            walk_prefetch(&self->walker);
             loss += log(1 + small) + (fabs(margin) - margin) / 2;
             slope = -target * (0.5 - copysign(0.5 - small / (1 + small), margin));
         }
+        walk_prefetch(&self->walker);
         if (held_out) continue;
         slope *= r->importance;
 #pragma GCC unroll 4

@@ -63,8 +63,9 @@ static covey_status make_room(online *self, size_t count) {
 /* Updating features one by one, as vw does, lets a repeated slot see its own earlier update.
  * Running sums along each slot's features give a vector loop the same result. The marks that this
  * leaves in the table are cleared by the scatter that follows. */
-static void find_repeats(slot *table, const example *current, gathered *state,
-                         struct repeat *repeats) {
+static void find_repeats(online *self, slot *table, const example *current) {
+    gathered *state = &self->gathered;
+    struct repeat *repeats = self->repeats;
     const feature_list list = current->features;
     state->repeats = false;
     if (current->record->unrepeated) return;
@@ -76,7 +77,7 @@ static void find_repeats(slot *table, const example *current, gathered *state,
         s->mark = i + 1;
     }
     state->repeats = next > repeats;
-    current->record->unrepeated = !state->repeats;
+    if (!self->read_only) current->record->unrepeated = !state->repeats;
     if (!state->repeats) return;
 
     float *restrict sums = state->value_sums, *restrict squares = state->square_sums;
@@ -110,6 +111,7 @@ static covey_status update_output(online *self, const example *current, size_t o
     float importance = current->record->importance, multiplier = 1;
     float change = kernels->adapt(&current->features, &self->rule,
                                   importance * point.slope * point.slope, &self->gathered);
+    walk_prefetch(&self->walker);
     if (task->normalized) {
         normalizer *sums = &self->model->normalizers[output];
         sums->norms += (double)importance * self->gathered.norm;
@@ -127,6 +129,7 @@ static covey_status update_output(online *self, const example *current, size_t o
                        : -point.slope * rate;
     if (self->l1 != 0 || self->l2 != 0) penalise(self, point.slope, update);
     if (self->state.contraction != 1) update /= (float)self->state.contraction;
+    walk_prefetch(&self->walker);
     bool finite = fabsf(update * multiplier) <= FLT_MAX;
     kernels->scatter(self->model->table + output, &current->features, &self->gathered,
                      finite ? update * multiplier : 0);
@@ -208,10 +211,11 @@ static covey_status visit(const example *current, void *context) {
         if (self->printing && self->options->audit)
             COVEY_TRY(print_audit(self->options->audit, current, table, output, state, score,
                                   self->learning && self->rule.adaptive));
+        walk_prefetch(&self->walker);
         if (!labelled) continue;
         point = loss_at(&model->spec.task, score, target);
         if (!learning || point.loss <= 0 || r->importance == 0) continue;
-        if (!repeats_known) find_repeats(table, current, &self->gathered, self->repeats);
+        if (!repeats_known) find_repeats(self, table, current);
         repeats_known = true;
         COVEY_TRY(update_output(self, current, output, point, target));
     }

@@ -17,6 +17,7 @@ typedef struct online {
 
     /* What a pass does, set by its caller. */
     bool learning, printing, reporting;
+    bool read_only; /* the batches */
     int pass;
     holdout holdout;
     double rate, l1, l2;

@@ -29,7 +29,7 @@ static covey_status note_bad_lines(run *self, const batch *examples) {
 static covey_status take_batch(batch *examples, void *context) {
     run *self = context;
     if (examples->bad_lines) COVEY_TRY(note_bad_lines(self, examples));
-    examples->first_example = self->examples;
+    if (!self->cache.mapping) examples->first_example = self->examples;
     self->examples += examples->examples;
     double began = covey_seconds();
     COVEY_TRY(covey_phase_begin(self->group, "learn"));
@@ -38,37 +38,44 @@ static covey_status take_batch(batch *examples, void *context) {
     self->result->read_seconds -= covey_seconds() - began;
     COVEY_TRY(status);
     cache_write(&self->cache, examples);
-    return self->storing ? store_add(&self->store, examples) : COVEY_OK;
+    if (!self->storing) return COVEY_OK;
+    return self->cache.mapping ? store_borrow(&self->store, examples)
+                               : store_add(&self->store, examples);
 }
 
-/* From a matrix or a cache, neither of which needs other ranks' help. */
-static covey_status take_ready_batches(run *self, parser *rows, buffer *next) {
-    const covey_matrix *matrix = self->data->matrix;
-    for (size_t row = 0; matrix ? row < matrix->rows : self->cache.left > 0;) {
-        COVEY_TRY(matrix ? parse_rows(rows, self->data, &row, next)
-                         : cache_read(&self->cache, next));
-        COVEY_TRY(take_batch(batch_in(next), self));
+static covey_status take_cached_batches(run *self) {
+    for (;;) {
+        batch *examples;
+        COVEY_TRY(cache_read(&self->cache, self->storing, &examples));
+        if (!examples) return COVEY_OK;
+        COVEY_TRY(take_batch(examples, self));
     }
-    return COVEY_OK;
+}
+
+static covey_status take_rows(run *self, parser *rows) {
+    buffer next = {0};
+    covey_status status = COVEY_OK;
+    for (size_t row = 0; row < self->data->matrix->rows && status == COVEY_OK;) {
+        status = parse_rows(rows, self->data, &row, &next);
+        if (status == COVEY_OK) status = take_batch(batch_in(&next), self);
+    }
+    buffer_free(&next);
+    return status;
 }
 
 static covey_status read_shard(run *self, parser *lines) {
     covey_linear_data data = *self->data;
     if (lines->draft.keep_names) data.cache = NULL;
     if (self->reads) cache_open(&self->cache, &data, self->shard, &self->model->spec);
-    bool ready = data.matrix || self->cache.reading;
+    bool ready = data.matrix || self->cache.mapping;
     if (!self->sharded) COVEY_TRY(covey_broadcast(self->group, &ready, 1, COVEY_U8, 0));
-    self->result->cache_used = self->cache.reading;
-    covey_status status;
-    if (ready) {
-        buffer next = {0};
-        status = self->reads ? take_ready_batches(self, lines, &next) : COVEY_OK;
-        buffer_free(&next);
-    } else {
-        source text = {.data = self->data, .shard = self->shard};
-        status = pipeline_run(self->sharded ? NULL : self->group, lines, &text, take_batch, self);
-        source_release(&text);
-    }
+    self->online.read_only = self->result->cache_used = self->cache.mapping;
+    if (ready && !self->reads) return COVEY_OK;
+    if (ready) return data.matrix ? take_rows(self, lines) : take_cached_batches(self);
+    source text = {.data = self->data, .shard = self->shard};
+    covey_status status =
+        pipeline_run(self->sharded ? NULL : self->group, lines, &text, take_batch, self);
+    source_release(&text);
     return status;
 }
 

@@ -258,6 +258,7 @@ covey_status covey_linear_run(covey_group *group, covey_linear *model,
         (status == COVEY_ERR_DEADLINE || status == COVEY_ERR_RANK_LOST))
         return status; /* NOLINT(clang-analyzer-unix.Malloc) */
     store_free(&self->store);
+    cache_free(&self->cache);
     free(self);
     return status;
 }

@@ -72,6 +72,12 @@ static void add_block(store *self, size_t needed) {
     self->free_bytes = bytes;
 }
 
+static covey_status add_entry(store *self, entry added) {
+    COVEY_TRY(buffer_append(&self->entries, &added, sizeof added));
+    self->count++;
+    return COVEY_OK;
+}
+
 covey_status store_add(store *self, const batch *examples) {
     entry added = {.offset = self->spilled, .bytes = examples->bytes};
     if (added.bytes > self->free_bytes) add_block(self, added.bytes);
@@ -82,9 +88,11 @@ covey_status store_add(store *self, const batch *examples) {
         self->free_start += added.bytes;
         self->free_bytes -= added.bytes;
     }
-    COVEY_TRY(buffer_append(&self->entries, &added, sizeof added));
-    self->count++;
-    return COVEY_OK;
+    return add_entry(self, added);
+}
+
+covey_status store_borrow(store *self, batch *examples) {
+    return add_entry(self, (entry){.memory = examples});
 }
 
 covey_status store_get(const store *self, size_t index, buffer *scratch, batch **examples) {

@@ -21,6 +21,9 @@ size_t store_default_budget(size_t ranks);
 
 covey_status store_add(store *self, const batch *examples);
 
+/* Lists a batch that will outlast the store, without a copy. */
+covey_status store_borrow(store *self, batch *examples);
+
 /* A batch on disk is read into `scratch`. Several threads may call this at once. */
 covey_status store_get(const store *self, size_t index, buffer *scratch, batch **examples);
 void store_free(store *self);

@@ -138,37 +138,41 @@ static covey_status expand(walker *self, record *r, example *out) {
     return r->run_count ? add_products(self, out) : COVEY_OK;
 }
 
-static void prefetch(const feature_list *features, const slot *table, size_t outputs) {
-    const uint32_t *slots = features->slots;
-    size_t count = features->count;
-    for (size_t first = 0, budget = MOST_PREFETCHED; first < outputs && budget;
-         first += CACHE_LINE / sizeof(slot)) {
-        budget -= count = smaller(count, budget);
-#pragma GCC unroll 8
-        for (size_t i = 0; i < count; i++) __builtin_prefetch(table + first + slots[i]);
-    }
+static void plan_prefetch(walker *self, const feature_list *features) {
+    const size_t per_line = CACHE_LINE / sizeof(slot);
+    size_t count = smaller(features->count, MOST_PREFETCHED);
+    self->unfetched = features->slots;
+    self->unfetched_end = features->slots + count;
+    for (size_t first = per_line;
+         first < self->model->outputs && first / per_line * count < MOST_PREFETCHED;
+         first += per_line)
+        for (size_t i = 0; i < count; i++)
+            __builtin_prefetch(self->table + first + features->slots[i]);
 }
 
 covey_status walk_batch(walker *self, batch *examples, const void *table, example_fn *visit,
                         void *context) {
     record *r = first_record(examples);
     uintptr_t fetched = (uintptr_t)r;
+    self->table = table;
     for (size_t i = 0, count = examples->examples; i < count + AHEAD; i++) {
         if (i < count) {
             example *coming = &self->ring[i % WALK_RING];
             self->line = r->line;
             COVEY_TRY(expand(self, r, coming));
             coming->number = examples->first_example + i + 1;
-            prefetch(&coming->features, table, self->model->outputs);
+            plan_prefetch(self, &coming->features);
             r = next_record(r);
             /* Among so many scattered reads, the CPU's own prefetcher loses this stream. */
             for (; fetched < (uintptr_t)r + RECORD_LEAD; fetched += CACHE_LINE)
                 __builtin_prefetch((const void *)fetched);
         }
-        if (i < AHEAD) continue;
-        const example *current = &self->ring[(i - AHEAD) % WALK_RING];
-        self->line = current->record->line;
-        COVEY_TRY(visit(current, context));
+        if (i >= AHEAD) {
+            const example *current = &self->ring[(i - AHEAD) % WALK_RING];
+            self->line = current->record->line;
+            COVEY_TRY(visit(current, context));
+        }
+        while (self->unfetched < self->unfetched_end) walk_prefetch(self);
     }
     return COVEY_OK;
 }

@@ -26,6 +26,8 @@ typedef struct walker {
     buffer terms, name_offsets;
     uint32_t starts[256], counts[256]; /* of each group in the example at hand */
     example ring[WALK_RING];
+    const slot *table;
+    const uint32_t *unfetched, *unfetched_end; /* slots of a coming example */
 } walker;
 
 typedef covey_status example_fn(const example *current, void *context);
@@ -36,6 +38,17 @@ void walker_free(walker *self);
 /* `table` has the model's shape, with 16 bytes to a slot. */
 covey_status walk_batch(walker *self, batch *examples, const void *table, example_fn *visit,
                         void *context);
+
+/* Asks for some of a coming example's slots. A visit calls this where it waits for its own
+ * arithmetic, so that the two overlap; the walk asks for the rest. */
+static inline void walk_prefetch(walker *self) {
+    const uint32_t *slots = self->unfetched;
+    if (slots >= self->unfetched_end) return;
+#pragma GCC unroll 16
+    for (size_t i = 0; i < MAX_LANES; i++)
+        __builtin_prefetch((const void *)((uintptr_t)self->table + slots[i] * sizeof(slot)));
+    self->unfetched += MAX_LANES;
+}
 
 /* Which examples are scored but never learned from. All zeros means none. */
 typedef struct holdout {
