@@ -124,10 +124,15 @@ static covey_status run_rounds(const cycle *self, cycle_subject subject, bool ca
 
 covey_status cycle_calibrate(const cycle *self, cycle_subject subject, double seconds,
                              int *rounds) {
-    double each;
-    COVEY_TRY(run_rounds(self, subject, true, 2, &each));
-    COVEY_TRY(run_rounds(self, subject, true, 2, &each));
-    *rounds = (int)fmin(fmax(seconds / (each + 1e-8), 1), MOST_ROUNDS);
+    /* A library's first calls fault in its buffers, so go on while the calls get much faster. */
+    *rounds = 2;
+    for (int before = 0; *rounds > before + before / 2;) {
+        double each;
+        COVEY_TRY(run_rounds(self, subject, true, *rounds, &each));
+        int fitting = (int)fmin(fmax(seconds / (each + 1e-8), 1), MOST_ROUNDS);
+        before = before ? *rounds : 1;
+        *rounds = fitting;
+    }
     return COVEY_OK;
 }
 

@@ -82,10 +82,13 @@ HOT_INLINE void route_fold_everywhere(collective *call, lane which, int inputs) 
     span whole = {call->in.base, call->in.uniform, call->in.bytes};
     flow_lending lending = call->in_place ? LEND_NEVER : LEND_READABLE;
     const flow *sent = NULL;
-    if (which != LANE_SPREAD)
-        sent = flow_send_upward(call, lending);
-    else if (!shortcut_spread(set, whole.start, whole.bytes))
+    if (which != LANE_SPREAD) {
+        int peer = set->group->rank + 1, ranks = set->group->size;
+        while (peer < ranks && shortcut_send(set, which, peer, whole.start, whole.bytes)) peer++;
+        if (peer < ranks) sent = flow_send_upward(call, peer, lending);
+    } else if (!shortcut_spread(set, whole.start, whole.bytes)) {
         sent = flow_spread(set, whole.start, NULL, whole.count, call->reducer->size, lending);
+    }
     if (inputs > 0 && !shortcut_fold(set, call->reducer, which, inputs, whole, call->out.base))
         flow_fold(call, which, inputs, whole.start, whole.count, call->out.base,
                   call->in_place ? sent : NULL, false);

@@ -82,14 +82,14 @@ void flow_receive_spread(flow_set *set, int source, char *out, size_t count, siz
     flow_submit(set, receive);
 }
 
-const flow *flow_send_upward(collective *call, flow_lending lending) {
+const flow *flow_send_upward(collective *call, int first_peer, flow_lending lending) {
     covey_group *group = call->request.group;
     flow *send = flow_begin(collective_flows(call), call->in.uniform, call->reducer->size);
     flow_from_memory(send, call->in.base);
-    for (int peer = group->rank + 1; peer < group->size; peer++)
+    for (int peer = first_peer; peer < group->size; peer++)
         flow_to_pipe(send, group_writer(group, LANE_COLLECTIVE, peer), peer);
     send->lending = lending;
-    return send->sinks ? flow_submit(collective_flows(call), send) : NULL;
+    return flow_submit(collective_flows(call), send);
 }
 
 static flow *begin_fold(collective *call, size_t count, bool partial_in, bool partial_out) {

@@ -18,8 +18,8 @@ const flow *flow_spread(flow_set *set, const char *from, char *out, size_t count
                         size_t element_size, flow_lending lending);
 void flow_receive_spread(flow_set *set, int source, char *out, size_t count, size_t element_size);
 
-/* The call's whole input, to each higher rank. */
-const flow *flow_send_upward(collective *call, flow_lending lending);
+/* The call's whole input, to each rank from `first_peer` on. */
+const flow *flow_send_upward(collective *call, int first_peer, flow_lending lending);
 
 /* Folds the inputs of ranks [0, inputs), this rank's being `own`. */
 void flow_fold(collective *call, lane which, int inputs, const char *own, size_t count, char *out,

@@ -20,7 +20,7 @@ enum {
     LARGEST_FRAGMENT = 128 << 10,
     /* From here, peers read a buffer in place. Below, it is still in the owner's cache, and taking
      * its lines away costs more than staging them. */
-    LEND_BYTES = 16 << 20,
+    LEND_BYTES = 32 << 20,
     STREAM_BYTES = 32 << 20 /* from here, a call's output bypasses the cache */
 };
 

@@ -8,8 +8,10 @@ enum { PAIR_APART, PAIR_FUSED, PAIR_WAYS };
 enum {
     FUSED_BYTES = 32 << 10, /* below, the wait for streamed stores outweighs the overlap */
     TRIES = 2,              /* of each way in a contest; the better counts */
-    SHORTEST_REST = 8,      /* copies between contests */
-    LONGEST_REST = 512
+    /* Copies before the first contest, after one that a challenger won, and after any other. */
+    FIRST_REST = 64,
+    SHORT_REST = 8,
+    LONG_REST = 512
 };
 
 typedef struct chooser {
@@ -19,7 +21,7 @@ typedef struct chooser {
     float cost[STORE_KINDS];
 } chooser;
 
-static _Thread_local chooser staging, delivering, pairing;
+static _Thread_local chooser staging = {.rest = FIRST_REST}, delivering = {.rest = FIRST_REST}, pairing = {.rest = FIRST_REST};
 
 /* One contest may be noise, so a way takes over by winning two in a row. */
 static void judge(chooser *self, unsigned ways) {
@@ -27,11 +29,8 @@ static void judge(chooser *self, unsigned ways) {
     self->cost[winner] *= 0.9f;
     for (unsigned way = 0; way < ways; way++)
         if (self->cost[way] < self->cost[winner]) winner = way;
-    if (winner != self->best)
-        self->rest = SHORTEST_REST;
-    else if (self->rest < LONGEST_REST)
-        self->rest = self->rest ? 4 * self->rest : SHORTEST_REST;
     if (winner == self->challenger) self->best = winner;
+    self->rest = winner == self->best ? LONG_REST : SHORT_REST;
     self->challenger = winner;
     self->rested = self->tried = 0;
 }

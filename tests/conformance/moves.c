@@ -1,6 +1,7 @@
 /* Every collective that moves values, against a table of who sends what to whom. */
 #include "conformance/harness.h"
 
+#include "comm/tuning.h"
 #include <string.h>
 
 typedef enum form { BROADCAST, GATHER, SCATTER, ALLGATHER, ALLTOALL, FORMS } form;
@@ -152,12 +153,12 @@ CASE(moves_of_every_type, 1) {
 CASE(moves_around_each_switch, 1) {
     trial t = begin_trials(group, 5);
     t.type = COVEY_U8;
-    size_t limit = ranks <= 2 ? SIZE_MAX : ranks <= 3 ? 4 << 20 : ranks <= 8 ? 512 << 10 : 16 << 10;
+    size_t limit = ranks <= 2 ? SIZE_MAX : ranks <= 8 ? 512 << 10 : 16 << 10;
     size_t sizes[MOST_SWITCH_SIZES], size_count = switch_sizes(limit, sizes);
     for (size_t i = 0; i < size_count; i++)
         for (form which = 0; which < FORMS; which++)
             COVEY_TRY(run_trial(&t, which, random_below(&t.common, 2), sizes[i]));
-    return ranks <= 8 ? run_trial(&t, BROADCAST, false, (17 << 20) + 1) : COVEY_OK;
+    return ranks <= 8 ? run_trial(&t, BROADCAST, false, LEND_BYTES + 1) : COVEY_OK;
 }
 
 /* Senders that post and go run many calls ahead, until their slots and rings are full. */

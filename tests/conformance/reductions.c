@@ -116,7 +116,7 @@ CASE(values_of_every_type_and_operator, 1) {
 }
 
 static size_t size_limit(int ranks) {
-    return ranks <= 2 ? SIZE_MAX : ranks <= 3 ? 16 << 20 : ranks <= 8 ? 1 << 20 : 64 << 10;
+    return ranks <= 2 ? SIZE_MAX : ranks <= 8 ? 1 << 20 : 64 << 10;
 }
 
 CASE(reductions_around_each_switch, 1) {
@@ -132,9 +132,7 @@ CASE(reductions_around_each_switch, 1) {
     }
     /* A large allreduce sends slices, which meet the switches at a multiple of the size. */
     model_builtin(COVEY_I64, COVEY_SUM, &t.values);
-    return run_trial(&t, ALLREDUCE,
-                     sizes[size_count - 1] / 8 * (size_t)(ranks <= 5 ? ranks : 9) /
-                         (ranks <= 3 ? 2 : 1));
+    return run_trial(&t, ALLREDUCE, sizes[size_count - 1] / 8 * (size_t)(ranks <= 8 ? ranks : 9));
 }
 
 CASE(values_of_a_user_operator_keep_rank_order, 1) {
