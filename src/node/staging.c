@@ -21,7 +21,8 @@ typedef struct chooser {
     float cost[STORE_KINDS];
 } chooser;
 
-static _Thread_local chooser staging = {.rest = FIRST_REST}, delivering = {.rest = FIRST_REST}, pairing = {.rest = FIRST_REST};
+static _Thread_local chooser staging = {.rest = FIRST_REST}, delivering = {.rest = FIRST_REST},
+                             pairing = {.rest = FIRST_REST};
 
 /* One contest may be noise, so a way takes over by winning two in a row. */
 static void judge(chooser *self, unsigned ways) {
