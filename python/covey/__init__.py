@@ -1,8 +1,10 @@
 """The communication layer for parallel machine learning."""
 
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from ._core import Envelope, ExchangePlan, Mail, Mailbox, Request, test_any, usable_cores, wait_any
+from ._core import version as __version__
 from ._errors import (
     AbortedError,
     ArgumentError,
@@ -14,21 +16,45 @@ from ._errors import (
     PlatformError,
     RankLostError,
 )
+from ._group import Group, wait_all
+from ._run import run
+from ._timing import Spread, Timing, TimingRow
+from ._torch_plugin import register_torch_backend
+
+if TYPE_CHECKING:
+    from ._arrays import indexed as indexed
 
 __all__ = [
     "AbortedError",
     "ArgumentError",
     "DataError",
     "DeadlineError",
+    "Envelope",
     "Error",
+    "ExchangePlan",
+    "Group",
+    "Mail",
+    "Mailbox",
     "MismatchError",
     "OutOfMemoryError",
     "PlatformError",
     "RankLostError",
+    "Request",
+    "Spread",
+    "Timing",
+    "TimingRow",
+    "__version__",
+    "register_torch_backend",
+    "run",
+    "test_any",
+    "usable_cores",
+    "wait_all",
+    "wait_any",
 ]
 
 # Imported on first use, since they load NumPy or scikit-learn.
 _LAZY = {
+    "indexed": "_arrays",
     "NMF": "_nmf",
     "LinearClassifier": "_linear",
     "LinearRegressor": "_linear",

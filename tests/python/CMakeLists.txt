@@ -8,8 +8,12 @@ add_test(NAME python-environment
                  ${COVEY_VENV} ${CMAKE_CURRENT_SOURCE_DIR}/requirements.txt)
 set_tests_properties(python-environment PROPERTIES FIXTURES_SETUP python TIMEOUT 600)
 
+# Without cached bytecode, each new process would compile NumPy again.
 set(environment PYTHONPATH=${PROJECT_BINARY_DIR}/python COVEY=$<TARGET_FILE:covey-command>
-                OPENBLAS_NUM_THREADS=1)
+                OPENBLAS_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE=)
+if(TARGET covey-fabric-openmpi)
+  list(APPEND environment COVEY_FABRIC=$<TARGET_FILE:covey-fabric-openmpi>)
+endif()
 function(covey_add_pytest name script marks)
   add_test(NAME ${name} COMMAND ${COVEY_VENV}/bin/python -m pytest -q -m ${marks} ${script})
   # pytest's status is 5 when it has run nothing.

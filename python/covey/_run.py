@@ -1,0 +1,66 @@
+"""covey.run: one function on every rank, whatever the ranks run on."""
+
+import threading
+from collections.abc import Callable, Iterable
+from typing import Any, TypeVar
+
+from . import _core
+from ._errors import ArgumentError
+from ._group import Group, is_launched
+from ._outcome import Outcome, attempt, results_of
+
+T = TypeVar("T")
+
+_MAX_RANKS = 1024  # COVEY_MAX_HOST_RANKS
+
+
+def run(
+    fn: Callable[..., T], ranks: int = 0, *, args: Iterable[Any] = (), threads: bool = False
+) -> list[T]:
+    """Calls fn(group, *args) on each rank, and returns the ranks' results in a list.
+
+    The ranks are new processes, or threads, and 0 means one per usable core. Under `covey run`,
+    mpiexec, srun or torchrun they are the launcher's processes, unless threads are asked for.
+    The exception that made a rank fail is raised here, with its traceback.
+    """
+    if not 0 <= ranks <= _MAX_RANKS:
+        raise ArgumentError(f"a host runs 1 to {_MAX_RANKS} ranks, not {ranks}")
+    ranks = ranks or min(_core.usable_cores(), _MAX_RANKS)
+    if threads:
+        return results_of(_run_threads(fn, tuple(args), ranks))
+    if is_launched():
+        return _run_launched(fn, tuple(args))
+    from ._processes import run_processes
+
+    return results_of(run_processes(fn, tuple(args), ranks))
+
+
+def _run_launched(fn: Callable[..., T], args: tuple[Any, ...]) -> list[T]:
+    with Group.open() as world:
+        # A rank that has returned must count as gone, although it still waits for the results.
+        with world.split(0) as group:
+            result = fn(group, *args)
+        return world.allgather_objects(result)
+
+
+def _run_threads(fn: Callable[..., T], args: tuple[Any, ...], ranks: int) -> list[Outcome[T]]:
+    groups = Group.for_threads(ranks)
+    outcomes: dict[int, Outcome[T]] = {}
+
+    def work(group: Group) -> None:
+        outcomes[group.rank] = attempt(group, fn, args)
+
+    workers = [
+        threading.Thread(target=work, args=(group,), name=f"covey rank {group.rank}", daemon=True)
+        for group in groups
+    ]
+    try:
+        for worker in workers:
+            worker.start()
+        for worker in workers:
+            worker.join()
+    except BaseException as error:
+        for group in groups:
+            group.abort(repr(error))
+        raise
+    return [outcomes[rank] for rank in range(ranks)]

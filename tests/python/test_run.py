@@ -1,0 +1,151 @@
+"""Starting ranks, and what the caller hears when they fail."""
+
+import os
+import signal
+import sys
+import time
+import traceback
+
+import pytest
+from ranks import run_script, start_script
+
+import covey
+
+LIST_RANKS = """
+    import covey
+    results = covey.run(lambda group: group.allgather_objects(group.rank), 5)
+    print(f"{results}\\n", end="")
+"""
+BOTH_RANKS = (0, "[[0, 1], [0, 1]]\n" * 2)
+
+
+@pytest.mark.parametrize("threads", [False, True])
+def test_an_exception_comes_with_its_traceback(threads):
+    def fail_on_one(group, culprit):
+        if group.rank == culprit:
+            raise KeyError("no such layer")
+        group.barrier()
+
+    with pytest.raises(KeyError, match="no such layer") as caught:
+        covey.run(fail_on_one, 3, args=[2], threads=threads)
+    assert 'raise KeyError("no such layer")' in "".join(traceback.format_exception(caught.value))
+
+
+def test_an_exception_that_cannot_be_pickled_ends_a_busy_rank():
+    class Odd(Exception):
+        def __init__(self, first, second):
+            super().__init__(first + second)
+
+    def main(group):
+        if group.rank == 1:
+            raise Odd("very ", "odd")
+        time.sleep(1000)
+
+    with pytest.raises(covey.Error, match="rank 1 raised .*very odd"):
+        covey.run(main, 2)
+
+
+def test_a_killed_rank_is_named():
+    def main(group):
+        if group.rank == 1:
+            os.kill(os.getpid(), signal.SIGKILL)
+        group.barrier()
+
+    with pytest.raises(covey.RankLostError, match="rank 1 ended with signal 9"):
+        covey.run(main, 2)
+
+
+def test_a_rank_that_exits_does_not_end_the_caller():
+    with pytest.raises(covey.RankLostError, match="rank 1 called sys.exit"):
+        covey.run(lambda group: sys.exit(0) if group.rank else group.barrier(), 2, threads=True)
+
+
+def test_a_mismatch_names_both_calls():
+    with pytest.raises(covey.MismatchError, match="count 1.*count 2|count 2.*count 1"):
+        covey.run(lambda group: group.allreduce([1.0] * (group.rank + 1)), 2, threads=True)
+
+
+def test_deadlines():
+    group, _absent = covey.Group.for_threads(2)
+    group.set_deadline(0.02)
+    with pytest.raises(TimeoutError):
+        group.barrier()
+    with pytest.raises(covey.DeadlineError, match="not arrived"):
+        covey.Group.join(f"test {os.getpid()}", 0, 2, timeout=0.02)
+
+
+def test_a_module_that_runs_on_import_does_not_start_ranks_for_ever(tmp_path):
+    (tmp_path / "eager.py").write_text("import covey\ndef f(group): pass\ncovey.run(f, 1)")
+    status, _, errors = run_script(tmp_path, "import eager")
+    assert status == 1 and "calls covey.run again" in errors
+
+
+WAITS = {
+    "collective": "groups = covey.Group.for_threads(2); ready(); groups[0].barrier()",
+    "join": "ready(); covey.Group.join(f'test {os.getpid()}', 0, 2)",
+    "threads": "covey.run(wait, 2, threads=True)",
+    "processes": "covey.run(wait, 2)",
+}
+WAITER = """
+import covey, os, signal, time
+signal.signal(signal.SIGINT, signal.default_int_handler)
+def ready():
+    print("ready", flush=True)
+def wait(group):
+    if group.rank:
+        time.sleep(1000)
+    ready()
+    group.barrier()
+"""
+
+
+@pytest.mark.parametrize(
+    ("wait", "number"), [*((wait, signal.SIGINT) for wait in WAITS), ("processes", signal.SIGKILL)]
+)
+def test_a_signal_ends_a_wait_and_leaves_no_rank(tmp_path, wait, number):
+    with start_script(tmp_path, WAITER + WAITS[wait]) as process:
+        try:
+            assert process.stdout.readline() == "ready\n"
+            time.sleep(0.03)
+            process.send_signal(number)
+            _, errors = process.communicate(timeout=10)  # every rank holds these pipes
+        finally:
+            process.kill()
+    assert process.returncode == -number
+    assert errors.endswith("KeyboardInterrupt\n") or number == signal.SIGKILL
+
+
+def test_under_covey_run(tmp_path):
+    launcher = [os.environ["COVEY"], "run", "-n", "2"]
+    assert run_script(tmp_path, LIST_RANKS, launcher)[:2] == BOTH_RANKS
+    leaver = "import covey; covey.run(lambda group: group.rank and group.receive_object(0))"
+    status, _, errors = run_script(tmp_path, leaver, launcher)
+    assert status != 0 and "rank 0 left while rank 1 waited" in errors
+
+
+def test_under_torchruns_variables(tmp_path):
+    job = {"TORCHELASTIC_RUN_ID": str(tmp_path), "WORLD_SIZE": "2", "LOCAL_WORLD_SIZE": "2"}
+    launcher = ["sh", "-c", 'RANK=0 "$@" & RANK=1 "$@" && wait $!', "sh"]
+    assert run_script(tmp_path, LIST_RANKS, launcher, env=os.environ | job)[:2] == BOTH_RANKS
+
+
+MPIEXEC = ["mpiexec.openmpi", "--oversubscribe", "--allow-run-as-root", "-n", "2"]
+
+
+@pytest.mark.skipif(not os.environ.get("COVEY_FABRIC"), reason="needs Open MPI")
+def test_under_mpiexec(tmp_path):
+    assert run_script(tmp_path, LIST_RANKS, MPIEXEC)[:2] == BOTH_RANKS
+
+
+@pytest.mark.skipif(not os.environ.get("COVEY_FABRIC"), reason="needs Open MPI")
+def test_from_mpi4py(tmp_path):
+    source = """
+        import covey
+        from mpi4py import MPI
+        backwards = MPI.COMM_WORLD.Split(0, -MPI.COMM_WORLD.rank)
+        group = covey.Group.from_mpi(backwards)
+        assert group.rank == backwards.rank
+        assert group.allgather_objects(MPI.COMM_WORLD.rank) == [1, 0]
+    """
+    status, _, errors = run_script(tmp_path, source, MPIEXEC)
+    assert status == 0, errors
