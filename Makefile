@@ -3,6 +3,7 @@ BUILD ?= build
 JOBS ?= $(shell nproc)
 CMAKE_FLAGS ?=
 FASHION ?= /usr/share/datasets/fashion-mnist/train-images-idx3-ubyte.gz
+TORCH_PYTHON ?= python3
 MAKEFLAGS += --no-print-directory
 
 BUILD_PACKAGES = $(basename $(notdir $(wildcard packages/core.txt packages/learn.txt packages/mpi.txt)))
@@ -10,6 +11,7 @@ TEST_PACKAGES = $(basename $(notdir $(wildcard packages/test*.txt)))
 CTEST = ctest --output-on-failure --no-tests=error
 
 .PHONY: all configure demo bench test test-long sanitize lint format clean
+.PHONY: for-torch test-torch bench-torch bench-python
 
 all: configure
 	cmake --build $(BUILD) -j $(JOBS)
@@ -33,6 +35,26 @@ test: all
 test-long: all
 	cd $(BUILD) && $(CTEST) -L long
 
+bench-python: all
+	cd $(BUILD) && $(CTEST) -R python-environment
+	PYTHONPATH=$(BUILD)/python mpiexec -n 2 $(BUILD)/venv/bin/python bench/python/allreduce.py
+
+# TORCH_PYTHON is an interpreter that has PyTorch, NumPy and pytest.
+for-torch:
+	@scripts/install-packages core
+	cmake -S . -B $(BUILD)-torch --log-level=WARNING -DBUILD_TESTING=OFF -DCOVEY_LEARNERS=OFF \
+	    -DCOVEY_MPI=OFF -DCOVEY_PYTHON=ON $(CMAKE_FLAGS) \
+	    -DPython_EXECUTABLE="$$($(TORCH_PYTHON) -c 'import sys; print(sys.executable)')"
+	cmake --build $(BUILD)-torch -j $(JOBS) --target covey-python
+
+test-torch: for-torch
+	PYTHONPATH=$(BUILD)-torch/python $(TORCH_PYTHON) -m pytest -q tests/torch
+
+bench-torch: for-torch
+	PYTHONPATH=$(BUILD)-torch/python $(TORCH_PYTHON) -m torch.distributed.run --nproc-per-node 2 \
+	    --rdzv-backend c10d --rdzv-endpoint 127.0.0.1:0 --local-addr 127.0.0.1 \
+	    bench/python/torch_backend.py
+
 sanitize:
 	$(MAKE) all BUILD=$(BUILD)-thread CMAKE_FLAGS="$(CMAKE_FLAGS) -DCOVEY_SANITIZE=thread"
 	cd $(BUILD)-thread && $(CTEST) -L sanitize
@@ -47,4 +69,4 @@ format:
 	git ls-files '*.c' '*.h' '*.cc' | xargs clang-format -i
 
 clean:
-	rm -rf $(BUILD) $(BUILD)-thread $(BUILD)-address
+	rm -rf $(BUILD) $(BUILD)-thread $(BUILD)-address $(BUILD)-torch
