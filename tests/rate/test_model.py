@@ -15,7 +15,7 @@ NORMAL = NormalDist()
 
 
 def random_games(count, players, seed, days):
-    """A game is (day, sides from best to worst, drawn, home side); a side maps players to weights."""
+    """A game is (day, sides from best to worst, drawn, home side); a side has weights by player."""
     random = np.random.default_rng(seed)
     for _ in range(count):
         sizes = [(1, 1), (1, 1), (2, 2), (1, 2), (1, 1, 1), (2, 1, 1, 1)][random.integers(6)]
