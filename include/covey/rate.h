@@ -43,7 +43,7 @@ typedef struct covey_rate_game {
     double time;
 } covey_rate_game;
 
-/* Copies games that are in memory, in any order of time. */
+/* Copies games that are in memory, in any order of time. Names are taken exactly. */
 COVEY_API covey_status covey_rate_games_create(const covey_rate_game *list, size_t count,
                                                covey_rate_clock clock, covey_rate_purpose purpose,
                                                covey_rate_games **games);
@@ -78,6 +78,13 @@ typedef enum covey_rate_role {
 /* As the command's option spells it, such as "home-score"; NULL for a value past the last. */
 COVEY_API const char *covey_rate_role_name(int role);
 
+/* What to do with names that differ only in case, Unicode form, spacing or a final full stop. */
+typedef enum covey_rate_spelling {
+    COVEY_RATE_REFUSE_ALIKE,
+    COVEY_RATE_MERGE_ALIKE, /* under the first spelling */
+    COVEY_RATE_KEEP_ALIKE
+} covey_rate_spelling;
+
 /* All zeros, or NULL, reads a history and tells the rest from the table. */
 typedef struct covey_rate_format {
     covey_rate_purpose purpose;
@@ -85,7 +92,8 @@ typedef struct covey_rate_format {
     const char *columns[COVEY_RATE_ROLES];
     const char *date_format;    /* "dmy", "mdy", or a pattern for strptime */
     const char *team_separator; /* parts the players in one cell, as "+" does in Ann+Bo */
-    covey_table_options table;  /* for files */
+    covey_rate_spelling spelling;
+    covey_table_options table; /* for files */
 } covey_rate_format;
 
 COVEY_API covey_status covey_rate_games_read(const char *path, const covey_rate_format *format,

@@ -10,7 +10,7 @@
 /* Options as they were typed. */
 typedef struct typed_options {
     char *columns[COVEY_RATE_ROLES];
-    char *date_format, *team_separator;
+    char *date_format, *team_separator, *spelling;
     int tune, online, no_home;
 } typed_options;
 
@@ -28,6 +28,11 @@ static const char *const column_help[COVEY_RATE_ROLES] = {
     [COVEY_RATE_SCORE] = "higher is better",
     [COVEY_RATE_WEIGHT] = "the player's share of the game",
     [COVEY_RATE_AT_HOME] = "true for the home side"};
+
+static const char *spelling_name(int spelling) {
+    static const char *const names[] = {"refuse", "merge", "keep"};
+    return spelling <= COVEY_RATE_KEEP_ALIKE ? names[spelling] : NULL;
+}
 
 static bool same_file(const char *one, const char *other) {
     struct stat a, b;
@@ -71,6 +76,10 @@ static int complete(const typed_options *typed, rate_request *request) {
     if (conflict) return cli_usage_error(command, "%s", conflict);
     for (int role = 0; role < COVEY_RATE_ROLES; role++)
         request->format.columns[role] = typed->columns[role];
+    int spelling =
+        learner_choose(&request->learner, "--alike-names", typed->spelling, spelling_name, 0);
+    if (spelling < 0) return CLI_BAD_USAGE;
+    request->format.spelling = (covey_rate_spelling)spelling;
     request->format.date_format = typed->date_format;
     request->format.team_separator = typed->team_separator;
 
@@ -116,10 +125,12 @@ int cli_rate(int argc, const char **argv) {
               "T"),
         SHOWN("max-iter", POPT_ARG_INT, fit->max_iterations, "iteration limit", "N"),
         POPT_TABLEEND};
-    struct poptOption columns[COVEY_RATE_ROLES + 3] = {
+    struct poptOption columns[COVEY_RATE_ROLES + 4] = {
         [COVEY_RATE_ROLES] =
             TEXT("date-format", typed.date_format, "dmy, mdy, number, or as in %d/%m/%y", "FORMAT"),
-        TEXT("team-separator", typed.team_separator, "between the players in one cell", "TEXT")};
+        TEXT("team-separator", typed.team_separator, "between the players in one cell", "TEXT"),
+        TEXT("alike-names", typed.spelling, "such as Ann and ann: refuse (default), merge or keep",
+             "HOW")};
     for (int role = 0; role < COVEY_RATE_ROLES; role++)
         columns[role] = (struct poptOption)TEXT(covey_rate_role_name(role), typed.columns[role],
                                                 column_help[role], "COLUMN");
@@ -147,8 +158,8 @@ int cli_rate(int argc, const char **argv) {
     if (status == CLI_OK) status = complete(&typed, &request);
     if (status == CLI_OK) status = learner_run(&request.learner, rate_job, &request);
 
-    char *texts[] = {request.ratings,     request.curves,    request.priors,      request.fixtures,
-                     request.predictions, typed.date_format, typed.team_separator};
+    char *texts[] = {request.ratings,     request.curves,    request.priors,       request.fixtures,
+                     request.predictions, typed.date_format, typed.team_separator, typed.spelling};
     for (size_t i = 0; i < sizeof texts / sizeof *texts; i++) free(texts[i]);
     for (int role = 0; role < COVEY_RATE_ROLES; role++) free(typed.columns[role]);
     learner_free(&request.learner);

@@ -13,6 +13,8 @@ endif()
 covey_add_isa_sources(covey-learn NAME nmf-kernels SOURCES nmf/kernels/f32.c nmf/kernels/f64.c
                       OPTIONS -ffp-contract=fast -fno-math-errno ${nmf_optimisation})
 
+pkg_check_modules(UTF8PROC REQUIRED IMPORTED_TARGET libutf8proc)
+target_link_libraries(covey-learn PRIVATE PkgConfig::UTF8PROC)
 covey_add_isa_sources(covey-learn NAME rate-kernels SOURCES rate/kernels/sweep.c
                       OPTIONS -ffp-contract=fast -fno-math-errno)
 

@@ -100,6 +100,16 @@ class Reading(CommandTest):
         cell = self.fit("winner,loser\na + b,c\n", "--team-separator", "+")
         self.assert_ratings(cell.ratings, self.fit(rows).ratings)
 
+    def test_names_that_are_alike(self):
+        games = "winner,loser\nZoë Lee,Bo\nBo,{}\nBo,Cy\n"
+        clean = self.fit(games.format("Zoë Lee")).ratings
+        for name in "ZOË LEE", "Zoe\u0308 Lee", "Zoë\u00a0 Lee.":
+            self.assert_refused(games.format(name), "line 3: .*--alike-names")
+            self.assert_ratings(
+                self.fit(games.format(name), "--alike-names", "merge").ratings, clean
+            )
+            self.assertIn(name, self.fit(games.format(name), "--alike-names", "keep").ratings)
+
     def test_bad_tables(self):
         long = "game,team,player,place,weight,home\n"
         cases = {

@@ -131,6 +131,15 @@ class Model(CommandTest):
                 self.assertAlmostEqual(fit.log_evidence, alone.log_evidence, delta=1e-7)
                 self.assert_ratings(self.curves(), curves, 1e-4)
 
+    def test_lopsided_histories_converge(self):
+        random = np.random.default_rng(5)
+        pairs = [random.permutation(20)[:2] for _ in range(40)]
+        home_wins = "home,away,result\n" + "".join(f"{a},{b},H\n" for a, b in pairs)
+        self.assertTrue(self.fit(home_wins, "--home-sigma", 50).converged)
+        one_sided = self.fit("winner,loser\n" + "a,b\n" * 2100, "--gamma", 0, "-n", 2)
+        self.assertLess(one_sided.iterations, 150)
+        self.assertAlmostEqual(one_sided.ratings["a"][0], -one_sided.ratings["b"][0], delta=1e-4)
+
     def test_planted_skills_and_settings_are_recovered(self):
         history = planted.plant(30000, 1000)
         planted.write(history, self.folder / "planted.csv")

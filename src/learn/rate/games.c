@@ -3,6 +3,7 @@
 #include "data/memory.h"
 #include "data/names.h"
 #include "data/stream.h"
+#include "learn/rate/spelling.h"
 
 #include <math.h>
 #include <string.h>
@@ -21,7 +22,21 @@ covey_status games_name_player(games_builder *builder, const char *name, size_t 
     if (length > COVEY_RATE_MAX_NAME_BYTES)
         return BAD_DATA("the name \"%.40s...\" is longer than %d bytes; is a quote left open?",
                         name, COVEY_RATE_MAX_NAME_BYTES);
-    return roster_add(&builder->games->players, name, length, player);
+    roster *players = &builder->games->players;
+    size_t known = players->count;
+    if (builder->spelling == COVEY_RATE_MERGE_ALIKE) {
+        COVEY_TRY(roster_add_plain(&builder->plain_names, name, length, player));
+        return *player < known ? COVEY_OK : roster_add(players, name, length, player);
+    }
+    COVEY_TRY(roster_add(players, name, length, player));
+    if (*player < known || builder->spelling == COVEY_RATE_KEEP_ALIKE) return COVEY_OK;
+    uint32_t alike;
+    COVEY_TRY(roster_add_plain(&builder->plain_names, name, length, &alike));
+    if (alike == *player) return COVEY_OK;
+    return BAD_DATA(
+        "\"%.60s\" differs from \"%.60s\" only in case, spacing, a full stop or Unicode "
+        "form; give --alike-names merge or --alike-names keep",
+        roster_name(players, *player), roster_name(players, alike));
 }
 
 covey_status games_check_weight(double weight) {
@@ -178,6 +193,7 @@ static covey_status complete(covey_rate_games *games) {
 covey_status games_end(games_builder *builder, covey_status status, covey_rate_games **games) {
     free(builder->entrants);
     free(builder->marks);
+    roster_free(&builder->plain_names);
     if (status == COVEY_OK) status = complete(builder->games);
     if (status != COVEY_OK) covey_rate_games_free(builder->games);
     *games = status == COVEY_OK ? builder->games : NULL;
@@ -212,6 +228,7 @@ covey_status covey_rate_games_create(const covey_rate_game *list, size_t count,
     games_builder builder;
     COVEY_TRY(games_begin(&builder, purpose, "game"));
     builder.games->info.clock = clock;
+    builder.spelling = COVEY_RATE_KEEP_ALIKE;
     covey_status status = COVEY_OK;
     for (size_t i = 0; status == COVEY_OK && i < count; i++)
         if ((status = add_listed(&builder, &list[i], i + 1)) != COVEY_OK)

@@ -46,6 +46,8 @@ typedef struct entrant {
 
 typedef struct games_builder {
     covey_rate_games *games;
+    covey_rate_spelling spelling;
+    roster plain_names; /* numbered as the players are */
     size_t appearance_room, time_room;
     entrant *entrants; /* of the game that is being added */
     size_t entrant_count, entrant_room;

@@ -5,6 +5,7 @@
 #include "learn/rate/cells.h"
 #include "learn/rate/games.h"
 #include "learn/rate/layout.h"
+#include "learn/rate/spelling.h"
 
 #include <math.h>
 #include <string.h>
@@ -155,6 +156,12 @@ static covey_status read_place(reader *self, double *place) {
     return COVEY_OK;
 }
 
+/* Within one game, labels that are alike mean one team. */
+static covey_status name_team(reader *self, const char *label, uint32_t *team) {
+    bool exact = self->layout.format->spelling == COVEY_RATE_KEEP_ALIKE;
+    return (exact ? roster_add : roster_add_plain)(&self->held.teams, label, strlen(label), team);
+}
+
 static covey_status read_entrant(reader *self, entrant *one) {
     source *in = self->in;
     bool named = has(self, COVEY_RATE_PLAYER);
@@ -164,7 +171,7 @@ static covey_status read_entrant(reader *self, entrant *one) {
     COVEY_TRY(name_player(self, text, strlen(text), &one->player));
     text = named ? source_text(in, column_of(self, COVEY_RATE_TEAM)) : "";
     one->team = one->player | PLAYS_ALONE;
-    if (*text) COVEY_TRY(roster_add(&self->held.teams, text, strlen(text), &one->team));
+    if (*text) COVEY_TRY(name_team(self, text, &one->team));
     double weight;
     COVEY_TRY(source_number(in, column_of(self, COVEY_RATE_WEIGHT), &weight));
     if (isnan(weight)) weight = 1;
@@ -273,6 +280,7 @@ static covey_status describe_table(const reader *self, covey_rate_games *games) 
 
 static covey_status read_once(reader *self, covey_rate_games **games) {
     COVEY_TRY(games_begin(&self->builder, self->layout.format->purpose, source_unit(self->in)));
+    self->builder.spelling = self->layout.format->spelling;
     covey_status status = read_rows(self);
     roster_free(&self->held.ids);
     roster_free(&self->held.teams);
@@ -285,8 +293,9 @@ static covey_status read_once(reader *self, covey_rate_games **games) {
 
 static covey_status read_games(source *in, const covey_rate_format *format,
                                covey_rate_games **games) {
-    if ((unsigned)format->purpose > COVEY_RATE_FIXTURES)
-        return covey_set_error(COVEY_ERR_ARGUMENT, "the purpose is a history or fixtures");
+    if ((unsigned)format->purpose > COVEY_RATE_FIXTURES ||
+        (unsigned)format->spelling > COVEY_RATE_KEEP_ALIKE)
+        return covey_set_error(COVEY_ERR_ARGUMENT, "the format has no such purpose or spelling");
     reader self = {.in = in, .layout.format = format};
     COVEY_TRY(time_reader_init(&self.times, format->date_format));
     COVEY_TRY(source_find_header(in, format->table.header, layout_find, &self.layout));

@@ -55,8 +55,9 @@ typedef struct sweep {
     bool forward;
     bool extrapolate, record; /* the latter keeps the marginals, and measures their moves */
     double drift, margin;
-    gaussian *running; /* by player: comes in at one end of the part, and leaves at the other */
-    gaussian home;     /* its marginal, held fixed */
+    gaussian *running;   /* by player: comes in at one end of the part, and leaves at the other */
+    gaussian home;       /* its marginal, held fixed */
+    double home_damping; /* the share of its old value that a message to it keeps */
 
     /* A sweep first moves each stored mean by its pool's shift. To extrapolate, it then moves it on
      * by this share of its last step. */

@@ -106,6 +106,8 @@ static covey_status measure_step(smoother *self) {
 
 static covey_status step(smoother *self, int iterations) {
     self->pass.momentum = self->pace.share;
+    /* All games move the home advantage at once, which can overshoot if it is weakly known. */
+    self->pass.home_damping = self->pace.stride > 2 ? 1 - 2.0 / self->pace.stride : 0;
     for (int half = 0; half < 2 * iterations; half++) {
         self->pass.extrapolate = half == 0;
         self->pass.record = half == 2 * iterations - 1;

@@ -136,6 +136,8 @@ INLINE void update_duels(const schedule *plan, const sweep *pass, const batch *o
         grip *= sign * sign;
         scale = 1 / (1 - home_variance * grip);
         vector pi = grip * scale, tau = (sign * pull + home_mean * grip) * scale;
+        pi += pass->home_damping * (load(plan->home_pi + game) - pi);
+        tau += pass->home_damping * (load(plan->home_tau + game) - tau);
         store_where(live, plan->home_pi + game, pi);
         store_where(live, plan->home_tau + game, tau);
         sums->home_pi += only(live, pi);
@@ -163,6 +165,8 @@ static void update_others(const schedule *plan, sweep *pass, const batch *own) {
         at += rate_update_game(game, &update);
         if (part->any_home) {
             gaussian message = message_of(update.home, update.on_home);
+            message.pi += pass->home_damping * (plan->home_pi[i] - message.pi);
+            message.tau += pass->home_damping * (plan->home_tau[i] - message.tau);
             plan->home_pi[i] = message.pi;
             plan->home_tau[i] = message.tau;
             pass->to_home = gaussian_times(pass->to_home, message);
