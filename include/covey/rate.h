@@ -78,7 +78,7 @@ typedef enum covey_rate_role {
 /* As the command's option spells it, such as "home-score"; NULL for a value past the last. */
 COVEY_API const char *covey_rate_role_name(int role);
 
-/* What to do with names that differ only in case, Unicode form, spacing or a final full stop. */
+/* What to do with names that differ only in case, width, spacing or a final full stop. */
 typedef enum covey_rate_spelling {
     COVEY_RATE_REFUSE_ALIKE,
     COVEY_RATE_MERGE_ALIKE, /* under the first spelling */

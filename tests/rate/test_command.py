@@ -103,7 +103,8 @@ class Reading(CommandTest):
     def test_names_that_are_alike(self):
         games = "winner,loser\nZoë Lee,Bo\nBo,{}\nBo,Cy\n"
         clean = self.fit(games.format("Zoë Lee")).ratings
-        for name in "ZOË LEE", "Zoe\u0308 Lee", "Zoë\u00a0 Lee.":
+        self.assert_ratings(self.fit(games.format("Zoe\u0308 Lee")).ratings, clean)
+        for name in "ZOË LEE", "Zoë\u00a0 Lee.":
             self.assert_refused(games.format(name), "line 3: .*--alike-names")
             self.assert_ratings(
                 self.fit(games.format(name), "--alike-names", "merge").ratings, clean

@@ -135,6 +135,10 @@ class Model(CommandTest):
         random = np.random.default_rng(5)
         pairs = [random.permutation(20)[:2] for _ in range(40)]
         home_wins = "home,away,result\n" + "".join(f"{a},{b},H\n" for a, b in pairs)
+        fit = self.fit(home_wins, "--home-sigma", 50, "--sigma", 0, "--gamma", 0)
+        self.assertTrue(fit.converged)
+        # Forty wins say little more than that the advantage is above 0: a half normal.
+        self.assertAlmostEqual(fit.home_advantage["mean"], 50 * math.sqrt(2 / math.pi), delta=12)
         self.assertTrue(self.fit(home_wins, "--home-sigma", 50).converged)
         one_sided = self.fit("winner,loser\n" + "a,b\n" * 2100, "--gamma", 0, "-n", 2)
         self.assertLess(one_sided.iterations, 150)

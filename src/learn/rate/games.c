@@ -23,20 +23,17 @@ covey_status games_name_player(games_builder *builder, const char *name, size_t 
         return BAD_DATA("the name \"%.40s...\" is longer than %d bytes; is a quote left open?",
                         name, COVEY_RATE_MAX_NAME_BYTES);
     roster *players = &builder->games->players;
-    size_t known = players->count;
-    if (builder->spelling == COVEY_RATE_MERGE_ALIKE) {
-        COVEY_TRY(roster_add_plain(&builder->plain_names, name, length, player));
-        return *player < known ? COVEY_OK : roster_add(players, name, length, player);
-    }
-    COVEY_TRY(roster_add(players, name, length, player));
-    if (*player < known || builder->spelling == COVEY_RATE_KEEP_ALIKE) return COVEY_OK;
-    uint32_t alike;
-    COVEY_TRY(roster_add_plain(&builder->plain_names, name, length, &alike));
-    if (alike == *player) return COVEY_OK;
-    return BAD_DATA(
-        "\"%.60s\" differs from \"%.60s\" only in case, spacing, a full stop or Unicode "
-        "form; give --alike-names merge or --alike-names keep",
-        roster_name(players, *player), roster_name(players, alike));
+    if (builder->spelling == COVEY_RATE_KEEP_ALIKE)
+        return roster_add(players, name, length, player);
+    if (roster_find_bytes(players, name, length, player)) return COVEY_OK;
+    COVEY_TRY(roster_add_plain(&builder->plain_names, name, length, player));
+    if (*player == players->count) return roster_add(players, name, length, player);
+    const char *first = roster_name(players, *player);
+    if (builder->spelling == COVEY_RATE_MERGE_ALIKE || same_letters(name, length, first))
+        return COVEY_OK;
+    return BAD_DATA("\"%.*s\" is much like \"%.60s\"; give --alike-names merge if they are one "
+                    "player, or --alike-names keep",
+                    (int)smaller(length, 60), name, first);
 }
 
 covey_status games_check_weight(double weight) {

@@ -79,13 +79,16 @@ void roster_expect(const roster *names, const char *name) {
         __builtin_prefetch(&names->slots[hash_of(name, strlen(name)) & (names->slot_count - 1)]);
 }
 
-bool roster_find(const roster *names, const char *name, uint32_t *number) {
+bool roster_find_bytes(const roster *names, const char *name, size_t length, uint32_t *number) {
     if (!names->count) return false;
-    size_t length = strlen(name);
     roster_slot wanted = slot_for(name, length);
     uint32_t found = probe(names, &wanted, name, length)->number_plus_one;
     *number = found - 1;
     return found;
+}
+
+bool roster_find(const roster *names, const char *name, uint32_t *number) {
+    return roster_find_bytes(names, name, strlen(name), number);
 }
 
 void roster_free(roster *names) {

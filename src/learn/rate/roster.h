@@ -21,6 +21,7 @@ covey_status roster_add(roster *names, const char *name, size_t length, uint32_t
 /* Starts to fetch the name's slot, for a look-up soon after. */
 void roster_expect(const roster *names, const char *name);
 
+bool roster_find_bytes(const roster *names, const char *name, size_t length, uint32_t *number);
 bool roster_find(const roster *names, const char *name, uint32_t *number);
 void roster_free(roster *names);
 

@@ -15,6 +15,8 @@
 
 /* A whole step would overshoot when some of what it was worked out from is stale. */
 static const double LEVEL_STEP = 0.5;
+static const double MAX_HOME_DAMPING = 0.98;
+enum { LONG_SWING = 17 }; /* sweeps; odd, so that the first and the last go the same way */
 
 typedef struct smoother {
     rate_part *part;
@@ -26,6 +28,8 @@ typedef struct smoother {
     double *shift; /* by pool */
     double former_home;
     moments home;
+    double home_move, first_swing; /* in the last sweep, and in the first of `swings` */
+    int swings;                    /* sweeps on end that have reversed that move */
     double change;
 } smoother;
 
@@ -73,6 +77,21 @@ static covey_status find_shifts(smoother *self) {
     return COVEY_OK;
 }
 
+/* All games move the home advantage at once, so one that is weakly known can swing from sweep to
+ * sweep, which looks settled from one iteration to the next. */
+static void follow_home(smoother *self) {
+    moments home = moments_of(self->pass.home);
+    double move = home.mean - self->home.mean;
+    self->change = fmax(self->change, fabs(move));
+    self->change = fmax(self->change, fabs(sqrt(home.variance) - sqrt(self->home.variance)));
+    self->swings = move * self->home_move < 0 ? self->swings % LONG_SWING + 1 : 0;
+    if (self->swings == 1) self->first_swing = move;
+    if (self->swings == LONG_SWING && move / self->first_swing > 0.8)
+        self->pass.home_damping = fmin((1 + self->pass.home_damping) / 2, MAX_HOME_DAMPING);
+    self->home_move = move;
+    self->home = home;
+}
+
 /* Ranks of this parity sweep forward, and the others backward. */
 static covey_status sweep_all(smoother *self, int parity) {
     rate_part *part = self->part;
@@ -85,17 +104,16 @@ static covey_status sweep_all(smoother *self, int parity) {
     gaussian messages = pass->to_home;
     COVEY_TRY(covey_allreduce(part->group, &messages, &messages, 2, COVEY_F64, COVEY_SUM));
     pass->home = gaussian_times(gaussian_of(self->model->home), messages);
+    follow_home(self);
     return COVEY_OK;
 }
 
 static covey_status measure_step(smoother *self) {
     covey_group *group = self->part->group;
-    moments home = moments_of(self->pass.home);
-    double change = fmax(self->pass.largest_move, fabs(home.mean - self->home.mean));
+    double change = fmax(self->pass.largest_move, self->change);
     double square = self->pass.square_move;
     for (size_t pool = 0; pool < self->part->pools; pool++)
         change = fmax(change, fabs(self->shift[pool]));
-    self->home = home;
     COVEY_TRY(covey_allreduce(group, &change, &self->change, 1, COVEY_F64, COVEY_MAX));
     COVEY_TRY(covey_allreduce(group, &square, &square, 1, COVEY_F64, COVEY_SUM));
     if (!isfinite(square))
@@ -106,8 +124,7 @@ static covey_status measure_step(smoother *self) {
 
 static covey_status step(smoother *self, int iterations) {
     self->pass.momentum = self->pace.share;
-    /* All games move the home advantage at once, which can overshoot if it is weakly known. */
-    self->pass.home_damping = self->pace.stride > 2 ? 1 - 2.0 / self->pace.stride : 0;
+    self->change = 0;
     for (int half = 0; half < 2 * iterations; half++) {
         self->pass.extrapolate = half == 0;
         self->pass.record = half == 2 * iterations - 1;

@@ -2,6 +2,7 @@
 
 #include "data/memory.h"
 
+#include <string.h>
 #include <utf8proc.h>
 
 covey_status roster_add_plain(roster *names, const char *name, size_t length, uint32_t *number) {
@@ -18,4 +19,14 @@ covey_status roster_add_plain(roster *names, const char *name, size_t length, ui
     covey_status status = roster_add(names, (const char *)plain, kept, number);
     free(plain);
     return status;
+}
+
+bool same_letters(const char *name, size_t length, const char *other) {
+    utf8proc_uint8_t *one, *two = utf8proc_NFC((const utf8proc_uint8_t *)other);
+    utf8proc_map((const utf8proc_uint8_t *)name, (utf8proc_ssize_t)length, &one,
+                 UTF8PROC_STABLE | UTF8PROC_COMPOSE);
+    bool same = one && two && !strcmp((const char *)one, (const char *)two);
+    free(one);
+    free(two);
+    return same;
 }

@@ -8,4 +8,7 @@
  * spaces and a final full stop. */
 covey_status roster_add_plain(roster *names, const char *name, size_t length, uint32_t *number);
 
+/* Whether they differ at most in how accents are stored, which nobody can see. */
+bool same_letters(const char *name, size_t length, const char *other);
+
 #endif
