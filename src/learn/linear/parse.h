@@ -25,8 +25,14 @@ covey_status parse_text(parser *self, const buffer *text, covey_linear_format fo
 
 covey_status check_matrix(const covey_matrix *matrix);
 
-/* Makes a batch of some rows from *row on, and moves *row past them. */
-covey_status parse_rows(parser *self, const covey_linear_data *data, size_t *row, buffer *out);
+typedef struct row_range {
+    size_t first, end;
+} row_range;
+
+/* The rows of the batch after `rows`; none at the matrix's end. Start from {0}. */
+row_range next_rows(const covey_matrix *matrix, row_range rows);
+
+covey_status parse_rows(parser *self, const covey_linear_data *data, row_range rows, buffer *out);
 
 /* A column's hash is its number, stepping over the intercept's. */
 uint32_t column_hash(size_t column);

@@ -52,29 +52,19 @@ static covey_status take_cached_batches(run *self) {
     }
 }
 
-static covey_status take_rows(run *self, parser *rows) {
-    buffer next = {0};
-    covey_status status = COVEY_OK;
-    for (size_t row = 0; row < self->data->matrix->rows && status == COVEY_OK;) {
-        status = parse_rows(rows, self->data, &row, &next);
-        if (status == COVEY_OK) status = take_batch(batch_in(&next), self);
-    }
-    buffer_free(&next);
-    return status;
-}
-
 static covey_status read_shard(run *self, parser *lines) {
     covey_linear_data data = *self->data;
     if (lines->draft.keep_names) data.cache = NULL;
     if (self->reads) cache_open(&self->cache, &data, self->shard, &self->model->spec);
-    bool ready = data.matrix || self->cache.mapping;
-    if (!self->sharded) COVEY_TRY(covey_broadcast(self->group, &ready, 1, COVEY_U8, 0));
+    /* Other processes cannot see a matrix. */
+    bool alone =
+        self->sharded || self->cache.mapping || (data.matrix && !covey_is_threads(self->group));
+    if (!self->sharded) COVEY_TRY(covey_broadcast(self->group, &alone, 1, COVEY_U8, 0));
     self->online.read_only = self->result->cache_used = self->cache.mapping;
-    if (ready && !self->reads) return COVEY_OK;
-    if (ready) return data.matrix ? take_rows(self, lines) : take_cached_batches(self);
+    if (alone && !self->reads) return COVEY_OK;
+    if (self->cache.mapping) return take_cached_batches(self);
     source text = {.data = self->data, .shard = self->shard};
-    covey_status status =
-        pipeline_run(self->sharded ? NULL : self->group, lines, &text, take_batch, self);
+    covey_status status = pipeline_run(alone ? NULL : self->group, lines, &text, take_batch, self);
     source_release(&text);
     return status;
 }

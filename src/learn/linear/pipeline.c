@@ -13,6 +13,8 @@ enum { TAG_STOP = 100, TAG_PARSED, TAG_FAILED };
 
 typedef struct job {
     piece piece;
+    const covey_linear_data *table; /* if not NULL, these rows of its matrix stand for the piece */
+    row_range rows;
     buffer parsed;
     int worker; /* who has it now; 0 once it is done */
     bool failed;
@@ -25,6 +27,7 @@ typedef struct pipeline {
     source *from;
     int workers, held[MAX_WORKERS + 1];
     size_t ring_size, oldest, next;
+    row_range rows; /* the latest of a matrix */
     bool ended;
     job ring[RING];
 } pipeline;
@@ -34,7 +37,14 @@ static int worker_count(const covey_group *group) {
 }
 
 static bool parse_fails(parser *lines, job *work) {
+    if (work->table) return parse_rows(lines, work->table, work->rows, &work->parsed) != COVEY_OK;
     return parse_text(lines, &work->piece.text, work->piece.format, &work->parsed) != COVEY_OK;
+}
+
+/* The message is on the thread that failed, so a bad row is met again here. */
+static covey_status failure_of(parser *lines, job *work) {
+    if (work->table) COVEY_TRY(parse_rows(lines, work->table, work->rows, &work->parsed));
+    return out_of_memory();
 }
 
 static covey_status serve_threads(covey_group *group, parser *lines) {
@@ -78,8 +88,13 @@ static bool has_room(const pipeline *self) {
 /* Reads a piece and gives it to `worker`, or parses it here if that is 0. */
 static covey_status start_job(pipeline *self, int worker) {
     job *work = job_at(self, self->next);
-    COVEY_TRY(source_next_piece(self->from, &work->piece));
-    self->ended = !work->piece.text.size;
+    if (self->from->data->matrix) {
+        work->table = self->from->data;
+        work->rows = self->rows = next_rows(work->table->matrix, self->rows);
+    } else {
+        COVEY_TRY(source_next_piece(self->from, &work->piece));
+    }
+    self->ended = work->table ? work->rows.first == work->rows.end : !work->piece.text.size;
     if (self->ended) return COVEY_OK;
     self->next++;
     work->worker = worker;
@@ -141,7 +156,7 @@ static covey_status lead(pipeline *self, batch_fn *take, void *context) {
             continue;
         }
         self->oldest++;
-        if (work->failed) return out_of_memory();
+        if (work->failed) return failure_of(self->lines, work);
         batch *examples = batch_in(&work->parsed);
         examples->first_line = file == work->piece.file ? lines : 0;
         examples->file = file = work->piece.file;

@@ -134,12 +134,24 @@ static covey_status add_row(draft *example, const covey_linear_data *data, size_
     return draft_emit(example, out);
 }
 
-covey_status parse_rows(parser *self, const covey_linear_data *data, size_t *row, buffer *out) {
+row_range next_rows(const covey_matrix *matrix, row_range rows) {
+    rows.first = rows.end;
+    for (size_t bytes = 0; rows.end < matrix->rows && bytes < BATCH_BYTES; rows.end++) {
+        size_t count = matrix->columns;
+        if (matrix->layout == COVEY_SPARSE_ROWS)
+            count = index_at(matrix->starts, matrix->start_type, rows.end + 1) -
+                    index_at(matrix->starts, matrix->start_type, rows.end);
+        bytes += sizeof(record) + smaller(count, BATCH_BYTES) * (sizeof(uint32_t) + sizeof(float));
+    }
+    return rows;
+}
+
+covey_status parse_rows(parser *self, const covey_linear_data *data, row_range rows, buffer *out) {
     COVEY_TRY(batch_begin(out));
-    batch_in(out)->first_line = *row;
-    for (; *row < data->matrix->rows && out->size < BATCH_BYTES; ++*row) {
-        covey_status status = add_row(&self->draft, data, *row, out);
-        if (status != COVEY_OK) return covey_set_error(status, "row %zu: %s", *row, covey_error());
+    batch_in(out)->first_line = rows.first;
+    for (size_t row = rows.first; row < rows.end; row++) {
+        covey_status status = add_row(&self->draft, data, row, out);
+        if (status != COVEY_OK) return covey_set_error(status, "row %zu: %s", row, covey_error());
     }
     batch_end(out);
     return COVEY_OK;

@@ -34,8 +34,9 @@ covey_status covey_linear_scores(const covey_linear *model, const covey_matrix *
     parser_init(&self.rows, &model->spec, false);
     walker_init(&self.walker, model, false);
     covey_status status = COVEY_OK;
-    for (size_t row = 0; row < matrix->rows && status == COVEY_OK;) {
-        status = parse_rows(&self.rows, &data, &row, &self.parsed);
+    for (row_range rows = {0}; rows.end < matrix->rows && status == COVEY_OK;) {
+        rows = next_rows(matrix, rows);
+        status = parse_rows(&self.rows, &data, rows, &self.parsed);
         if (status == COVEY_OK)
             status = walk_batch(&self.walker, batch_in(&self.parsed), model->table, score, &self);
     }
