@@ -49,7 +49,7 @@ def nmf_cases(random, folder):
 def linear_cases(random, folder):
     X = sparse_rows(random, 100_000, 50_000, 30)
     values = (X @ random.normal(size=X.shape[1]) + random.normal(size=X.shape[0])).round(3)
-    online = {"solver": "online", "shuffle": False}
+    online = {"solver": "online", "shuffle": False, "learning_rate": 0.5}
     for estimator, y, loss in [
         (covey.LinearClassifier, np.where(values > np.median(values), 1, -1), "logistic"),
         (covey.LinearRegressor, values, "squared"),
@@ -57,7 +57,7 @@ def linear_cases(random, folder):
         dump_svmlight_file(X, y, str(folder / "x.libsvm"))
         for name, settings, flags in [
             ("L-BFGS, 50 passes", {"max_iter": 50, "tol": 0}, "--bfgs --termination 0 --passes 50"),
-            ("online, 5 passes", online | {"learning_rate": 0.5}, "--passes 5"),
+            ("online, 5 passes", online | {"max_iter": 5}, "--passes 5"),
         ]:
             fit = partial(estimator(alpha=0, **settings).fit, X, y)
             words = f"linear x.libsvm --loss_function {loss} --holdout_off {flags}"

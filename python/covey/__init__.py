@@ -23,6 +23,12 @@ from ._torch_plugin import register_torch_backend
 
 if TYPE_CHECKING:
     from ._arrays import indexed as indexed
+    from ._density import DensityClassifier as DensityClassifier
+    from ._linear import LinearClassifier as LinearClassifier
+    from ._linear import LinearRegressor as LinearRegressor
+    from ._nmf import NMF as NMF
+    from ._rate import Ratings as Ratings
+    from ._rate import rate as rate
 
 __all__ = [
     "AbortedError",
@@ -59,6 +65,7 @@ _LAZY = {
     "LinearClassifier": "_linear",
     "LinearRegressor": "_linear",
     "DensityClassifier": "_density",
+    "Ratings": "_rate",
     "rate": "_rate",
 }
 

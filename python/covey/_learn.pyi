@@ -10,8 +10,6 @@ _Spell = Callable[[Any], str | None]
 
 DENSITY_MAX_FEATURES: int
 
-def usable_cores() -> int: ...
-
 class _NmfFit(TypedDict):
     w: bytearray
     h: bytearray

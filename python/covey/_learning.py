@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from numbers import Integral
 
-from . import _learn
+from ._core import usable_cores
 from ._errors import ArgumentError, Error
 
 # Work, in values to go over, below which starting a thread takes longer than it saves.
@@ -16,7 +16,7 @@ _VALUES_PER_RANK = 20_000
 def ranks_for(n_jobs: int | None, values: int | None = None) -> int:
     """The number of threads for a job that goes over `values` values."""
     if n_jobs is None:
-        ranks = _learn.usable_cores()
+        ranks = usable_cores()
         # joblib sets this in its workers, so that a parallel search does not crowd the cores.
         limit = os.environ.get("OMP_NUM_THREADS", "")
         if limit.isdecimal():
@@ -24,7 +24,7 @@ def ranks_for(n_jobs: int | None, values: int | None = None) -> int:
         return max(1, ranks if values is None else min(ranks, values // _VALUES_PER_RANK))
     if not isinstance(n_jobs, Integral) or n_jobs == 0:
         raise ArgumentError(f"n_jobs must be None or an integer other than 0, not {n_jobs!r}")
-    return int(n_jobs if n_jobs > 0 else max(1, _learn.usable_cores() + 1 + n_jobs))
+    return int(n_jobs if n_jobs > 0 else max(1, usable_cores() + 1 + n_jobs))
 
 
 _QUOTED_OR_OPTION = re.compile(

@@ -36,6 +36,7 @@ if TYPE_CHECKING:
 
 _LEAST_PASSES, _MOST_PASSES, _ONLINE_UPDATES = 5, 1000, 200_000
 _RATE_PER_TARGET = 0.5
+_ONLINE_RANKS = 2  # one learns, and one keeps it supplied with rows
 
 _SHARED_DOC = """
     alpha : float or None
@@ -58,7 +59,7 @@ _SHARED_DOC = """
         Let `fit` go on from the last fit.
     verbose : int
     n_jobs : int or None
-        Threads for L-BFGS. None uses all cores, or fewer for small X.
+        Threads; the online solver uses two at most. None uses all cores, or fewer for small X.
 
     Attributes
     ----------
@@ -145,7 +146,7 @@ class _Linear(BaseEstimator):
                 weights,
                 self._earlier(partial or self.warm_start),
                 settings,
-                1 if online else ranks,
+                min(ranks, _ONLINE_RANKS) if online else ranks,
             )
         self._model = fit["model"]
         self.solver_ = settings["solver"]

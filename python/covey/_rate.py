@@ -70,6 +70,8 @@ class Ratings(Mapping[str, Rating]):
     n_pools : sets of players that no chain of games joins, whose ratings cannot be compared
     """
 
+    __module__ = "covey"
+
     def __init__(self, fit: _learn._RateFit, form: dict[str, Any]) -> None:
         self._form, self._state, self._names = form, fit["state"], tuple(fit["names"])
         self._standings = np.frombuffer(fit["standings"]).reshape(-1, 5)

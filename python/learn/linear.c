@@ -27,8 +27,8 @@ static NAMES(method_name, [COVEY_LINEAR_ONLINE] = "online", [COVEY_LINEAR_LBFGS]
 }
 
 /* Every rank needs a model with the same features, but only rank 0's weights count. */
-static covey_status open_model(const linear_job *job, covey_linear **model) {
-    if (!job->earlier) return covey_linear_create(&job->spec, model);
+static covey_status open_model(const linear_job *job, int rank, covey_linear **model) {
+    if (!job->earlier || rank != 0) return covey_linear_create(&job->spec, model);
     COVEY_TRY(covey_linear_decode(job->earlier, (size_t)job->earlier_size, model));
     const covey_linear_features *features = &covey_linear_get_spec(*model)->features;
     if (memcmp(features, &job->spec.features, sizeof *features) != 0)
@@ -41,7 +41,7 @@ static covey_status learn(covey_group *group, void *arg) {
     linear_job *job = arg;
     covey_linear *model = NULL;
     covey_linear_result result = {0};
-    covey_status status = covey_agree(group, open_model(job, &model));
+    covey_status status = covey_agree(group, open_model(job, covey_rank(group), &model));
     if (status == COVEY_OK)
         status = covey_linear_run(group, model, &job->data, &job->options, &result);
     if (status == COVEY_OK && covey_rank(group) == 0) {

@@ -1,7 +1,5 @@
 #include "module.h"
 
-#include <covey/system.h>
-
 static PyObject *call_holding(PyCFunction function, PyObject *args) {
     PyObject *held = PyList_New(0);
     PyObject *result = held ? function(held, args) : NULL;
@@ -21,12 +19,7 @@ HOLDING(density_predict)
 HOLDING(rate_fit)
 HOLDING(rate_predict)
 
-static PyObject *usable_cores(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(args)) {
-    return PyLong_FromLong(Py_MIN(covey_usable_cores(), COVEY_MAX_HOST_RANKS));
-}
-
 static PyMethodDef functions[] = {
-    {"usable_cores", usable_cores, METH_NOARGS, NULL},
     {"nmf_fit", call_nmf_fit, METH_VARARGS, NULL},
     {"linear_fit", call_linear_fit, METH_VARARGS, NULL},
     {"density_fit", call_density_fit, METH_VARARGS, NULL},

@@ -124,6 +124,16 @@ def test_a_failed_batch_leaves_the_model_alone():
     assert_array_equal(model.partial_fit(X, VALUES).coef_, twin.partial_fit(X, VALUES).coef_)
 
 
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+def test_a_second_thread_keeps_the_rows_in_order(form):
+    rows, y = np.tile(X, (100, 1)), np.resize(VALUES[:-1], 40_000)
+    one, two = (covey.LinearRegressor(n_jobs=n).partial_fit(form(rows), y) for n in (1, 2))
+    assert_array_equal(one.coef_, two.coef_)
+    rows[[3000, 5000], 2] = np.inf
+    with pytest.raises(covey.DataError, match="row 3000: column 2"):
+        two.partial_fit(form(rows), y)
+
+
 def test_warm_start_and_early_stopping():
     model = covey.LinearRegressor(solver="online", max_iter=1, warm_start=True)
     twice = covey.LinearRegressor(solver="online", max_iter=2).fit(X, VALUES)
