@@ -80,6 +80,14 @@ static bool classify(array *self) {
                   "broadcast_object, allgather_objects and the like");
 }
 
+/* A masked array's buffer shows the hidden values too. Plain arrays are of a static type. */
+static bool view(array *self, PyObject *object) {
+    if (PyType_HasFeature(Py_TYPE(object), Py_TPFLAGS_HEAPTYPE) &&
+        PyObject_HasAttrString(object, "mask"))
+        return REFUSE("a masked array would lose its mask; pass its data, or filled()");
+    return PyObject_GetBuffer(object, &self->view, PyBUF_RECORDS_RO) == 0;
+}
+
 static bool view_contiguous_copy(array *self, PyObject *object) {
     PyObject *copy = call_helper("contiguous", object, NULL);
     bool viewed =
@@ -90,7 +98,7 @@ static bool view_contiguous_copy(array *self, PyObject *object) {
 
 bool array_read(array *self, PyObject *object) {
     if (!PyObject_CheckBuffer(object)) return view_contiguous_copy(self, object);
-    if (PyObject_GetBuffer(object, &self->view, PyBUF_RECORDS_RO) != 0) return false;
+    if (!view(self, object)) return false;
     if (PyBuffer_IsContiguous(&self->view, 'C')) return classify(self);
     PyBuffer_Release(&self->view);
     return view_contiguous_copy(self, object);
@@ -100,7 +108,7 @@ bool array_write(array *self, PyObject *object) {
     if (!PyObject_CheckBuffer(object))
         return REFUSE("an output must be an array or another buffer, not %s",
                       Py_TYPE(object)->tp_name);
-    if (PyObject_GetBuffer(object, &self->view, PyBUF_RECORDS_RO) != 0) return false;
+    if (!view(self, object)) return false;
     if (self->view.readonly) return REFUSE("the output is read-only");
     if (PyBuffer_IsContiguous(&self->view, 'C')) return classify(self);
     PyBuffer_Release(&self->view);

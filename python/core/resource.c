@@ -112,6 +112,8 @@ static bool reclaim_dropped_children(resource *self) {
     if (!children) return false;
     for (Py_ssize_t i = 0; i < PyList_GET_SIZE(children) && !PyErr_Occurred(); i++) {
         resource *child = (resource *)PyList_GET_ITEM(children, i);
+        /* Its own dropped children may be all that holds it. */
+        if (child->children && !reclaim_dropped_children(child)) break;
         bool dropped = Py_REFCNT(child) == 2; /* the dict's reference, and the list's */
         if (!dropped || !child->handle || !child->class->reclaim) continue;
         child->class->reclaim(child);

@@ -28,6 +28,9 @@ _OP_BY_NUMBER = {int(getattr(dist.ReduceOp, name)): op for name, op in _OPS.item
 _NUMPY_LACKS = {torch.bfloat16: torch.int16, torch.complex32: torch.int32}
 _NUMPY_LACKS |= {getattr(torch, name): torch.uint8 for name in dir(torch) if name[:7] == "float8_"}
 
+# From this size a part, all_gather fills a list by broadcasts, which saves a copy.
+_BROADCAST_BYTES = 16 << 10
+
 Call = tuple[Any, ...]  # the name of a method of Group, and its arguments
 
 
@@ -156,6 +159,12 @@ class ProcessGroup(dist.ProcessGroup):
 
     def allgather(self, outputs: list[Tensors], inputs: Tensors, opts: Any = None) -> dist.Work:
         (parts,), (tensor,) = outputs, inputs
+        own = parts[self._group.rank]
+        is_large = sum(part.nbytes for part in parts) >= _BROADCAST_BYTES * len(parts)
+        if is_large and len(parts) == self._group.size and own.dtype == tensor.dtype:
+            _view(own)[...] = _view(tensor).reshape(own.shape)
+            calls = [("broadcast", _view(part), root) for root, part in enumerate(parts)]
+            return self._perform(opts, parts, *calls)
         whole, counts, finish = _room_for(parts, tensor)
         return self._perform(
             opts, parts, ("allgather", _flat(tensor), whole, counts), finish=finish

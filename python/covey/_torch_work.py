@@ -4,6 +4,8 @@ covey's requests advance only inside its calls, while torch expects work to fini
 caller that waits polls, and a thread looks after the work that nobody waits for.
 """
 
+import atexit
+import os
 import threading
 import time
 from collections.abc import Callable
@@ -161,15 +163,20 @@ class Progress:
         self.timeout = timeout
         self.lock = threading.Lock()
         self.pending: dict[Work, None] = {}
-        self._has_thread = False
+        self._process = os.getpid()
+        self._thread: threading.Thread | None = None
+        self._is_serving = False
+        # A thread that is inside torch when the interpreter ends would abort the process.
+        atexit.register(self.close)
 
     def watch(self, requests: list[Request[Any]], tensors: Tensors, finish: Finish) -> Work:
         """The caller holds the lock."""
         work = Work(self, requests, tensors, finish)
         self.pending[work] = None
-        if not self._has_thread:
-            threading.Thread(target=self._serve, name="covey progress", daemon=True).start()
-            self._has_thread = True
+        if not self._is_serving:
+            self._thread = threading.Thread(target=self._serve, name="covey progress", daemon=True)
+            self._thread.start()
+            self._is_serving = True
         return work
 
     def _serve(self) -> None:
@@ -179,14 +186,26 @@ class Progress:
             with self.lock:
                 unfinished = list(self.pending)
                 idle_naps = 0 if unfinished else idle_naps + 1
-                if idle_naps > THREAD_IDLE_NAPS:
-                    self._has_thread = False
+                if idle_naps > THREAD_IDLE_NAPS or (self.group.closed and not unfinished):
+                    self._is_serving = False
                     return
             for work in unfinished:
                 work.look_after()
 
     def close(self) -> None:
+        atexit.unregister(self.close)
+        if os.getpid() != self._process:
+            return
+        end = time.monotonic() + FUTURE_SECONDS
         for work in list(self.pending):
-            work.finishes_within(FUTURE_SECONDS)
-        with self.lock, suppress(Error):  # a failure has reached whoever waited
+            work.finishes_within(end - time.monotonic())
+        if not self.lock.acquire(timeout=FUTURE_SECONDS):  # another thread is in a blocking call
+            self.group.abort("its process group was shut down during a call")
+            self.lock.acquire()
+        with suppress(Error):  # a failure has reached whoever waited
             self.group.close()
+        self.lock.release()
+        for work in list(self.pending):
+            work.is_completed()
+        if self._thread and self._thread is not threading.current_thread():
+            self._thread.join()

@@ -176,6 +176,7 @@ FOUR = np.broadcast_to(np.ones(4), 4)  # read-only
         (lambda g: g.allreduce(FOUR, op="argmax"), "covey.indexed"),
         (lambda g: g.allreduce(FOUR, op=max), "op must be"),
         (lambda g: g.allreduce(FOUR, bfloat16=True), "16-bit"),
+        (lambda g: g.allreduce(np.ma.array(FOUR)), "mask"),
         (lambda g: g.allgather(FOUR.astype(object)), "Python objects"),
         (lambda g: g.allgather(FOUR.astype("f8,O")), "Python objects"),
         (lambda g: g.allgather(FOUR, counts=[4]), "1 counts for 2 ranks"),

@@ -64,10 +64,10 @@ def test_dropped_requests_keep_their_arrays_only_while_needed(group):
     group.ireceive(out, tag=1)
     del out
     arrays = []
-    for _ in range(200):
+    for turn in range(200):
         data = np.ones(1)
         arrays.append(weakref.ref(data))
-        group.iallreduce(data)
+        (group.split(0) if turn % 2 else group).iallreduce(data)
     assert awaited() is not None
     assert sum(each() is not None for each in arrays) < 40
 

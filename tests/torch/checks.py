@@ -65,11 +65,13 @@ def collectives(dtype, async_op):
     same(call(dist.broadcast, own.clone(), 1), everyone[1])
     same(call(dist.reduce, own.clone(), 1), total if RANK == 1 else own)
     same(call(dist.all_gather, room(*[own.shape] * SIZE), own), everyone)
+    large = [each.repeat(2000, 1) for each in everyone]
+    same(call(dist.all_gather, room(*[large[0].shape] * SIZE), large[RANK]), large)
     uneven = [each[:rank] for rank, each in enumerate(everyone)]
     same(call(dist.all_gather, room(*[each.shape for each in uneven]), own[:RANK]), uneven)
     stacked = torch.stack(everyone)
-    same(call(dist.all_gather_into_tensor, *room(stacked.shape), own), stacked)
-    same(call(dist.reduce_scatter_tensor, *room((2, 4)), own), total[mine])
+    same(call(dist.all_gather_single, *room(stacked.shape), own), stacked)
+    same(call(dist.reduce_scatter_single, *room((2, 4)), own), total[mine])
     same(call(dist.reduce_scatter, *room((2, 4)), list(own.split(2))), total[mine])
     blocks = [each[mine] for each in everyone]
     same(call(dist.all_to_all_single, *room(own.shape), own), torch.cat(blocks))
@@ -143,7 +145,7 @@ def check_functional_collectives():
 
     everyone = [values(rank) for rank in range(SIZE)]
     same(functional.all_reduce(values(), "sum", dist.group.WORLD) + 0, sum(everyone))
-    same(functional.all_gather_tensor(values(), 0, dist.group.WORLD) + 0, torch.cat(everyone))
+    same(functional.all_gather_single(values(), 0, dist.group.WORLD) + 0, torch.cat(everyone))
 
 
 def trained(group, sparse, **options):
@@ -194,3 +196,4 @@ for name, check in list(globals().items()):
         check()
         print(f"rank {RANK}: {name} passed", file=sys.stderr)
 dist.destroy_process_group()
+assert [thread.name for thread in threading.enumerate()] == ["MainThread"]
