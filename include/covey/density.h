@@ -100,6 +100,7 @@ typedef struct covey_density_rows {
     covey_table_options table;
     const char *label_column; /* its title, or its number from 1; NULL is the last */
     bool unlabelled;
+    bool exact_labels; /* accept labels that differ only in letter case or a final full stop */
 
     /* Without a path. Labels may be any numbers, or index `label_names`; NULL means unlabelled. */
     covey_matrix features; /* dense */
@@ -147,6 +148,7 @@ typedef struct covey_density_table {
 
 typedef struct covey_density_tally {
     size_t rows, labelled, correct;
+    size_t unknown; /* of the labelled rows, those of no class in the model */
     double read_seconds, predict_seconds;
 } covey_density_tally;
 
@@ -164,6 +166,7 @@ typedef struct covey_density_info {
     int level;
     double lambda;
     const double *low, *width; /* per feature: the box that maps to the unit cube */
+    const char *const *titles; /* of the features' columns and then the label's; "" for none */
 } covey_density_info;
 
 /* Classes are in the order of their labels: numbers first, then text. */

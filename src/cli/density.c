@@ -10,7 +10,7 @@ enum { NOT_GIVEN = -1000 };
 typedef struct typed_options {
     char *label, *from, *basis, *scale, *priors, *normalise, *lambda, *loss, *score, *trigger;
     char *factor;
-    int level, level_penalty, single_pass;
+    int level, level_penalty, single_pass, exact_labels;
     long long batch, period, cache;
 } typed_options;
 
@@ -85,6 +85,7 @@ static int complete_fit(const typed_options *typed, density_request *request) {
     options->batch = (size_t)typed->batch;
     options->cache_bytes = (size_t)typed->cache << 20;
     options->factor_path = typed->factor;
+    request->rows.exact_labels = typed->exact_labels;
     request->model = typed->from;
     if (covey_density_check_options(options) == COVEY_OK) return CLI_OK;
     return cli_usage_error(command, "%s", covey_error());
@@ -156,6 +157,7 @@ static int run_action(const action *what, int argc, const char **argv) {
         TEXT("priors", typed.priors, "(default: data, up to 8 features)", "equal|data"),
         TEXT("normalise", typed.normalise, "each density to an integral of 1", "yes|no"),
         TEXT("lambda", typed.lambda, "or a list to cross-validate (default: auto)", "X"),
+        FLAG("exact-labels", typed.exact_labels, "keep Yes and yes apart"),
         SHOWN("folds", INT, fit->folds, "of cross-validation", "K"),
         TEXT("loss", typed.loss, "that it lowers (default: error)", "error|l2"),
         TEXT("factor", typed.factor, "read the grid's factor, or store it", "FILE"),

@@ -88,6 +88,11 @@ static void print_fit(const learner *common, const covey_density *model,
            info.features, info.level, density_basis_name((int)info.basis),
            info.priors ? "" : "equal priors, ", info.normalised ? "normalised, " : "", info.lambda,
            result->lambda_count ? " by cross-validation" : "");
+    if (*info.titles[info.features]) {
+        fputs("labels from ", stdout);
+        learner_print_text(stdout, info.titles[info.features]);
+        putchar('\n');
+    }
     for (size_t c = 0; c < info.classes && c < MAX_CLASSES_SHOWN; c++) {
         covey_density_class_info own = covey_density_class(model, c);
         fputs(info.labelled ? "class " : "density", stdout);
@@ -146,6 +151,10 @@ static covey_status predict(job *self) {
     COVEY_TRY(covey_timing_gather(self->group, &self->timing));
     if (!self->root) return COVEY_OK;
     const double accuracy = tally.labelled ? (double)tally.correct / (double)tally.labelled : NAN;
+    if (tally.unknown)
+        fprintf(stderr,
+                "%s: %zu of the rows have labels that the model lacks, and count as wrong\n",
+                request->learner.command, tally.unknown);
     FILE *messages = request->output ? stdout : stderr;
     if (!request->learner.quiet && tally.labelled)
         fprintf(messages, "accuracy %.4f: %zu of %zu rows\n", accuracy, tally.correct,

@@ -74,6 +74,12 @@ class Files(CommandTest):
             process = self.covey("predict", self.model, self.save(rows), status=1)
             self.assertIn(words, process.stderr)
 
+    def test_labels_that_look_alike(self):
+        summary = self.fit(text("{},{},{},{}\n", labels=("aa", "Aa")), *QUICK, "--exact-labels")
+        self.assertEqual([each["label"] for each in summary["classes"]], ["Aa", "aa"])
+        process = self.covey("predict", self.model, self.save("1,1,1,AA\n1,1,1,aa\n1,1,1,aa\n"))
+        self.assertIn("1 of the rows have labels that the model lacks", process.stderr)
+
     def test_a_stored_factor(self):
         for name, *options in ["plain"], ["dense", "--refine", 1, "--coarsen", 2]:
             options += [*QUICK, "--factor", self.folder / name]
@@ -105,6 +111,7 @@ class Files(CommandTest):
             (arff + "r,1,2,3,yes,{2}\n", "line 100.*weights"),
             (arff + "{9 1}\n", "line 100.*index"),
             (arff + "'r,1,2,3,yes\n", "line 100.*quote"),
+            (arff + "r,1,2,3,Yes.\n", '"Yes." and "yes" may be one class'),
             (ARFF, "no rows"),
             ("", "empty"),
             (holed, "row 71, column 2 is inf"),

@@ -4,6 +4,8 @@
 #include "data/number.h"
 #include "data/stream.h"
 
+#include <strings.h>
+
 /* Numbers come before text. */
 static int label_order(row_label a, row_label b) {
     if (a.text && b.text) return strcmp(a.text, b.text);
@@ -71,6 +73,25 @@ covey_status labels_add_model(label_table *table, const covey_density *model) {
         uint32_t id;
         COVEY_TRY(labels_add(table, row_label_from_text(model->classes[c].label), &id));
         if (id != c) return model_damaged();
+    }
+    return COVEY_OK;
+}
+
+static size_t length_without_stop(const char *text) {
+    size_t length = strlen(text);
+    return length - (length && text[length - 1] == '.');
+}
+
+covey_status labels_check_spelling(const label_table *table, size_t known) {
+    const label_entry *end = table->entries + table->count;
+    for (const label_entry *a = table->entries; a < end; a++) {
+        const size_t length = length_without_stop(a->name);
+        for (const label_entry *b = a + 1; a->key.text && b < end; b++)
+            if (!strncasecmp(a->name, b->name, length) && length_without_stop(b->name) == length &&
+                (a->id >= known || b->id >= known))
+                return BAD_DATA("the labels \"%.60s\" and \"%.60s\" may be one class; spell them "
+                                "alike, or give --exact-labels",
+                                a->name, b->name);
     }
     return COVEY_OK;
 }

@@ -25,6 +25,9 @@ covey_status labels_add(label_table *table, row_label label, uint32_t *id);
 
 /* The ids are the model's classes. */
 covey_status labels_add_model(label_table *table, const covey_density *model);
+
+/* Refuses two labels that look like spellings of one, unless the first `known` ids have both. */
+covey_status labels_check_spelling(const label_table *table, size_t known);
 void labels_free(label_table *table);
 
 #endif

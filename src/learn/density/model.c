@@ -126,7 +126,8 @@ covey_density_info covey_density_describe(const covey_density *model) {
                                 .level = model->level,
                                 .lambda = model->lambda,
                                 .low = model->low,
-                                .width = model->width};
+                                .width = model->width,
+                                .titles = (const char *const *)model->titles};
 }
 
 covey_density_class_info covey_density_class(const covey_density *model, size_t index) {

@@ -218,7 +218,10 @@ covey_status supply_survey(supply *self, size_t cache_bytes, const double *low,
                     .cache_room =
                         self->reader ? cache_bytes / row_bytes : self->given->features.rows,
                     .highest_lot = UINT64_MAX};
+    const size_t known = self->labels.count;
     covey_status status = survey_rows(self, &state);
+    if (status == COVEY_OK && self->reader && !self->given->exact_labels)
+        status = labels_check_spelling(&self->labels, known);
     if (status == COVEY_OK) status = order_classes(self);
     array_free(state.block.rows);
     array_free(state.block.classes);

@@ -114,6 +114,7 @@ static void answer_chunk(file_job *job, const predictor *self, size_t count, csv
         const double *values = self->values + row * (classes + 1);
         const size_t chosen = model_choose(model, values);
         job->tally.labelled += job->truths[row] != NO_TRUTH;
+        job->tally.unknown += job->truths[row] == UINT32_MAX;
         job->tally.correct += job->truths[row] == chosen;
         if (!line->out) continue;
         for (size_t field = 0; field < job->names.fields; field++)
