@@ -5,6 +5,8 @@
 
 #include <math.h>
 
+enum { MOST_SPARE = 256 }; /* columns kept free for later points */
+
 static bool is_right(uint32_t node) { return node > 1 && node & level_start(node) >> 1; }
 static uint32_t mirror_of(uint32_t node) { return node ^ (level_start(node) - 1); }
 
@@ -202,7 +204,7 @@ covey_status factor_copy(const factor *from, factor *to) {
 covey_status factor_reserve(factor *self, size_t tail) {
     if (tail <= self->room) return COVEY_OK;
     factor old = *self;
-    covey_status status = copy_with_room(&old, tail + old.tail / 2, self);
+    covey_status status = copy_with_room(&old, tail + smaller(old.tail / 2, MOST_SPARE), self);
     factor_free(&old);
     return status;
 }
