@@ -27,7 +27,8 @@ static double bytes_for(const demand *job, int level) {
     const double copies_of_sums = 12, bytes_per_point = 128 + 8 * (double)job->dims;
     double factor_bytes = head_bytes(job->dims, level) * job->keepers;
     if (job->coarsening)
-        factor_bytes = points * points * sizeof(double) * (double)(2 * (size_t)job->keepers + job->classes);
+        factor_bytes =
+            points * points * sizeof(double) * (double)(2 * (size_t)job->keepers + job->classes);
     return factor_bytes +
            job->ranks * points *
                (bytes_per_point + copies_of_sums * (double)job->classes * sizeof(double));
