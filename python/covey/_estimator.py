@@ -69,11 +69,12 @@ def check_range(name: str, value: Any, most: float = inf) -> float:
 
 def encode_labels(y: Array) -> tuple[Array, Array]:
     """The classes in order, and each label's place among them."""
-    if y.dtype.kind in "iub" and y.min() >= 0 and y.max() < 1 << 16:
+    if y.dtype.kind in "iub" and int(y.min()) >= -1 and int(y.max()) < 1 << 16:
         # Counting is some ten times as fast as sorting, which can take as long as a fit.
-        small = y.astype(np.intp, copy=False)
-        seen = np.bincount(small) > 0
-        return np.flatnonzero(seen).astype(y.dtype), (seen.cumsum(dtype=np.int32) - 1).take(small)
+        bins = y.astype(np.intp, copy=False) + 1
+        seen = np.bincount(bins) > 0
+        classes = (np.flatnonzero(seen) - 1).astype(y.dtype)
+        return classes, (seen.cumsum(dtype=np.int32) - 1).take(bins)
     check_classification_targets(y)
     classes = np.unique(y)
     return classes, np.searchsorted(classes, y).astype(np.int32)

@@ -28,7 +28,7 @@ def ranks_for(n_jobs: int | None, values: int | None = None) -> int:
 
 
 _QUOTED_OR_OPTION = re.compile(
-    r'"[^"]*"|(?<!\S)--([a-z][a-z_-]+)(?: (f64|minmax|dmy|mdy|none|yes|no|[.,])(?!\w))?'
+    r'"[^"]*"|(?<!\S)--([a-z][a-z_-]+)(?: (f64|minmax|dmy|mdy|merge|keep|none|yes|no|[.,])(?!\w))?'
 )
 _VALUES = {None: "", "none": "=None", "yes": "=True", "no": "=False"}
 

@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -185,6 +185,7 @@ def rate(
     max_iter: int | None = None,
     date_format: str | None = None,
     team_separator: str | None = None,
+    alike_names: Literal["refuse", "merge", "keep"] = "refuse",
     separator: str | None = None,
     decimal: str | None = None,
     header: bool | None = None,
@@ -214,6 +215,8 @@ def rate(
         The move, in betas, that counts as settled, and the most passes over the history.
     date_format, team_separator : str
         "dmy", "mdy" or a pattern for strptime; and the text between players in one cell.
+    alike_names : "refuse", "merge" or "keep"
+        What to do with names such as Ann and ann.
     separator, decimal, header
         What a file leaves ambiguous.
     n_jobs : int or None
@@ -227,6 +230,7 @@ def rate(
     form = _roles(columns) | {
         "date-format": date_format,
         "team-separator": team_separator,
+        "alike_names": alike_names,
         "separator": separator,
         "decimal": decimal,
         "header": None if header is None else "yes" if header else "no",

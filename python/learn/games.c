@@ -54,13 +54,19 @@ static bool read_table(PyObject *held, PyObject *list, PyObject *spell, covey_ra
     return columns;
 }
 
-static bool read_format(PyObject *dict, covey_rate_format *format) {
-    enum { OTHERS = 5 };
+static NAMES(spelling_name, [COVEY_RATE_REFUSE_ALIKE] = "refuse",
+             [COVEY_RATE_MERGE_ALIKE] = "merge", [COVEY_RATE_KEEP_ALIKE] = "keep")
+
+    static bool read_format(PyObject *dict, covey_rate_format *format) {
+    enum { OTHERS = 6 };
     const char *separator = "", *decimal = "";
     setting table[OTHERS + COVEY_RATE_ROLES + 1] = {
         SETTING("date-format", format->date_format),
-        SETTING("team-separator", format->team_separator), SETTING("separator", separator),
-        SETTING("decimal", decimal), CHOICE("header", format->table.header, choice_name)};
+        SETTING("team-separator", format->team_separator),
+        CHOICE("alike_names", format->spelling, spelling_name),
+        SETTING("separator", separator),
+        SETTING("decimal", decimal),
+        CHOICE("header", format->table.header, choice_name)};
     for (int role = 0; role < COVEY_RATE_ROLES; role++)
         table[OTHERS + role] = (setting)SETTING(covey_rate_role_name(role), format->columns[role]);
     if (!read_settings(dict, table)) return false;

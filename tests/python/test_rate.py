@@ -129,6 +129,14 @@ def test_a_team_is_a_list_or_has_a_separator():
     assert sorted(lists) == ["A", "B+", "C", "D"]
 
 
+def test_names_that_are_alike():
+    games = {"winner": ["Ann", "ann"], "loser": ["Bo", "Bo"]}
+    with pytest.raises(covey.DataError, match="give alike_names='merge'"):
+        covey.rate(games)
+    assert len(covey.rate(games, alike_names="merge")) == 2
+    assert len(covey.rate(games, alike_names="keep")) == 3
+
+
 def test_priors_from_ratings_a_dict_or_a_file(tmp_path):
     earlier = covey.rate(GAMES[:100])
     earlier.to_frame().to_csv(tmp_path / "priors.csv", index=False)
