@@ -35,6 +35,10 @@ static size_t count_of(const char *const *list) {
     return count;
 }
 
+static bool reads_stdin(const typed_options *typed) {
+    return !typed->no_stdin && !isatty(STDIN_FILENO);
+}
+
 static bool list_paths(typed_options *typed, const char **arguments, covey_linear_data *data) {
     size_t flagged = count_of((const char *const *)typed->data), bare = count_of(arguments);
     if (!(data->paths = typed->paths = calloc(flagged + bare + 1, sizeof *typed->paths)))
@@ -42,8 +46,7 @@ static bool list_paths(typed_options *typed, const char **arguments, covey_linea
     for (size_t i = 0; i < flagged + bare; i++)
         typed->paths[data->path_count++] = i < flagged ? typed->data[i] : arguments[i - flagged];
     if (!data->path_count)
-        typed->paths[data->path_count++] =
-            typed->no_stdin || isatty(STDIN_FILENO) ? "/dev/null" : "-";
+        typed->paths[data->path_count++] = reads_stdin(typed) ? "-" : "/dev/null";
     return true;
 }
 
@@ -58,7 +61,7 @@ static bool overwrites_data(const char *output, const covey_linear_data *data) {
 
 static const char *find_conflict(const typed_options *typed, const linear_request *request,
                                  bool has_paths) {
-    if (!has_paths && !request->initial_model && strcmp(request->data.paths[0], "-") != 0)
+    if (!has_paths && !request->initial_model && !reads_stdin(typed))
         return "give -d FILE, or examples on standard input";
     if (!has_paths && typed->cache_file) return "a cache is checked against its text: give -d too";
     if (typed->test && (typed->bfgs || typed->hybrid)) return "-t does not learn, and --bfgs does";

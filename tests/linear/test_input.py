@@ -47,6 +47,7 @@ class InputTest(CommandTest):
     def test_files_that_would_teach_nothing_or_nonsense(self):
         for contents, flags, words in [
             ("", "", "no examples"),
+            ("", "--bfgs --noconstant", "no examples"),
             ("1|a x\n", "", "no example has a label"),
             ("0 |a x\n-1 |a y\n", LOGISTIC, "line 2: both 0 and -1"),
             ("3 |a x\n0 |a y\n", "--oaa 3", "line 2: both 0 and 3"),

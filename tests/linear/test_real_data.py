@@ -43,7 +43,9 @@ class RealDataTest(CommandTest):
         ways += [(ranks, "", [*MPIEXEC, "-n", str(ranks)]) for ranks in (1, 2, 3) if MPIEXEC]
         for ranks, more, launcher in ways:
             with self.subTest(ranks=ranks, launcher=launcher):
-                run = self.summary(f"{flags} {more}", launcher=launcher)
+                hosts = {"COVEY_HOSTS": f"{ranks}x1"} if launcher else {}
+                run = self.summary(f"{flags} {more}", launcher=launcher, env=hosts)
+                self.assertEqual(run.sharded, bool(launcher) and ranks > 1)
                 self.assertEqual(run.ranks, ranks)
                 self.assertAlmostEqual(run.objective, 0.317334, delta=1e-6)
         error = self.summary("sets/adult.test.vw -t -i m --binary").average_loss

@@ -144,9 +144,9 @@ static bool find_runs(draft *self, group_run runs[256], uint8_t run_of[256]) {
 
 /* Copies each group's features together, with its n-grams after them. */
 static covey_status regroup(draft *self, group_run runs[256], const uint8_t run_of[256]) {
-    size_t firsts[256], next[256];
+    size_t firsts[256], next[256] = {0}, run_count = self->head.run_count;
     gram_maker maker = {.draft = self, .counting = true};
-    for (size_t r = 0; r < self->head.run_count; r++) {
+    for (size_t r = 0; r < run_count; r++) {
         firsts[r] = next[r] = maker.count;
         maker.count += maker.plain = runs[r].count;
         COVEY_TRY(make_grams(&maker, runs[r].group));
@@ -164,7 +164,7 @@ static covey_status regroup(draft *self, group_run runs[256], const uint8_t run_
         *at += count;
     }
     self->head.count = (uint32_t)maker.count;
-    for (size_t r = 0; r < self->head.run_count; r++) {
+    for (size_t r = 0; r < run_count; r++) {
         maker = (gram_maker){
             .draft = self, .first = firsts[r], .plain = runs[r].count, .count = next[r]};
         COVEY_TRY(make_grams(&maker, runs[r].group));
@@ -180,6 +180,7 @@ covey_status draft_emit(draft *self, buffer *out) {
     if (head->count > COVEY_LINEAR_MAX_FEATURES)
         return BAD_DATA("the example has over %d features", COVEY_LINEAR_MAX_FEATURES);
     if (self->has_ngrams || self->features->interaction_count) {
+        head->run_count = 0;
         uint8_t run_of[256];
         if (!find_runs(self, runs, run_of) || self->has_ngrams) {
             COVEY_TRY(regroup(self, runs, run_of));

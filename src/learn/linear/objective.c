@@ -57,8 +57,7 @@ static covey_status add_block_curvature(const example *current, void *context) {
     }
     size_t present[MAX_BLOCK], count = 0;
     for (size_t i = 0; i < block->count; i++) {
-        present[count] = i;
-        count += values[i] != 0;
+        if (values[i] != 0) present[count++] = i;
     }
     for (size_t a = 0; a < count; a++) {
         double *row = block->hessian + present[a] * block->count,

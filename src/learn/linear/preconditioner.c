@@ -31,7 +31,8 @@ static double choose_block(preconditioner *self) {
  */
 static size_t place_in_slice(const preconditioner *self, size_t index) {
     size_t first = (size_t)covey_rank(self->problem->group) * self->problem->width;
-    return self->positions[index % self->count] + index / self->count - first;
+    size_t count = self->count ? self->count : 1;
+    return self->positions[index % count] + index / count - first;
 }
 
 static size_t part_size(const preconditioner *self) {
