@@ -67,7 +67,7 @@ def against_liblinear(covey, repeat):
     theirs, log = run("liblinear-train -s 0 -c 1 -B 1 clicks.libsvm liblinear.model")
     gain, before = re.findall(r"act (\S+) .* f (\S+) ", log)[-1]
     command = f"{covey} {FLAGS} clicks.libsvm --bfgs --l2 1 --holdout_off -f covey.model --passes"
-    output = run(f"{command} 25")[1]
+    output = run(f"{command} 120")[1]
     target = (float(before) - float(gain)) / int(re.search(r"per pass = (\d+)", output)[1])
     steps = np.array(re.findall(r"^ +(\d+) +(\S+)$", output, re.MULTILINE), float)
     passes, reached = steps[steps[:, 1] <= target][0]

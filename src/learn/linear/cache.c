@@ -8,6 +8,7 @@
 #include <errno.h>
 #include <isa-l/crc.h>
 #include <isa-l/crc64.h>
+#include <math.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <time.h>
@@ -15,7 +16,7 @@
 
 #define MAGIC "\211COVEY cache\r\n"
 
-enum { CACHE_VERSION = 2, RELEASE_BYTES = 16 << 20 };
+enum { CACHE_VERSION = 2, CHECK_BYTES = 4 << 20, RELEASE_BYTES = 16 << 20 };
 
 typedef struct header {
     char magic[16];
@@ -82,7 +83,7 @@ static bool try_existing(cache *self, bool rebuild) {
 
 void cache_open(cache *self, const covey_linear_data *data, shard part,
                 const covey_linear_spec *spec) {
-    *self = (cache){0};
+    *self = (cache){.classes = spec->features.classes};
     if (!data->cache || !data->path_count || !identify(self, data, part, spec)) return;
     if (part.count > 1)
         snprintf(self->path, sizeof self->path, "%s.%zu", data->cache, part.index);
@@ -98,8 +99,8 @@ void cache_open(cache *self, const covey_linear_data *data, shard part,
     }
 }
 
-/* Whether every record lies within the batch. */
-static bool is_sound(const batch *examples) {
+/* Whether every record lies within the batch, and has no class that the model lacks. */
+static bool is_sound(const batch *examples, uint32_t classes) {
     const char *end = (const char *)examples + examples->bytes;
     const record *r = first_record(examples);
     for (uint32_t i = 0; i < examples->examples; i++, r = next_record(r)) {
@@ -108,9 +109,31 @@ static bool is_sound(const batch *examples) {
             r->count > COVEY_LINEAR_MAX_FEATURES)
             return false;
         for (size_t j = 0; j < r->run_count; j++) grouped += record_runs(r)[j].count;
-        if (grouped > r->count) return false;
+        if (grouped > r->count || (classes && (r->label < 0 || r->label > (float)classes ||
+                                               r->label - floorf(r->label) > 0)))
+            return false;
     }
     return memchr(examples->problem, 0, sizeof examples->problem);
+}
+
+static bool batch_is_whole(const cache *self, size_t offset) {
+    size_t left = self->size - BUFFER_SLACK - offset;
+    const char *start = self->mapping + offset;
+    const batch *next = (const batch *)start;
+    uint64_t crc;
+    if (left < sizeof *next || next->bytes < sizeof *next || next->bytes > left - sizeof crc ||
+        next->bytes % sizeof crc)
+        return false;
+    memcpy(&crc, start + next->bytes, sizeof crc);
+    return crc == crc32_gzip_refl(0, (const void *)start, next->bytes) &&
+           is_sound(next, self->classes);
+}
+
+size_t cache_check(const cache *self, size_t from) {
+    size_t offset = from;
+    while (offset - from < CHECK_BYTES && batch_is_whole(self, offset))
+        offset += ((const batch *)(self->mapping + offset))->bytes + sizeof(uint64_t);
+    return offset;
 }
 
 static covey_status damaged(cache *self) {
@@ -122,18 +145,12 @@ static covey_status damaged(cache *self) {
 covey_status cache_read(cache *self, bool keep, batch **examples) {
     for (; !keep && self->offset - self->released >= RELEASE_BYTES; self->released += RELEASE_BYTES)
         madvise((void *)(self->mapping + self->released), RELEASE_BYTES, MADV_DONTNEED);
-    size_t left = self->size - BUFFER_SLACK - self->offset;
-    const char *start = self->mapping + self->offset;
-    batch *next = *examples = left ? (batch *)start : NULL;
-    if (!next) return COVEY_OK;
-    uint64_t crc;
-    if (left < sizeof *next || next->bytes < sizeof *next || next->bytes > left - sizeof crc ||
-        next->bytes % sizeof crc)
-        return damaged(self);
-    memcpy(&crc, start + next->bytes, sizeof crc);
-    self->offset += next->bytes + sizeof crc;
-    bool whole = crc == crc32_gzip_refl(0, (const void *)start, next->bytes);
-    return whole && is_sound(next) ? COVEY_OK : damaged(self);
+    *examples = NULL;
+    if (self->offset == self->size - BUFFER_SLACK) return COVEY_OK;
+    if (self->offset >= self->checked && !batch_is_whole(self, self->offset)) return damaged(self);
+    *examples = (batch *)(self->mapping + self->offset);
+    self->offset += (*examples)->bytes + sizeof(uint64_t);
+    return COVEY_OK;
 }
 
 void cache_write(cache *self, const batch *examples) {

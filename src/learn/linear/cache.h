@@ -13,6 +13,8 @@ typedef struct cache {
     FILE *file;          /* while a new cache is written */
     const char *mapping; /* of a current cache, which is then read and not written */
     size_t size, offset, released;
+    size_t checked;    /* the batches before this offset are known to be sound */
+    uint32_t classes;  /* the model's */
     uint64_t identity; /* 0 if a later change of the text might go unseen */
     uint64_t bytes;
     char path[PATH_MAX], temporary[PATH_MAX + 32];
@@ -22,6 +24,10 @@ typedef struct cache {
 /* Starts to read a current cache, or to write a new one. */
 void cache_open(cache *self, const covey_linear_data *data, shard part,
                 const covey_linear_spec *spec);
+
+/* Checks a few MiB of batches from an offset on, and returns the offset that it reached. Another
+ * thread may do this ahead of the reader. */
+size_t cache_check(const cache *self, size_t from);
 
 /* Gives the next batch, which is read-only, or NULL at the end. With `keep` it lasts until
  * cache_free, and else until the next call. */

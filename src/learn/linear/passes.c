@@ -43,13 +43,49 @@ static covey_status take_batch(batch *examples, void *context) {
                                : store_add(&self->store, examples);
 }
 
-static covey_status take_cached_batches(run *self) {
+/* A second thread checks the cache one stretch ahead of the reader, which also maps its pages. */
+typedef struct check_request {
+    const cache *cache; /* NULL: there are no more */
+    size_t from;
+} check_request;
+
+static covey_status serve_checks(covey_group *group) {
+    for (;;) {
+        check_request request;
+        COVEY_TRY(covey_receive(group, &request, sizeof request, 0, 0, NULL));
+        if (!request.cache) return COVEY_OK;
+        size_t reached = cache_check(request.cache, request.from);
+        COVEY_TRY(covey_send(group, &reached, sizeof reached, 0, 0));
+    }
+}
+
+/* Takes the answer to the last request, and makes the next. */
+static covey_status renew_check(run *self, const cache *next) {
+    COVEY_TRY(covey_receive(self->group, &self->cache.checked, sizeof(size_t), 1, 0, NULL));
+    check_request request = {next, self->cache.checked};
+    return covey_send(self->group, &request, sizeof request, 1, 0);
+}
+
+static covey_status take_cached_batches(run *self, bool helped) {
     for (;;) {
         batch *examples;
+        if (helped && self->cache.offset >= self->cache.checked)
+            COVEY_TRY(renew_check(self, &self->cache));
         COVEY_TRY(cache_read(&self->cache, self->storing, &examples));
         if (!examples) return COVEY_OK;
         COVEY_TRY(take_batch(examples, self));
     }
+}
+
+static covey_status read_cache(run *self) {
+    covey_group *group = self->group;
+    bool helped = !self->sharded && covey_is_threads(group) && covey_size(group) > 1;
+    if (!self->reads) return helped && covey_rank(group) == 1 ? serve_checks(group) : COVEY_OK;
+    if (!helped) return take_cached_batches(self, false);
+    check_request first = {&self->cache, self->cache.offset};
+    COVEY_TRY(covey_send(group, &first, sizeof first, 1, 0));
+    covey_status status = take_cached_batches(self, true), dismissed = renew_check(self, NULL);
+    return status != COVEY_OK ? status : dismissed;
 }
 
 static covey_status read_shard(run *self, parser *lines) {
@@ -57,14 +93,17 @@ static covey_status read_shard(run *self, parser *lines) {
     if (lines->draft.keep_names) data.cache = NULL;
     if (self->reads) cache_open(&self->cache, &data, self->shard, &self->model->spec);
     /* Other processes cannot see a matrix. */
-    bool alone =
-        self->sharded || self->cache.mapping || (data.matrix && !covey_is_threads(self->group));
-    if (!self->sharded) COVEY_TRY(covey_broadcast(self->group, &alone, 1, COVEY_U8, 0));
+    struct {
+        bool alone, cached;
+    } plan = {self->sharded || (data.matrix && !covey_is_threads(self->group)),
+              self->cache.mapping};
+    if (!self->sharded) COVEY_TRY(covey_broadcast(self->group, &plan, sizeof plan, COVEY_U8, 0));
     self->online.read_only = self->result->cache_used = self->cache.mapping;
-    if (alone && !self->reads) return COVEY_OK;
-    if (self->cache.mapping) return take_cached_batches(self);
+    if (plan.cached) return read_cache(self);
+    if (plan.alone && !self->reads) return COVEY_OK;
     source text = {.data = self->data, .shard = self->shard};
-    covey_status status = pipeline_run(alone ? NULL : self->group, lines, &text, take_batch, self);
+    covey_status status =
+        pipeline_run(plan.alone ? NULL : self->group, lines, &text, take_batch, self);
     source_release(&text);
     return status;
 }

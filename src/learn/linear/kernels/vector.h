@@ -44,11 +44,15 @@ INLINE floats larger(floats a, floats b) {
 #endif
 }
 
-INLINE floats square_root(floats v) {
-#ifdef X86
-    return X86(sqrt_ps)(v);
+INLINE floats inverse_root(floats v) {
+#if VECTOR_BYTES == 64
+    /* A step of Newton's method takes 14 bits to a float's precision, in half the time. */
+    floats guess = _mm512_rsqrt14_ps(v);
+    return guess + 0.5F * guess * (1 - v * guess * guess);
+#elif defined X86
+    return 1 / X86(sqrt_ps)(v);
 #else
-    for (int i = 0; i < LANES; i++) v[i] = sqrtf(v[i]);
+    for (int i = 0; i < LANES; i++) v[i] = 1 / sqrtf(v[i]);
     return v;
 #endif
 }

@@ -87,7 +87,7 @@ INLINE float adapt_by(const feature_list list, const update_rule rule, float squ
             floats added = state.repeats ? AT(floats, state.square_sums + i) : square;
             floats sum = AT(floats, state.squares + i) += squared_gradient * added;
             sum = larger(sum, splat(FLT_MIN));
-            rate = usual_power ? rate / square_root(sum) : rate * power(sum, -rule.power_t);
+            rate = usual_power ? rate * inverse_root(sum) : rate * power(sum, -rule.power_t);
         }
         change += square * rate;
         AT(floats, state.rates + i) =
