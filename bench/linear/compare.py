@@ -62,17 +62,29 @@ def against_vw(case, covey, repeat):
     show(case, ours[0], theirs[0], f"loss {loss_in(ours[1]):.6f}, {loss_in(theirs[1]):.6f}")
 
 
+def liblinear_objective():
+    """Per example. liblinear prints it to four digits only, so it is worked out from the model."""
+    run("liblinear-predict -b 1 clicks.libsvm liblinear.model liblinear.predictions")
+    with open("liblinear.predictions") as file:
+        first_label = file.readline().split()[1].encode()
+        chances = np.loadtxt(file, usecols=(1, 2))
+    with open("clicks.libsvm", "rb") as file:
+        is_first = np.array([line.startswith(first_label + b" ") for line in file])
+    weights = np.loadtxt("liblinear.model", skiprows=6)
+    loss = -np.log(np.where(is_first, chances[:, 0], chances[:, 1])).sum()
+    return (loss + weights @ weights / 2) / len(chances)
+
+
 def against_liblinear(covey, repeat):
     """covey gets the fewest passes that reach the objective at which liblinear stops."""
-    theirs, log = run("liblinear-train -s 0 -c 1 -B 1 clicks.libsvm liblinear.model")
-    gain, before = re.findall(r"act (\S+) .* f (\S+) ", log)[-1]
+    theirs = run("liblinear-train -s 0 -c 1 -B 1 clicks.libsvm liblinear.model")[0]
+    target = liblinear_objective()
     command = f"{covey} {FLAGS} clicks.libsvm --bfgs --l2 1 --holdout_off -f covey.model --passes"
-    output = run(f"{command} 120")[1]
-    target = (float(before) - float(gain)) / int(re.search(r"per pass = (\d+)", output)[1])
+    output = run(f"{command} 70")[1]
     steps = np.array(re.findall(r"^ +(\d+) +(\S+)$", output, re.MULTILINE), float)
     passes, reached = steps[steps[:, 1] <= target][0]
     ours = min(run(f"{command} {passes:.0f}") for _ in range(repeat))[0]
-    show("lbfgs", ours, theirs, f"objective {reached:.5f} in {passes:.0f} passes, {target:.5f}")
+    show("lbfgs", ours, theirs, f"objective {reached:.6f} in {passes:.0f} passes, {target:.6f}")
 
 
 def tenfold(covey, repeat):
