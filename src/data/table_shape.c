@@ -126,7 +126,16 @@ static covey_status detect_header(table_shape *shape, size_t text_columns) {
                     first->line, run.first, run.last);
 }
 
+/* featureCounts describes each gene in six columns, of which up to three look like counts. */
+static size_t gene_annotation_columns(const table_shape *shape) {
+    static const char *const titles[] = {"Geneid", "Chr", "Start", "End", "Strand", "Length"};
+    for (size_t column = 0; column < COUNT(titles); column++)
+        if (strcasecmp(table_shape_title(shape, column), titles[column]) != 0) return 0;
+    return COUNT(titles);
+}
+
 static covey_status detect_labels(table_shape *shape) {
+    shape->labels = gene_annotation_columns(shape);
     while (shape->labels < shape->values_end &&
            (is_text_column(shape, shape->labels) ||
             (shape->header && is_identifier_title(table_shape_title(shape, shape->labels)))))

@@ -64,6 +64,13 @@ class Tables(CommandTest):
         self.assert_reads("1\n2\n", [[1], [2]])
         self.assert_reads("1,2,3", [[1, 2, 3]])
 
+    def test_gene_lengths_from_featurecounts_are_not_counts(self):
+        header = "# Program:featureCounts\nGeneid Chr Start End Strand Length a.bam b.bam\n"
+        for place in "chr1 100 900 +", "chr1;chr1 100;500 300;900 +;+":
+            text = f"{header}x {place} 801 5 0\ny {place} 602 2 7\n".replace(" ", "\t")
+            self.assert_reads(text, [[5, 0], [2, 7]])
+            self.assertEqual(self.names()[0], ["x", "y"])
+
     def test_numbers_are_read_exactly(self):
         values = random_matrix(300, 30) * 10.0 ** np.arange(-15, 15) / 1e12
         for spelling in "{!r}", "{:.18e}", "{:.6g}", "{:.12f}":
