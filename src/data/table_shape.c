@@ -118,6 +118,10 @@ static covey_status detect_header(table_shape *shape, size_t text_columns) {
     shape->header =
         corner_text && !text_columns &&
         (is_identifier_title(first->cells[0]) || looks_like_axis(run, (progression){0}));
+    if (text_columns && is_identifier_title(first->cells[0]))
+        return BAD_DATA("line %zu starts with \"%.40s\", so its numbers may name the columns; give "
+                        "--header yes or --header no",
+                        first->line, first->cells[0]);
     bool likely = looks_like_axis(run, along_row(shape, 1, text_columns)) ||
                   (run.even && run.count > 2 && run.step == 1 && (text_columns || run.first == 0));
     if (shape->header || !likely) return COVEY_OK;

@@ -108,6 +108,12 @@ class Tables(CommandTest):
             with self.subTest(words):
                 self.assert_refused(text, words, "-n", 3)
 
+    def test_numbered_samples_are_not_taken_for_a_row(self):
+        text = "gene,1043,877,2210\nx,5,1,4\ny,2,7,3\n"
+        self.assert_refused(text, 'line 1 starts with "gene".* give --header')
+        self.assert_reads(text, [[5, 1, 4], [2, 7, 3]], "--header", "yes")
+        self.assert_reads(text, [[1043, 877, 2210], [5, 1, 4], [2, 7, 3]], "--header", "no")
+
     def test_ambiguous_files_ask_and_options_answer(self):
         text = "a;b\n1,234;5\n6;2\n"
         self.assert_refused(text, "line 2, column 1 .* give --decimal")
