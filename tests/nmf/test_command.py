@@ -186,6 +186,14 @@ class Checkpoints(CommandTest):
         resumed = self.fit(A, *options, "--resume", "-n", 3)
         np.testing.assert_allclose(resumed.w, self.fit(A, *options).w, atol=1e-7)
 
+    def test_a_reader_that_leaves_early_costs_no_files(self):
+        reader, writer = os.pipe()
+        os.close(reader)
+        with open(writer, "wb") as pipe:
+            process = subprocess.run(self.command(A, "-k", 3), stdout=pipe, stderr=subprocess.PIPE)
+        self.assertEqual(process.returncode, 0, process.stderr)
+        self.assertEqual(self.result().w.shape, (120, 3))
+
     def test_resuming_after_a_kill(self):
         checkpoint = self.out / "nmf.checkpoint"
         self.stop_with(signal.SIGKILL, checkpoint, "-k", 5, *ENDLESS)
