@@ -120,14 +120,17 @@ def per_iteration(folder, case, iterations=3):
 
 
 def scaling(folder, case):
-    """case | fit on one rank | on two | ratio"""
+    """case | fit on one rank | on two threads | ratio | on two processes | ratio"""
     name, k, _ = CASES[case]
-    options = ["-k", k, "--tol", 0, "--max-iter", 30, "-n"]
-    times = [
-        [peers.covey(folder, name, *options, n)["seconds"]["fit"] for n in (1, 2)] for _ in range(3)
-    ]
-    one, two = map(statistics.median, zip(*times, strict=True))
-    show(case, one, two, one / two)
+
+    def fit(*ranks, launcher=()):
+        options = ["-k", k, "--tol", 0, "--max-iter", 30, *ranks]
+        return peers.covey(folder, name, *options, launcher=launcher)["seconds"]["fit"]
+
+    launcher = [peers.COVEY, "run", "-n", 2]
+    times = [(fit("-n", 1), fit("-n", 2), fit(launcher=launcher)) for _ in range(3)]
+    one, threads, processes = map(statistics.median, zip(*times, strict=True))
+    show(case, one, threads, one / threads, processes, one / processes)
 
 
 def memory(folder, case):

@@ -9,6 +9,7 @@ import time
 import unittest
 
 import numpy as np
+import scipy.sparse
 from harness import COVEY, CommandTest, direct_error, random_matrix, read_csv
 
 A = random_matrix(120, 50)
@@ -20,7 +21,8 @@ class Results(CommandTest):
         fit = self.fit(A, "-k", 4, "-n", 4, "--grid", "2x2")
         mean = {name: spread["mean"] for name, spread in fit.breakdown.items()}
         self.assertEqual(len(mean), 11)
-        self.assertGreater(min(mean.values()), 0)
+        # Threads read one copy of each factor.
+        self.assertEqual([name for name in mean if not mean[name] > 0], ["allgather"])
         self.assertAlmostEqual(mean["compute"], mean["gram"] + mean["multiply"] + mean["nnls"])
         moving = mean["allgather"] + mean["allreduce"] + mean["reduce_scatter"]
         self.assertAlmostEqual(mean["communication"], moving)
@@ -154,6 +156,19 @@ class Processes(CommandTest):
             self.assertEqual(process.stdout.count("relative error"), 1, process.stderr)
             np.testing.assert_array_equal(self.result().w, threads.w)
             self.assertLess(max(peaks) - max(idle), 0.4 * matrix.nbytes)
+
+    def test_copies_of_a_factor_give_the_bits_of_the_threads_single_one(self):
+        matrix = scipy.sparse.csr_matrix(random_matrix(700, 300, density=0.1))
+        for solver, grid in ("hals", "4x1"), ("hals", "2x2"), ("mu-kl", "2x2"), ("admm", "1x4"):
+            with self.subTest(solver=solver, grid=grid):
+                arguments = [matrix, "-k", 5, "--max-iter", 12, "--solver", solver, "--grid", grid]
+                threads = self.fit(*arguments, "-n", 4)
+                process, _ = self.launch([COVEY, "run", "-n"], 4, *arguments)
+                self.assertEqual(process.returncode, 0, process.stderr)
+                processes = self.result()
+                self.assertGreater(processes.breakdown["allgather"]["min"], 0)
+                np.testing.assert_array_equal(processes.w, threads.w)
+                np.testing.assert_array_equal(processes.h, threads.h)
 
     def test_bad_data_on_one_process_gives_one_message(self):
         matrix = A.copy()

@@ -5,6 +5,8 @@
 
 #include "learn/nmf/walk.h"
 
+#include <stdatomic.h>
+
 typedef enum stage {
     STAGE_NONE,
     STAGE_ALLGATHER,
@@ -57,6 +59,9 @@ typedef struct side {
     /* For all held lines: the factor, and the matrix times the other factor. U needs neither when
      * it has one owner, for then each strip is multiplied, updated and multiplied back at once. */
     void *lines, *sums;
+    /* Owners that are threads keep one copy of the lines, which spares the cache and an allgather.
+     * This counts them, so that a rank that fails frees nothing under the others; else NULL. */
+    atomic_size_t *line_users;
     bool stale;  /* the panels are newer than the moments and the own lines */
     bool shared; /* the other owners' lines are up to date */
 } side;
@@ -97,6 +102,8 @@ static inline size_t side_bytes(const engine *e, const side *s) {
 /* side.c. Those that return a status are collective. */
 
 covey_status side_create(engine *e, side *s, const axis *along);
+covey_status side_pool_lines(engine *e, side *s);
+void side_keep_only_factor(side *s);
 void side_free(side *s);
 void panels_to_lines(const engine *e, const void *panels, size_t count, void *lines);
 

@@ -41,8 +41,37 @@ covey_status side_create(engine *e, side *s, const axis *along) {
     return array_alloc(&s->sums, held * e->width, e->kernels->size);
 }
 
+covey_status side_pool_lines(engine *e, side *s) {
+    covey_group *owners = s->axis->group;
+    if (covey_size(owners) == 1 || !covey_is_threads(e->input->group)) return COVEY_OK;
+    const bool first = covey_rank(owners) == 0;
+    covey_status status = first ? array_alloc(&s->line_users, 1, sizeof *s->line_users) : COVEY_OK;
+    if (s->line_users) atomic_init(s->line_users, 1);
+    COVEY_TRY(agree(e->input->group, status));
+    /* The others are counted before they can see the lines, and the first could free them. */
+    if (s->line_users) atomic_store(s->line_users, (size_t)covey_size(owners));
+    void *pool[] = {s->lines, s->line_users};
+    COVEY_TRY(covey_broadcast(owners, pool, sizeof pool, COVEY_U8, 0));
+    if (!first) array_free(s->lines);
+    s->lines = pool[0];
+    s->line_users = pool[1];
+    return COVEY_OK;
+}
+
+void side_keep_only_factor(side *s) {
+    if (!s->line_users || atomic_fetch_sub(s->line_users, 1) == 1) {
+        array_free(s->lines);
+        array_free(s->line_users);
+    }
+    array_free(s->sums);
+    array_free(s->previous);
+    s->previous = s->lines = s->sums = NULL;
+    s->line_users = NULL;
+}
+
 void side_free(side *s) {
-    void *arrays[] = {s->counts, s->moments, s->panels, s->previous, s->lines, s->sums};
+    side_keep_only_factor(s);
+    void *arrays[] = {s->counts, s->moments, s->panels};
     for (size_t i = 0; i < sizeof arrays / sizeof *arrays; i++) array_free(arrays[i]);
     *s = (side){0};
 }
@@ -122,7 +151,8 @@ covey_status side_refresh(engine *e, side *s) {
 
 covey_status side_share(engine *e, side *s) {
     COVEY_TRY(side_refresh(e, s));
-    if (s->shared || covey_size(s->axis->group) == 1) return COVEY_OK;
+    /* Pooled lines are whole already: summing the moments waited for every owner. */
+    if (s->shared || s->line_users || covey_size(s->axis->group) == 1) return COVEY_OK;
     stopwatch_switch(e->watch, STAGE_ALLGATHER);
     s->shared = true;
     return covey_allgatherv(s->axis->group, real_at(e->kernels, s->lines, s->first * e->width),

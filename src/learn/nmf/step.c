@@ -33,16 +33,14 @@ covey_status engine_create(engine *e, const covey_nmf_input *input, size_t k) {
                   .k = k,
                   .width = whole_vectors(input->kernels, k),
                   .rule.k = k};
-    return agree(input->group, allocate(e));
+    COVEY_TRY(agree(input->group, allocate(e)));
+    COVEY_TRY(side_pool_lines(e, &e->u));
+    return side_pool_lines(e, &e->v);
 }
 
 void engine_keep_only_factors(engine *e) {
-    void **arrays[] = {&e->u.previous, &e->u.lines, &e->u.sums,
-                       &e->v.previous, &e->v.lines, &e->v.sums};
-    for (size_t i = 0; i < sizeof arrays / sizeof *arrays; i++) {
-        array_free(*arrays[i]);
-        *arrays[i] = NULL;
-    }
+    side_keep_only_factor(&e->u);
+    side_keep_only_factor(&e->v);
 }
 
 void engine_free(engine *e) {
