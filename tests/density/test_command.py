@@ -74,6 +74,11 @@ class Files(CommandTest):
             process = self.covey("predict", self.model, self.save(rows), status=1)
             self.assertIn(words, process.stderr)
 
+    def test_labels_in_two_unicode_forms_are_refused(self):
+        rows = self.save(text("{},{},{},{}\n", labels=("caf\u00e9", "cafe\u0301")))
+        process = self.covey("fit", rows, "-o", self.model, status=1)
+        self.assertIn("may be one class", process.stderr)
+
     def test_labels_that_look_alike(self):
         summary = self.fit(text("{},{},{},{}\n", labels=("aa", "Aa")), *QUICK, "--exact-labels")
         self.assertEqual([each["label"] for each in summary["classes"]], ["Aa", "aa"])

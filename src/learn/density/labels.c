@@ -2,9 +2,10 @@
 
 #include "data/model_file.h"
 #include "data/number.h"
+#include "data/spelling.h"
 #include "data/stream.h"
 
-#include <strings.h>
+#include <string.h>
 
 /* Numbers come before text. */
 static int label_order(row_label a, row_label b) {
@@ -77,23 +78,29 @@ covey_status labels_add_model(label_table *table, const covey_density *model) {
     return COVEY_OK;
 }
 
-static size_t length_without_stop(const char *text) {
-    size_t length = strlen(text);
-    return length - (length && text[length - 1] == '.');
+static covey_status find_alike(const label_table *table, size_t known, char **plain) {
+    const label_entry *entries = table->entries;
+    for (size_t b = 0; b < table->count; b++) {
+        if (!entries[b].key.text) continue;
+        plain[b] = plain_spelling(entries[b].name, strlen(entries[b].name));
+        if (!plain[b]) return out_of_memory();
+        for (size_t a = 0; a < b; a++)
+            if (plain[a] && !strcmp(plain[a], plain[b]) &&
+                (entries[a].id >= known || entries[b].id >= known))
+                return BAD_DATA("the labels \"%.60s\" and \"%.60s\" may be one class; spell them "
+                                "alike, or give --exact-labels",
+                                entries[a].name, entries[b].name);
+    }
+    return COVEY_OK;
 }
 
 covey_status labels_check_spelling(const label_table *table, size_t known) {
-    const label_entry *end = table->entries + table->count;
-    for (const label_entry *a = table->entries; a < end; a++) {
-        const size_t length = length_without_stop(a->name);
-        for (const label_entry *b = a + 1; a->key.text && b < end; b++)
-            if (!strncasecmp(a->name, b->name, length) && length_without_stop(b->name) == length &&
-                (a->id >= known || b->id >= known))
-                return BAD_DATA("the labels \"%.60s\" and \"%.60s\" may be one class; spell them "
-                                "alike, or give --exact-labels",
-                                a->name, b->name);
-    }
-    return COVEY_OK;
+    char **plain = calloc(table->count + 1, sizeof *plain);
+    if (!plain) return out_of_memory();
+    covey_status status = find_alike(table, known, plain);
+    for (size_t i = 0; i < table->count; i++) free(plain[i]);
+    free(plain);
+    return status;
 }
 
 void labels_free(label_table *table) {

@@ -2,8 +2,8 @@
 
 #include "data/memory.h"
 #include "data/names.h"
+#include "data/spelling.h"
 #include "data/stream.h"
-#include "learn/rate/spelling.h"
 
 #include <math.h>
 #include <string.h>

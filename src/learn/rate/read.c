@@ -1,11 +1,11 @@
 /* Games from a table. */
 #include "data/memory.h"
 #include "data/names.h"
+#include "data/spelling.h"
 #include "data/stream.h"
 #include "learn/rate/cells.h"
 #include "learn/rate/games.h"
 #include "learn/rate/layout.h"
-#include "learn/rate/spelling.h"
 
 #include <math.h>
 #include <string.h>

@@ -2,6 +2,7 @@
 
 #include "data/memory.h"
 #include "data/names.h"
+#include "data/spelling.h"
 
 #include <string.h>
 
@@ -96,4 +97,11 @@ void roster_free(roster *names) {
     free(names->offsets);
     array_free(names->slots);
     *names = (roster){0};
+}
+
+covey_status roster_add_plain(roster *names, const char *name, size_t length, uint32_t *number) {
+    char *plain = plain_spelling(name, length);
+    covey_status status = plain ? roster_add(names, plain, strlen(plain), number) : out_of_memory();
+    free(plain);
+    return status;
 }

@@ -29,4 +29,7 @@ static inline const char *roster_name(const roster *names, size_t number) {
     return names->text + names->offsets[number];
 }
 
+/* roster_add, of the name's plain_spelling. */
+covey_status roster_add_plain(roster *names, const char *name, size_t length, uint32_t *number);
+
 #endif

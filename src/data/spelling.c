@@ -1,24 +1,22 @@
-#include "learn/rate/spelling.h"
+#include "data/spelling.h"
 
-#include "data/memory.h"
-
+#include <stdlib.h>
 #include <string.h>
 #include <utf8proc.h>
 
-covey_status roster_add_plain(roster *names, const char *name, size_t length, uint32_t *number) {
+char *plain_spelling(const char *name, size_t length) {
     utf8proc_uint8_t *plain;
     utf8proc_ssize_t bytes = utf8proc_map(
         (const utf8proc_uint8_t *)name, (utf8proc_ssize_t)length, &plain,
         UTF8PROC_STABLE | UTF8PROC_COMPOSE | UTF8PROC_COMPAT | UTF8PROC_CASEFOLD | UTF8PROC_IGNORE);
-    if (bytes == UTF8PROC_ERROR_NOMEM) return out_of_memory();
-    if (bytes < 0) return roster_add(names, name, length, number); /* not UTF-8 */
+    if (bytes == UTF8PROC_ERROR_NOMEM) return NULL;
+    if (bytes < 0) return strndup(name, length); /* not UTF-8 */
     size_t kept = 0;
     for (utf8proc_ssize_t i = 0; i < bytes; i++)
         if (plain[i] != ' ' || (kept && plain[kept - 1] != ' ')) plain[kept++] = plain[i];
     while (kept && (plain[kept - 1] == ' ' || plain[kept - 1] == '.')) kept--;
-    covey_status status = roster_add(names, (const char *)plain, kept, number);
-    free(plain);
-    return status;
+    plain[kept] = '\0';
+    return (char *)plain;
 }
 
 bool same_letters(const char *name, size_t length, const char *other) {

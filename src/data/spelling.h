@@ -1,0 +1,15 @@
+/* Names that are spelled in more than one way. */
+#ifndef COVEY_DATA_SPELLING_H
+#define COVEY_DATA_SPELLING_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* The name without what people vary by accident: letter case, Unicode form, repeated spaces and a
+ * final full stop. The caller frees it; NULL when out of memory. */
+char *plain_spelling(const char *name, size_t length);
+
+/* Whether they differ at most in how accents are stored, which nobody can see. */
+bool same_letters(const char *name, size_t length, const char *other);
+
+#endif
