@@ -1,6 +1,7 @@
 #include "cli/learner.h"
 
 #include <math.h>
+#include <poll.h>
 #include <stdarg.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -95,9 +96,20 @@ static covey_status run_rank(covey_group *group, void *arg) {
     return work->fn(group, work->arg);
 }
 
+/* A reader of standard output that leaves early, as `head` does, must not cost the job its files.
+ */
+static covey_status run_despite_closed_output(int ranks, job *work) {
+    signal(SIGPIPE, SIG_IGN);
+    covey_status status = covey_run(ranks, run_rank, work);
+    fflush(stdout);
+    struct pollfd out = {.fd = STDOUT_FILENO};
+    if (poll(&out, 1, 0) == 1 && out.revents & POLLERR) clearerr(stdout);
+    return status;
+}
+
 int learner_run(learner *self, covey_rank_fn *fn, void *arg) {
     job work = {.fn = fn, .arg = arg};
-    covey_status status = covey_run(self->ranks, run_rank, &work);
+    covey_status status = run_despite_closed_output(self->ranks, &work);
     if (status == COVEY_OK) return CLI_OK;
     if (work.has_rank_zero || !work.has_other_rank) {
         learner_clear_progress(self);

@@ -3,7 +3,6 @@
 #include "cli/option_rows.h"
 
 #include <math.h>
-#include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -110,17 +109,6 @@ static int complete(const typed_options *typed, nmf_request *request) {
     return learner_check(common, &request->input_options.table);
 }
 
-/* The files are the result, so a reader of the report that leaves early, as `head` does, neither
- * kills the job nor fails it. */
-static int run_job(nmf_request *request) {
-    signal(SIGPIPE, SIG_IGN);
-    int status = learner_run(&request->learner, nmf_job, request);
-    fflush(stdout);
-    struct pollfd out = {.fd = STDOUT_FILENO};
-    if (poll(&out, 1, 0) == 1 && out.revents & POLLERR) clearerr(stdout);
-    return status;
-}
-
 int cli_nmf(int argc, const char **argv) {
     typed_options typed = {0};
     nmf_request request = {.options = covey_nmf_defaults(1), .top = 10};
@@ -186,7 +174,7 @@ int cli_nmf(int argc, const char **argv) {
     if (status == CLI_OK && poptPeekArg(context))
         status = cli_usage_error(argv[0], "unexpected argument '%s'", poptPeekArg(context));
     if (status == CLI_OK) status = complete(&typed, &request);
-    if (status == CLI_OK) status = run_job(&request);
+    if (status == CLI_OK) status = learner_run(&request.learner, nmf_job, &request);
 
     char *texts[] = {typed.k,       typed.folder,  typed.solver,    typed.precision, typed.start,
                      typed.start_w, typed.start_h, typed.transform, typed.grid};
