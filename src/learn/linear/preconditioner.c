@@ -11,6 +11,10 @@ enum { MOST_PRODUCTS = 100000000, LEAST_SAMPLES = 20 * MAX_BLOCK, MOST_SAMPLES =
 /* Keeps the factor sound where features are exactly collinear and there is no penalty. */
 #define RIDGE 1e-6
 
+/* A block with a smaller share of all occurrences is out of step with the rest, and costs passes.
+ */
+#define LEAST_COVER 0.95
+
 /* Returns how often the chosen slots occur in all. */
 static double choose_block(preconditioner *self) {
     const objective *problem = self->problem;
@@ -85,12 +89,17 @@ covey_status preconditioner_make(preconditioner *self, objective *problem,
                                  const double *curvature) {
     self->problem = problem;
     double examples = fmax(problem->sums.examples, 1), l2 = problem->options->l2;
-    double present = fmin(choose_block(self) / examples + 1, MAX_BLOCK);
+    double covered = choose_block(self), all = 0;
+    for (size_t i = 0; i < problem->used.count; i++) all += problem->whole[i];
+    if (covered < LEAST_COVER * all) self->count = 0;
+    self->first_scale = self->count || all == 0 ? 1 : examples / all;
+    double present = fmin(covered / examples + 1, MAX_BLOCK);
     double samples =
         fmin(fmax(2 * MOST_PRODUCTS / (present * present), LEAST_SAMPLES), MOST_SAMPLES);
     COVEY_TRY(agree(problem->group, allocate(self)));
-    COVEY_TRY(objective_block(problem, self->positions, self->count,
-                              (uint64_t)ceil(examples / samples), self->factor));
+    if (self->count)
+        COVEY_TRY(objective_block(problem, self->positions, self->count,
+                                  (uint64_t)ceil(examples / samples), self->factor));
     COVEY_TRY(collect_part(self, curvature));
     factorise(self, self->part);
 

@@ -11,8 +11,9 @@ typedef struct preconditioner {
     const objective *problem;
     float *diagonal; /* unused within the block */
     size_t count, positions[MAX_BLOCK];
-    double *factor; /* Cholesky's, lower triangular, shared by all outputs */
-    double *part;   /* the block's part of a vector, by output */
+    double *factor;     /* Cholesky's, lower triangular, shared by all outputs */
+    double *part;       /* the block's part of a vector, by output */
+    double first_scale; /* under a diagonal, the steps of features that occur together add up */
 } preconditioner;
 
 /* Just after objective_start, which gave `curvature`. */
