@@ -182,16 +182,18 @@ static transit *place_message(matcher *self, covey_envelope about, uint64_t labe
     channel *way = &self->channels[about.source];
     bool whole = kind_of(label) == WHOLE;
     place at = earlier(find_tag(&way->posted, about.tag), find_tag(&self->wild, about.tag));
+    if (at.item && at.item->request.kind == OPERATION_PROBE) {
+        at.item->about = about;
+        conclude(take_out(at));
+        if (at.list != &self->wild) return NULL;
+        /* Left in its pipe, it could lose the next any-source receive to another sender's. */
+        at.item = NULL;
+    }
     if (!at.item) {
         transit *early = matcher_create_early(self, about, label, whole);
         if (early) append(&way->early, early);
         self->early_count += early != NULL;
         return early;
-    }
-    if (at.item->request.kind == OPERATION_PROBE) {
-        at.item->about = about;
-        conclude(take_out(at));
-        return NULL;
     }
     if (!match(self, at.item, about, !whole)) return NULL;
     take_out(at);

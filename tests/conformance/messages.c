@@ -182,6 +182,21 @@ CASE(messages_requests_in_any_order, 1) {
     return COVEY_OK;
 }
 
+CASE(messages_probed_from_anyone_are_received_next, 2) {
+    enum { EACH = 3 };
+    char data[COVEY_MAX_HOST_RANKS] = {0};
+    for (int i = 0; i < EACH; i++) COVEY_TRY(covey_send(group, data, (size_t)rank, 0, i));
+    COVEY_TRY(covey_barrier(group));
+    for (int i = 0; rank == 0 && i < EACH * ranks; i++) {
+        covey_envelope seen, got;
+        COVEY_TRY(covey_probe(group, COVEY_ANY_SOURCE, COVEY_ANY_TAG, &seen));
+        COVEY_TRY(covey_receive(group, data, seen.bytes, COVEY_ANY_SOURCE, COVEY_ANY_TAG, &got));
+        EXPECT(got.source == seen.source && got.tag == seen.tag && got.bytes == seen.bytes,
+               "probed rank %d's message, but received rank %d's", seen.source, got.source);
+    }
+    return COVEY_OK;
+}
+
 /* Each of these waits for ever unless a rank takes in messages that it has not asked for. */
 CASE(messages_sent_before_anyone_receives, 1) {
     enum { SMALL = 400, LARGE = 100000 };
