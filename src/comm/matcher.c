@@ -91,12 +91,14 @@ static bool post(matcher *self, transit *head) {
 }
 
 static void after_posting(matcher *self, transit *posted) {
+    channel *way = &self->channels[posted->about.source];
+    if (way->blocking == posted) way->blocking = NULL;
     if (kind_of(posted->label) == WHOLE) {
         finish(self, posted);
     } else if (kind_of(posted->label) == ACCEPTANCE) {
         begin_flow(self, posted);
     } else {
-        append(&self->channels[posted->about.source].offered, posted);
+        append(&way->offered, posted);
         attend(self, posted->about.source);
     }
 }
@@ -134,6 +136,7 @@ void matcher_send(matcher *self, transit *send, bool blocking) {
         request_complete(&send->request, COVEY_ERR_MEMORY);
         return;
     }
+    if (blocking) self->channels[peer].blocking = send;
     post_in_turn(self, send);
 }
 
@@ -225,10 +228,11 @@ static bool is_awaited(const channel *way) {
     return way->posted.first || way->offered.first || way->arriving;
 }
 
-/* A peer whose pipe is full may be stuck for the same reason, so it is relieved at once. */
+/* A peer whose pipe is full may be stuck for the same reason, so it is relieved at once. If both
+ * block in those sends, neither goes on by itself, so no budget applies. */
 static bool should_read(const matcher *self, const channel *way, int peer) {
     if (self->wild.first || is_awaited(way)) return true;
-    if (way->outbox.first && peer == self->engine.group->rank) return true;
+    if (way->outbox.first && (way->blocking || peer == self->engine.group->rank)) return true;
     return (way->outbox.first || self->relief_looks) && self->early_bytes < RELIEF_BYTES;
 }
 

@@ -36,7 +36,8 @@ typedef struct channel {
     transit_list offered; /* sends that wait for an acceptance */
     transit_list posted;  /* receives that name this peer */
     transit_list early;
-    transit *arriving; /* has had some of its fragments */
+    transit *arriving;       /* has had some of its fragments */
+    const transit *blocking; /* the send in the outbox that this rank blocks in, or NULL */
     uint32_t offers;
     bool listed; /* in `busy` */
 } channel;

@@ -218,6 +218,24 @@ CASE(messages_sent_before_anyone_receives, 1) {
     return COVEY_OK;
 }
 
+/* Small messages, and more of them than a rank takes in for a sender that is merely stuck. */
+CASE(messages_of_two_ranks_that_block_on_each_other, 2) {
+    enum { MESSAGES = 560, BYTES = 64 << 10 };
+    if (rank != 0 && rank != ranks - 1) return COVEY_OK;
+    int other = ranks - 1 - rank, data[BYTES / sizeof(int)];
+    memset(data, 0, sizeof data);
+    COVEY_TRY(covey_set_deadline(group, 10));
+    for (int i = 0; i < MESSAGES; i++) {
+        data[0] = i;
+        COVEY_TRY(covey_send(group, data, BYTES, other, 0));
+    }
+    for (int i = 0; i < MESSAGES; i++) {
+        COVEY_TRY(covey_receive(group, data, BYTES, other, 0, NULL));
+        EXPECT(data[0] == i, "message %d came as number %d", data[0], i);
+    }
+    return COVEY_OK;
+}
+
 CASE(messages_bad_arguments_spare_the_group, 1) {
     covey_request *barrier;
     EXPECT_ERROR(covey_send(group, "", 1, ranks, 0), COVEY_ERR_ARGUMENT, "not among");
