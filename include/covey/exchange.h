@@ -70,7 +70,8 @@ COVEY_API covey_status covey_exchange_start(covey_exchange *plan, const void *in
                                             const covey_exchange_mode *mode,
                                             covey_request **request);
 
-/* Not collective. Waits for pending runs. May come after the group is freed. NULL is allowed. */
+/* Not collective. Waits for pending runs. May come after the group is freed, when a run is an
+ * error. NULL is allowed. */
 COVEY_API void covey_exchange_free(covey_exchange *plan);
 
 /* One run with the same checks, but without the work that pays only over many runs. */

@@ -28,13 +28,14 @@ typedef struct exchange_leg {
 typedef struct exchange_run exchange_run;
 
 struct covey_exchange {
-    covey_group *group;
+    covey_group *group; /* NULL once it has been freed */
     family *family;
     size_t element_size;
     uint32_t identity;    /* the same on all ranks */
     bool overlapping;     /* an index may be both sent and received */
     exchange_leg legs[2]; /* forward and reverse */
     exchange_run *runs;   /* as many as were ever pending at once */
+    engine tie;           /* attached to the group only to hear of its end */
 };
 
 /* Waits for those that are pending. */

@@ -142,6 +142,7 @@ static void plan_destroy(covey_exchange *self) {
 void covey_exchange_free(covey_exchange *plan) {
     if (!plan) return;
     plan_destroy(plan);
+    if (plan->group) group_detach(&plan->tie);
     family_release(plan->family);
     free(plan);
 }
@@ -231,13 +232,20 @@ static void find_coincidences(covey_exchange *plan, const lists *send, const lis
     free(sent);
 }
 
+static void forget_group(engine *tie) {
+    ((covey_exchange *)((char *)tie - offsetof(covey_exchange, tie)))->group = NULL;
+}
+
 static covey_status build(covey_group *group, size_t element_size, const lists *send,
                           const lists *receive, covey_exchange **plan) {
     COVEY_TRY(check_agreement(group, element_size, send, receive));
     covey_exchange *made = malloc(sizeof *made);
     if (!made) return no_memory(group);
+    static const engine_class tie_class = {.close = forget_group};
     *made = (covey_exchange){group, group->family, element_size,
-                             .identity = (uint32_t)call_log_count(group->log)};
+                             .identity = (uint32_t)call_log_count(group->log),
+                             .tie = {.class = &tie_class, .group = group}};
+    group_attach(&made->tie);
     group->family->references++;
     find_coincidences(made, send, receive);
     covey_status status = build_leg(group, &made->legs[0], send, receive);

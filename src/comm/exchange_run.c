@@ -203,14 +203,13 @@ static exchange_run *prepare_run(covey_exchange *plan, const exchange_leg *leg, 
     run->leg = leg;
     run->own_send = NULL;
     run->receives = run->sends + leg->send.link_count;
-    for (int i = 0; i < leg->send.link_count + leg->receive.link_count; i++) {
-        transfer *each = &run->sends[i];
-        bool sends = i < leg->send.link_count;
-        each->run = run;
-        each->link = sends ? &leg->send.links[i] : &leg->receive.links[i - leg->send.link_count];
-        each->packed = 0;
-        if (sends && is_own(each)) run->own_send = each;
+    for (transfer *send = run->sends; send != run->receives; send++) {
+        *send = (transfer){.run = run, .link = &leg->send.links[send - run->sends]};
+        if (is_own(send)) run->own_send = send;
     }
+    const transfer *end = run->receives + leg->receive.link_count;
+    for (transfer *receive = run->receives; receive != end; receive++)
+        *receive = (transfer){.run = run, .link = &leg->receive.links[receive - run->receives]};
     return run;
 }
 
@@ -251,6 +250,7 @@ covey_status covey_exchange_start(covey_exchange *plan, const void *in, void *ou
                                   const covey_exchange_mode *mode, covey_request **request) {
     if (request) *request = NULL;
     if (!plan) return covey_set_error(COVEY_ERR_ARGUMENT, "the plan is NULL");
+    if (!plan->group) return covey_set_error(COVEY_ERR_ARGUMENT, "the plan's group has been freed");
     bool reverse = mode && mode->reverse, combine = mode && mode->combine;
     const exchange_leg *leg = &plan->legs[reverse];
     collective call;

@@ -216,6 +216,23 @@ CASE(exchange_packed_with_several_pending, 1) {
     return COVEY_OK;
 }
 
+CASE(exchange_plan_outlives_its_group, 1) {
+    size_t counts[COVEY_MAX_HOST_RANKS] = {0};
+    counts[rank] = 1;
+    covey_index_lists lists = {1, counts, NULL};
+    covey_group *part;
+    covey_exchange *plan;
+    COVEY_TRY(covey_group_split(group, 0, rank, &part));
+    COVEY_TRY(covey_exchange_create(part, sizeof(int), &lists, &lists, &plan));
+    covey_status freed = covey_group_free(part);
+    int out = -1;
+    covey_status status = covey_exchange_run(plan, &rank, &out, NULL);
+    covey_exchange_free(plan);
+    COVEY_TRY(freed);
+    EXPECT_ERROR(status, COVEY_ERR_ARGUMENT, "group has been freed");
+    return covey_barrier(group);
+}
+
 FAILING_CASE(exchange_index_out_of_range, 1) {
     size_t counts[COVEY_MAX_HOST_RANKS] = {0}, index = rank == ranks - 1 ? 5 : 4;
     counts[rank] = 1;
