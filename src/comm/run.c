@@ -3,10 +3,9 @@
 
 #include <stdio.h>
 
-static void report_failure(covey_group *group, covey_status status) {
+static void report_failure(node *owner, int label, covey_status status) {
     failure what = {.status = COVEY_ERR_RANK_LOST, .cause = status};
-    int prefix = snprintf(what.message, sizeof what.message,
-                          "rank %d failed: ", group_label(group, group->rank));
+    int prefix = snprintf(what.message, sizeof what.message, "rank %d failed: ", label);
     char *rest = what.message + prefix;
     size_t room = sizeof what.message - (size_t)prefix;
     if (*covey_error()) {
@@ -15,7 +14,7 @@ static void report_failure(covey_group *group, covey_status status) {
     } else {
         snprintf(rest, room, "its function returned %d", (int)status);
     }
-    node_fail(group->family->node, &what);
+    node_fail(owner, &what);
 }
 
 covey_status job_outcome(const node *owner) {
@@ -41,11 +40,12 @@ covey_status group_run_rank(covey_group *group, covey_rank_fn *fn, void *arg) {
     owner->references++;
     covey_set_error(COVEY_OK, "%s", "");
     bool host_processes = owner->node->file != ARENA_PRIVATE && group->topology.hosts == 1;
+    int label = group_label(group, group->rank); /* `fn` may free the group */
     rank_depth++;
     covey_status status = fn(group, arg);
     rank_depth--;
     if (node_is_inherited(owner->node)) return status;
-    if (status != COVEY_OK) report_failure(group, status);
+    if (status != COVEY_OK) report_failure(owner->node, label, status);
     while (owner->groups) covey_group_free(owner->groups);
     if (host_processes) await_other_processes(owner);
     status = job_outcome(owner->node);

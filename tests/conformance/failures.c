@@ -119,6 +119,13 @@ FAILING_CASE(rank_fails, 2) {
     return COVEY_OK;
 }
 
+FAILING_CASE(rank_fails_after_freeing_its_group, 1) {
+    covey_status freed = covey_group_free(group);
+    EXPECT(freed == COVEY_OK || strstr(covey_error(), "failed: line 7 is empty"), "%s",
+           covey_error());
+    return covey_set_error(COVEY_ERR_DATA, "line 7 is empty");
+}
+
 FAILING_CASE(rank_aborts, 1) {
     EXPECT_ERROR(ODD ? covey_abort(group, "loss is NaN") : covey_barrier(group), COVEY_ERR_ABORTED,
                  ODD_NAME, "loss is NaN");
