@@ -1,14 +1,14 @@
 /* The mailbox's calls, and the running of handlers. courier.h carries the messages. */
 #include "comm/courier.h"
 #include "comm/request.h"
+#include "comm/shelves.h"
 #include "comm/stall.h"
 
 #include <covey/collectives.h>
 #include <covey/nonblocking.h>
-#include <string.h>
 
 enum {
-    DEEPEST_REENTRY = 64,           /* of handlers that wait; see `shelf` */
+    DEEPEST_REENTRY = 64,           /* of handlers that wait; see shelves.h */
     BYTES_BETWEEN_LOOKS = 64 << 10, /* a sender looks for a pause this often, */
     LEAST_MESSAGE_COST = 1 << 10    /* counting each message as this much more */
 };
@@ -19,16 +19,6 @@ typedef struct command_entry {
     int running;
     bool known;
 } command_entry;
-
-/* If each of many queued messages has a handler that waits, each wait starts the next handler, and
- * the stack would overflow. So from some depth on, messages of a command that is already running
- * are put on a shelf, unless they are what is awaited. */
-typedef struct shelf {
-    struct shelf *next;
-    int command;
-    covey_lane lane;
-    parcel_queue parcels; /* each one's `done` is its place in the order of arrival */
-} shelf;
 
 struct covey_expectation {
     covey_expectation *next;
@@ -44,8 +34,7 @@ struct covey_mailbox {
     int command_count;
     int depth; /* handlers running */
     covey_expectation *expectations;
-    shelf *shelves;
-    size_t shelved, ever_shelved;
+    shelves shelves;
     size_t since_look, since_pause; /* bytes sent */
     bool closing;
 };
@@ -84,53 +73,25 @@ static covey_status service_end(const service *self, covey_status status, uint64
     return status == COVEY_OK ? family_check(family_of(self->box)) : status;
 }
 
-static bool may_run(const service *self, int command) {
+static bool may_run(const void *context, int command) {
+    const service *self = context;
     const covey_mailbox *box = self->box;
     return box->depth < DEEPEST_REENTRY || command >= box->command_count ||
            !box->commands[command].running || (self->awaited && self->awaited->command == command);
 }
 
-static void shelve(covey_mailbox *box, letter taken) {
-    shelf **place = &box->shelves;
-    while (*place && ((*place)->command != taken.mail.command || (*place)->lane != taken.mail.lane))
-        place = &(*place)->next;
-    if (!*place && (*place = malloc(sizeof **place)))
-        **place = (shelf){.command = taken.mail.command, .lane = taken.mail.lane};
-    parcel *copy = *place ? parcel_create(&box->courier.pool, taken.mail.bytes) : NULL;
-    if (copy) {
-        memcpy(copy->data, taken.mail.data, taken.mail.bytes);
-        copy->label = (uint64_t)taken.mail.command;
-        copy->source = taken.mail.source;
-        copy->done = box->ever_shelved++;
-        parcel_enqueue(&(*place)->parcels, copy);
-        box->shelved++;
-    } else {
-        group_refuse(group_of(box), COVEY_ERR_MEMORY, "out of memory");
-    }
-    parcel_release(&box->courier.pool, taken.parcel);
-}
-
-static bool take_from_shelves(const service *self, covey_lane which, letter *taken) {
-    shelf *earliest = NULL;
-    for (shelf *each = self->box->shelves; each; each = each->next)
-        if (each->lane == which && each->parcels.first && may_run(self, each->command) &&
-            (!earliest || each->parcels.first->done < earliest->parcels.first->done))
-            earliest = each;
-    if (!earliest) return false;
-    *taken = courier_open(parcel_dequeue(&earliest->parcels), which);
-    self->box->shelved--;
-    return true;
-}
-
 static bool take_from_lane(const service *self, covey_lane which, letter *taken) {
     covey_mailbox *box = self->box;
     const parcel_queue *inbox = &box->courier.lanes[which].inbox;
-    if (box->shelved && take_from_shelves(self, which, taken)) return true;
+    if (box->shelves.messages && shelves_take(&box->shelves, which, may_run, self, taken))
+        return true;
     if (!inbox->first) courier_collect(&box->courier, which);
     while (inbox->first) {
         *taken = courier_take(&box->courier, which);
         if (may_run(self, taken->mail.command)) return true;
-        shelve(box, *taken);
+        if (!shelves_put(&box->shelves, &box->courier.pool, &taken->mail))
+            group_refuse(group_of(box), COVEY_ERR_MEMORY, "out of memory");
+        parcel_release(&box->courier.pool, taken->parcel);
     }
     return false;
 }
@@ -289,7 +250,7 @@ covey_status covey_mailbox_broadcast(covey_mailbox *mailbox, covey_lane which, i
 static size_t collect_all(covey_mailbox *box, covey_lane lowest) {
     for (int which = COVEY_PRIORITY; which >= (int)lowest; which--)
         while (courier_collect(&box->courier, which)) continue;
-    return box->courier.incoming + box->shelved;
+    return box->courier.incoming + box->shelves.messages;
 }
 
 /* Inspections in a poll find lost ranks. */
@@ -477,11 +438,7 @@ static void close_box(engine *base) {
         family_fail(base->group->family, COVEY_ERR_RANK_LOST,
                     "rank %d left without shutting down its mailbox",
                     group_label(base->group, base->group->rank));
-    for (shelf *next; box->shelves; box->shelves = next) {
-        next = box->shelves->next;
-        while (box->shelves->parcels.first) free(parcel_dequeue(&box->shelves->parcels));
-        free(box->shelves);
-    }
+    shelves_destroy(&box->shelves);
     for (covey_expectation *next; box->expectations; box->expectations = next) {
         next = box->expectations->next;
         free(box->expectations);
