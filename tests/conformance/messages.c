@@ -116,7 +116,7 @@ static covey_status receive_some(covey_group *group, storm *self, uint64_t *stat
 CASE(messages_storm, 1) {
     enum { LONGEST = 500 };
     storm self = {rank, ranks, ranks > 8 ? 20 : LONGEST, NULL};
-    self.taken = calloc((size_t)(ranks * self.length), sizeof(bool));
+    self.taken = calloc((size_t)ranks * (size_t)self.length, sizeof(bool));
     int due = 0;
     for (int i = 0; i < ranks * self.length; i++) {
         self.taken[i] = plan_message(i / self.length, i % self.length, ranks).to != rank;
@@ -201,7 +201,8 @@ CASE(messages_probed_from_anyone_are_received_next, 2) {
 CASE(messages_sent_before_anyone_receives, 1) {
     enum { SMALL = 400, LARGE = 100000 };
     int next = (rank + 1) % ranks, previous = (rank + ranks - 1) % ranks;
-    static const unsigned char large[LARGE] = {[LARGE - 1] = 42};
+    unsigned char large[LARGE];
+    fill(large, LARGE, 42);
     for (int i = 0; i < (ranks > 8 ? 40 : SMALL); i++)
         COVEY_TRY(covey_send(group, &i, sizeof i, next, 0));
     if (ranks <= 8) COVEY_TRY(covey_send(group, large, LARGE, next, 1));
