@@ -59,8 +59,10 @@ covey_status stall_slowly(covey_group *group, stall *self) {
         self->next_inspection = now + YIELD_SECONDS;
     }
     bool overdue = group->deadline > 0 && now - self->began >= group->deadline;
-    if (now >= self->next_inspection || overdue) {
-        self->next_inspection = now + INSPECTION_SECONDS / 2;
+    /* The family's own interval serves a busy rank, none of whose waits is long. */
+    if (now >= self->next_inspection || now >= owner->next_poll_inspection || overdue) {
+        if (now >= self->next_inspection) self->next_inspection = now + INSPECTION_SECONDS / 2;
+        owner->next_poll_inspection = now + INSPECTION_SECONDS;
         family_inspect(owner, overdue ? group : NULL);
         if (node_failed(owner->node)) return give_up(group, self);
     }
