@@ -59,7 +59,7 @@ static covey_status with_window(stream *self, int rounds, int window) {
             MPI_Isend(memset(buffer, step & 1, self->bytes), (int)self->bytes, MPI_BYTE, 0, RESULT,
                       MPI_COMM_WORLD, &requests[slot]);
     }
-    return COVEY_OK;
+    return COVEY_OK; // NOLINT(clang-analyzer-optin.mpi.MPI-Checker): it does not know MPI_Waitany
 }
 
 static covey_status with_wide(void *job, int rounds) {

@@ -123,11 +123,11 @@ static void send_one(courier *self, int to, covey_lane which, int label, const c
     parcel *queued = create_parcel(self, shared ? 0 : left);
     if (!queued) return;
     if (!shared) {
-        if (left) memcpy(queued->data, data + (bytes - left), left);
+        if (data) memcpy(queued->data, data + (bytes - left), left);
     } else if (*shared) {
         (*shared)->references++;
     } else if ((*shared = create_parcel(self, bytes))) {
-        memcpy((*shared)->data, data, bytes);
+        if (data) memcpy((*shared)->data, data, bytes);
         way->backlog_bytes += parcel_footprint(*shared);
     } else {
         parcel_release(&self->pool, queued);

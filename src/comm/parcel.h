@@ -25,7 +25,7 @@ typedef struct parcel_queue {
 
 static inline void parcel_enqueue(parcel_queue *queue, parcel *added) {
     added->next = NULL;
-    *(queue->first ? &queue->last->next : &queue->first) = added;
+    *(queue->first && queue->last ? &queue->last->next : &queue->first) = added;
     queue->last = added;
 }
 

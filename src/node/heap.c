@@ -65,7 +65,7 @@ covey_status heap_allocate(heap *self, size_t bytes, void **memory) {
         self->file != ARENA_PRIVATE && offset + bytes > self->own_start + self->stretch
             ? covey_set_error(COVEY_ERR_MEMORY, "the file size limit (ulimit -f) is too low")
             : link_range(self, link, offset, bytes);
-    if (status == COVEY_OK) *memory = (*link)->memory;
+    if (status == COVEY_OK && *link) *memory = (*link)->memory;
     pthread_mutex_unlock(&self->lock);
     return status;
 }

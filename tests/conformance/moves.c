@@ -30,7 +30,8 @@ static size_t count_between(const trial *t, int from, int to) {
     if (!t->varied) return t->count;
     /* Symmetric, so that an alltoallv can run in place. */
     int other = is_personal(t) ? to : from;
-    uint64_t draw = random_at(t->seed, (uint64_t)(from + other), (uint64_t)from * (uint64_t)other);
+    uint64_t draw =
+        random_at(t->seed, (uint64_t)from + (uint64_t)other, (uint64_t)from * (uint64_t)other);
     return draw % 3 == 0 ? 0 : draw % 3 == 1 ? t->count : (draw >> 8) % (t->count + 1);
 }
 
