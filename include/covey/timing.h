@@ -13,7 +13,8 @@ COVEY_API covey_status covey_phase_end(covey_group *group);
 COVEY_API void covey_timing_reset(covey_group *group);
 
 /* With the clock off, calls and bytes are still counted, but the time in calls shows as compute.
- * That saves two readings of the clock per call, up to 20 ns. It is on at first. */
+ * That saves two readings of the clock per call, up to 20 ns. It is on at first, and stays on
+ * under COVEY_TRACE. */
 COVEY_API void covey_timing_set_clock(covey_group *group, bool on);
 
 /* One figure over all ranks. A rank that never entered a phase or made a call counts as 0. */

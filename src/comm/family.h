@@ -32,7 +32,8 @@ typedef struct family {
     node *node;
     engine *engines; /* those awake */
     covey_group *groups;
-    int references; /* groups and requests */
+    covey_group *trace_group; /* the last of `groups`, or NULL: see trace.h */
+    int references;           /* groups and requests */
     /* Set where posted fragments travel only during this rank's calls: whether some still wait. */
     bool (*has_unsent)(struct family *self);
     covey_idle_fn *idle;

@@ -30,11 +30,27 @@ void covey_timing_reset(covey_group *group) {
     ledger *self = &group->family->ledger;
     restart(self);
     for (phase *each = self->phases; each != self->phases + self->phase_count; each++)
-        *each = (phase){.path = each->path, .name = each->name, .parent = each->parent};
+        *each = (phase){
+            .path = each->path, .name = each->name, .parent = each->parent, .event = each->event};
 }
 
 void covey_timing_set_clock(covey_group *group, bool on) {
-    if (group) group->family->ledger.clock_off = !on;
+    if (group) group->family->ledger.clock_off = !on && !group->family->ledger.timeline;
+}
+
+timeline *ledger_take_timeline(ledger *self) {
+    timeline *taken = self->timeline;
+    self->timeline = NULL;
+    return taken;
+}
+
+void ledger_trace_call(ledger *self, operation kind, uint64_t start, uint64_t bytes) {
+    timeline_add(self->timeline, EVENT_CALL,
+                 (timeline_event){.name = operation_name(self->outer ? self->outer : kind),
+                                  .begin = start,
+                                  .end = clock_ticks(),
+                                  .bytes = bytes,
+                                  .waiting = self->waiting});
 }
 
 operation ledger_enter_outer(ledger *self, operation kind) {
@@ -115,7 +131,12 @@ covey_status covey_phase_begin(covey_group *group, const char *name) {
     if (index == self->phase_count) COVEY_TRY(add_phase(self, name));
     ledger_settle(self);
     self->open = index;
-    self->phases[index].entries++;
+    phase *begun = &self->phases[index];
+    begun->entries++;
+    if (self->timeline)
+        begun->event =
+            timeline_add(self->timeline, EVENT_PHASE,
+                         (timeline_event){.name = begun->name, .begin = self->mark_ticks});
     return COVEY_OK;
 }
 
@@ -124,6 +145,8 @@ covey_status covey_phase_end(covey_group *group) {
     ledger *self = &group->family->ledger;
     if (self->open < 0) return covey_set_error(COVEY_ERR_ARGUMENT, "no phase is open");
     ledger_settle(self);
-    self->open = self->phases[self->open].parent;
+    phase *ended = &self->phases[self->open];
+    if (ended->event) ended->event->end = self->mark_ticks;
+    self->open = ended->parent;
     return COVEY_OK;
 }

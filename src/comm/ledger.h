@@ -3,7 +3,9 @@
 #define COVEY_COMM_LEDGER_H
 
 #include "comm/operation.h"
+#include "comm/timeline.h"
 #include "os/clock.h"
+#include "os/hot.h"
 
 typedef struct tally {
     uint64_t calls, bytes;
@@ -16,13 +18,15 @@ typedef struct phase {
     int parent;       /* an index, or -1 */
     uint64_t entries, ticks;
     tally inside;
+    timeline_event *event; /* while it is open, if it is in the trace */
 } phase;
 
 typedef struct ledger {
     tally operations[OPERATIONS];
     uint64_t waiting; /* in the call under way */
     bool clock_off;
-    operation outer; /* set while a call is made of others, which are then charged to it */
+    operation outer;    /* set while a call is made of others, which are then charged to it */
+    timeline *timeline; /* NULL unless there is a trace */
 
     uint64_t start_ticks;
     double start_seconds;
@@ -41,6 +45,12 @@ static inline uint64_t ledger_now(const ledger *self) {
     return self->clock_off ? 0 : clock_ticks();
 }
 
+/* Ends the recording. The caller frees the timeline, whose names last as long as the ledger. */
+timeline *ledger_take_timeline(ledger *self);
+
+__attribute__((cold)) SLOW_PATH void ledger_trace_call(ledger *self, operation kind, uint64_t start,
+                                                       uint64_t bytes);
+
 /* Charges the time since `start` to one kind of call. */
 static inline void ledger_charge(ledger *self, operation kind, uint64_t start, uint64_t calls,
                                  uint64_t bytes) {
@@ -48,6 +58,7 @@ static inline void ledger_charge(ledger *self, operation kind, uint64_t start, u
     account->calls += self->outer ? 0 : calls;
     account->bytes += bytes;
     account->waiting += self->waiting;
+    if (__builtin_expect(self->timeline != NULL, 0)) ledger_trace_call(self, kind, start, bytes);
     self->waiting = 0;
     if (!self->clock_off) account->ticks += clock_ticks() - start;
 }

@@ -1,15 +1,19 @@
 /* Starting with MPI, and stopping with it. */
+#include "comm/timeline.h"
 #include "pmpi/communicator.h"
 #include "pmpi/datatype.h"
 #include "pmpi/host.h"
 #include "pmpi/operator.h"
 #include "pmpi/profile.h"
+#include "pmpi/trace.h"
 
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 enum { DEFAULT_SERVE_AFTER = 16 };
+
+static bool prints_profile;
 
 static int setting(const char *name, int otherwise) {
     const char *text = getenv(name);
@@ -26,17 +30,22 @@ static int setting(const char *name, int otherwise) {
 static int stop(MPI_Comm comm, int key, void *value, void *extra) {
     (void)comm, (void)key, (void)value, (void)extra;
     if (!communicators_close()) beneath()->Comm_call_errhandler(beneath()->world, MPI_ERR_OTHER);
-    profile_report();
+    if (prints_profile) profile_report();
+    tracing_close();
     host_close();
     return MPI_SUCCESS;
 }
 
 static void start(void) {
     const mpi_library *mpi = beneath();
+    int rank;
+    mpi->Comm_rank(mpi->world, &rank);
     /* A launcher may not give every rank the same environment. */
-    int settings[] = {setting("COVEY_PROFILE", 0), setting("COVEY_SERVE_AFTER", -1)};
-    mpi->Allreduce(MPI_IN_PLACE, settings, 2, MPI_INT, MPI_MAX, MPI_COMM_WORLD);
-    profile_is_on = settings[0] > 0;
+    int settings[] = {setting("COVEY_PROFILE", 0), setting("COVEY_SERVE_AFTER", -1),
+                      rank == 0 && timeline_wanted()};
+    mpi->Allreduce(MPI_IN_PLACE, settings, 3, MPI_INT, MPI_MAX, MPI_COMM_WORLD);
+    prints_profile = settings[0] > 0;
+    profile_is_on = (settings[2] && tracing_open()) || prints_profile;
     host_open();
     if (host.group) {
         operators_open();

@@ -1,5 +1,6 @@
 #include "pmpi/profile.h"
 
+#include "pmpi/trace.h"
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -7,21 +8,31 @@ enum { SERVED, BYTES, NANOSECONDS, WAITING, PASSED, PASSED_NANOSECONDS, FIGURES 
 
 bool profile_is_on;
 
+#define CALL_NAME(name) "MPI_" #name,
+static const char *const names[] = {"MPI_Barrier", COUNTED_COLLECTIVES(CALL_NAME)};
+
 static _Atomic int64_t tallies[CALL_KINDS][FIGURES];
 
 static int64_t nanoseconds(double seconds) { return (int64_t)(seconds * 1e9); }
+
+/* What covey has spent on this communicator since the last call. */
+static covey_usage take_usage(communicator *on) {
+    if (!on || !on->group) return (covey_usage){0}; /* an error handler may have freed it */
+    covey_usage now = covey_timing_usage(on->group), before = on->profiled;
+    /* The total is scaled from clock ticks anew each time, so it can seem to shrink a little. */
+    if (now.waiting < before.waiting) now.waiting = before.waiting;
+    on->profiled = now;
+    return (covey_usage){now.bytes - before.bytes, now.waiting - before.waiting};
+}
 
 void profile_note(call_kind kind, communicator *served_on, double began) {
     _Atomic int64_t *tally = tallies[kind];
     tally[served_on ? NANOSECONDS : PASSED_NANOSECONDS] += nanoseconds(covey_seconds() - began);
     tally[served_on ? SERVED : PASSED]++;
-    if (!served_on || !served_on->group) return; /* an error handler may have freed it */
-    covey_usage now = covey_timing_usage(served_on->group), *before = &served_on->profiled;
-    tally[BYTES] += (int64_t)(now.bytes - before->bytes);
-    /* The total is scaled from clock ticks anew each time, so it can seem to shrink a little. */
-    if (now.waiting < before->waiting) now.waiting = before->waiting;
-    tally[WAITING] += nanoseconds(now.waiting) - nanoseconds(before->waiting);
-    *before = now;
+    covey_usage spent = take_usage(served_on);
+    tally[BYTES] += (int64_t)spent.bytes;
+    tally[WAITING] += nanoseconds(spent.waiting);
+    tracing_note(names[kind], began, served_on ? &spent : NULL);
 }
 
 static void print_row(const char *name, const int64_t *sums, int ranks) {
@@ -32,9 +43,6 @@ static void print_row(const char *name, const int64_t *sums, int ranks) {
 }
 
 void profile_report(void) {
-#define CALL_NAME(name) "MPI_" #name,
-    static const char *const names[] = {"MPI_Barrier", COUNTED_COLLECTIVES(CALL_NAME)};
-    if (!profile_is_on) return;
     const mpi_library *mpi = beneath();
     int rank, ranks;
     mpi->Comm_rank(mpi->world, &rank);

@@ -4,6 +4,7 @@
 
 #include "pmpi/communicator.h"
 
+/* Also on for a trace, which sees each call through profile_note. */
 extern __attribute__((visibility("hidden"))) bool profile_is_on;
 
 /* Counts a call that began at that covey_seconds(). `served_on` is NULL if it went to MPI. */
