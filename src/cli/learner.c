@@ -19,6 +19,8 @@ void learner_init(learner *self, const char *command) {
                             "threads (default: one per core)", "RANKS"},
                            {"summary", 0, POPT_ARG_STRING, &self->summary_path, 0,
                             "write the results and timings as JSON", "FILE"},
+                           {"trace", 0, POPT_ARG_STRING, &self->trace_path, 0,
+                            "write a timeline that Perfetto opens", "FILE.json"},
                            {"quiet", 0, POPT_ARG_NONE, &self->quiet, 0,
                             "print nothing but warnings and errors", NULL}},
         .table_options = {
@@ -32,6 +34,7 @@ void learner_init(learner *self, const char *command) {
 
 void learner_free(learner *self) {
     free(self->summary_path);
+    free(self->trace_path);
     free(self->separator);
     free(self->decimal_mark);
     free(self->header);
@@ -64,6 +67,8 @@ static const char *choice_name(int choice) {
 int learner_check(const learner *self, covey_table_options *table) {
     if (self->ranks < 0 || self->ranks > COVEY_MAX_HOST_RANKS)
         return cli_usage_error(self->command, "-n is 1 to %d", COVEY_MAX_HOST_RANKS);
+    if (self->trace_path && !*self->trace_path)
+        return cli_usage_error(self->command, "--trace needs the name of a file");
     const char *separator = self->separator ? self->separator : "";
     const char *mark = self->decimal_mark ? self->decimal_mark : "";
     if (!strcmp(separator, "tab") || !strcmp(separator, "\\t")) separator = "\t";
@@ -109,7 +114,9 @@ static covey_status run_despite_closed_output(int ranks, job *work) {
 
 int learner_run(learner *self, covey_rank_fn *fn, void *arg) {
     job work = {.fn = fn, .arg = arg};
-    covey_status status = run_despite_closed_output(self->ranks, &work);
+    covey_status status = self->trace_path && setenv("COVEY_TRACE", self->trace_path, 1)
+                              ? covey_set_error(COVEY_ERR_MEMORY, "out of memory")
+                              : run_despite_closed_output(self->ranks, &work);
     if (status == COVEY_OK) return CLI_OK;
     if (work.has_rank_zero || !work.has_other_rank) {
         learner_clear_progress(self);

@@ -12,11 +12,11 @@
 typedef struct learner {
     const char *command;
     int ranks, quiet;
-    char *summary_path;
+    char *summary_path, *trace_path;
     char *separator, *decimal_mark, *header;
     int label_columns;
     /* Give these to POPT_ARG_INCLUDE_TABLE. */
-    struct poptOption common_options[4], table_options[5];
+    struct poptOption common_options[5], table_options[5];
     double progress_shown_at; /* 0 while no progress line is up */
 } learner;
 
