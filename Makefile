@@ -11,7 +11,7 @@ TEST_PACKAGES = $(basename $(notdir $(wildcard packages/test*.txt)))
 CTEST = ctest --output-on-failure --no-tests=error
 
 .PHONY: all configure demo bench test test-long sanitize lint format clean
-.PHONY: for-torch test-torch bench-torch bench-python
+.PHONY: for-torch test-torch bench-torch bench-python test-arm64
 
 all: configure
 	cmake --build $(BUILD) -j $(JOBS)
@@ -55,6 +55,15 @@ bench-torch: for-torch
 	    --rdzv-backend c10d --rdzv-endpoint 127.0.0.1:0 --local-addr 127.0.0.1 \
 	    bench/python/torch_backend.py
 
+test-arm64:
+	@scripts/install-packages core arm64
+	scripts/unpack-arm64-packages $(BUILD)-arm64/arm64 libcmocka-dev libcmocka0 libpopt-dev libpopt0 \
+	    libseccomp-dev libseccomp2
+	cmake -S . -B $(BUILD)-arm64 --log-level=WARNING -DCMAKE_TOOLCHAIN_FILE=cmake/arm64.cmake \
+	    -DCOVEY_LEARNERS=OFF -DCOVEY_MPI=OFF -DCOVEY_PYTHON=OFF $(CMAKE_FLAGS)
+	cmake --build $(BUILD)-arm64 -j $(JOBS) --target conformance
+	cd $(BUILD)-arm64 && $(CTEST) -R '^conformance-threads-[235]$$'
+
 sanitize:
 	$(MAKE) all BUILD=$(BUILD)-thread CMAKE_FLAGS="$(CMAKE_FLAGS) -DCOVEY_SANITIZE=thread"
 	cd $(BUILD)-thread && $(CTEST) -L sanitize
@@ -69,4 +78,4 @@ format:
 	git ls-files '*.c' '*.h' '*.cc' | xargs clang-format -i
 
 clean:
-	rm -rf $(BUILD) $(BUILD)-thread $(BUILD)-address $(BUILD)-torch
+	rm -rf $(BUILD) $(BUILD)-thread $(BUILD)-address $(BUILD)-torch $(BUILD)-arm64
