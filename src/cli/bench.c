@@ -119,6 +119,8 @@ int cli_bench(int argc, const char **argv) {
         {"shared", 0, POPT_ARG_NONE, &wanted.shared, 0, "take buffers from covey_alloc", NULL},
         POPT_AUTOHELP POPT_TABLEEND};
     poptContext context = poptGetContext(NULL, argc, argv, options, 0);
+    poptSetOtherOptionHelp(context, "[OPTION...]\nTimes the collectives on this machine.\n"
+                                    "Example: covey bench -n 4 --op allreduce --max 1048576\n");
     int status = cli_read_options(context, argv[0]);
     if (status == CLI_OK && poptPeekArg(context))
         status = cli_usage_error(argv[0], "unexpected argument '%s'", poptPeekArg(context));

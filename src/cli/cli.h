@@ -3,6 +3,8 @@
 #define COVEY_CLI_CLI_H
 
 #include <popt.h>
+#include <stdbool.h>
+#include <stddef.h>
 
 enum { CLI_OK, CLI_FAILED, CLI_BAD_USAGE }; /* exit statuses */
 
@@ -21,5 +23,20 @@ int cli_usage_error(const char *command, const char *format, ...)
 
 /* Reads every option of `context`. Returns CLI_OK, or CLI_BAD_USAGE after a message. */
 int cli_read_options(poptContext context, const char *command);
+
+/* The same, where `explain` gives the words that follow an unknown option in the message. */
+int cli_read_options_explaining(poptContext context, const char *command,
+                                const char *(*explain)(const char *option));
+
+enum { CLI_LONGEST_NAME = 32 };
+
+/* The name nearest to a mistyped one. Set `typed` alone, and consider each name in turn. */
+typedef struct cli_guess {
+    const char *typed;
+    size_t slips;
+    char hint[2 * CLI_LONGEST_NAME]; /* to end a message with; "" while no name is near */
+} cli_guess;
+
+void cli_consider(cli_guess *guess, const char *name);
 
 #endif

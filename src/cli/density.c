@@ -222,8 +222,11 @@ int cli_density(int argc, const char **argv) {
         argv[1] = full_name;
         return run_action(what, argc - 1, argv + 1);
     }
-    if (strcmp(name, "--help") != 0 && strcmp(name, "-h") != 0)
-        return cli_usage_error(argv[0], "give fit, predict or export");
+    if (strcmp(name, "--help") != 0 && strcmp(name, "-h") != 0) {
+        cli_guess guess = {.typed = name};
+        for (size_t i = 0; i < ACTION_COUNT; i++) cli_consider(&guess, actions[i].name);
+        return cli_usage_error(argv[0], "give fit, predict or export%s", guess.hint);
+    }
     printf("Usage: %s ACTION [OPTION...]\n\n", argv[0]);
     for (size_t i = 0; i < ACTION_COUNT; i++)
         printf("  %-9s %s\n", actions[i].name, actions[i].summary);

@@ -31,6 +31,9 @@ static const char *kernel_copies(void) {
 int cli_info(int argc, const char **argv) {
     const struct poptOption options[] = {POPT_AUTOHELP POPT_TABLEEND};
     poptContext context = poptGetContext(NULL, argc, argv, options, 0);
+    poptSetOtherOptionHelp(
+        context, "[OPTION...]\nShows the cores, instruction set and MPI that covey finds.\n"
+                 "Example: covey info\n");
     int status = cli_read_options(context, argv[0]);
     if (status == CLI_OK && poptPeekArg(context))
         status = cli_usage_error(argv[0], "it takes no arguments");

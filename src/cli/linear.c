@@ -129,20 +129,13 @@ static int complete(typed_options *typed, const char **arguments, linear_request
     return learner_check(&request->learner, &no_tables);
 }
 
-static int read_options(poptContext context, const char *command) {
-    int result;
-    while ((result = poptGetNextOpt(context)) >= 0) continue;
-    if (result == -1) return CLI_OK;
-    const char *flag = poptBadOption(context, POPT_BADOPTION_NOALIAS);
-    if (result != POPT_ERROR_BADOPT)
-        return cli_usage_error(command, "%s: %s", flag, poptStrerror(result));
-    int length = (int)strcspn(flag, "=");
+/* An unknown flag may well be one of vw's. */
+static const char *explain_unknown(const char *flag) {
     char word[32];
-    snprintf(word, sizeof word, " %.*s ", length, flag);
-    bool cluster = strstr(" --span_server --span_server_port --total --node --unique_id ", word);
-    return cli_usage_error(command, "%.*s is not supported%s", length, flag,
-                           cluster ? "; start covey linear with mpiexec, and give all the shards"
-                                   : "");
+    snprintf(word, sizeof word, " %s ", flag);
+    return strstr(" --span_server --span_server_port --total --node --unique_id ", word)
+               ? " is not supported; start covey linear with mpiexec, and give all the shards"
+               : " is not supported";
 }
 
 static void release(typed_options *typed, linear_request *request) {
@@ -267,7 +260,7 @@ int cli_linear(int argc, const char **argv) {
                            "Learns a linear model from vw or LIBSVM text, with vw's flags.\n"
                            "Example: covey linear -d train.vw --loss_function logistic -f model\n"
                            "         covey linear -d test.vw -t -i model -p predictions.txt");
-    int status = read_options(context, argv[0]);
+    int status = cli_read_options_explaining(context, argv[0], explain_unknown);
     if (status == CLI_OK) status = complete(&typed, poptGetArgs(context), &request);
     if (status == CLI_OK) status = learner_run(&request.learner, linear_job, &request);
     release(&typed, &request);

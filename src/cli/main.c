@@ -25,7 +25,9 @@ static void print_help(FILE *out) {
     fputs("Usage: covey COMMAND [OPTION...]\n\n", out);
     for (size_t i = 0; i < command_count; i++)
         fprintf(out, "  %-9s %s\n", commands[i].name, commands[i].summary);
-    fputs("\n'covey COMMAND --help' lists a command's options.\n", out);
+    fputs("\nExample: covey bench --op allreduce\n"
+          "'covey COMMAND --help' lists a command's options.\n",
+          out);
 }
 
 static int dispatch(int argc, const char **argv) {
@@ -49,7 +51,11 @@ static int dispatch(int argc, const char **argv) {
         argv[1] = full_name;
         return commands[i].run(argc - 1, argv + 1);
     }
-    return cli_usage_error("covey", "there is no command '%s'", name);
+    cli_guess guess = {.typed = name};
+    for (size_t i = 0; i < command_count; i++) cli_consider(&guess, commands[i].name);
+    cli_consider(&guess, "--help");
+    cli_consider(&guess, "--version");
+    return cli_usage_error("covey", "there is no command '%s'%s", name, guess.hint);
 }
 
 int main(int argc, const char **argv) {
