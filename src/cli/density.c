@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 enum { NOT_GIVEN = -1000 };
 
@@ -35,12 +34,6 @@ static bool read_lambdas(const char *text, density_request *request) {
         if (end == text || *end != ',') return end != text && !*end;
     }
     return false;
-}
-
-static bool is_same_file(const char *a, const char *b) {
-    struct stat first, second;
-    return a && b && !stat(a, &first) && !stat(b, &second) && S_ISREG(first.st_mode) &&
-           first.st_dev == second.st_dev && first.st_ino == second.st_ino;
 }
 
 static int complete_fit(const typed_options *typed, density_request *request) {
@@ -124,9 +117,13 @@ static int complete(const action *what, poptContext context, const typed_options
         return cli_usage_error(command, "unexpected argument '%s'", poptPeekArg(context));
     const char *outputs[] = {request->output, request->learner.summary_path};
     for (size_t i = 0; i < 2; i++)
-        if (is_same_file(outputs[i], request->rows.path) ||
-            is_same_file(outputs[i], request->model))
+        if (learner_same_file(outputs[i], request->rows.path) ||
+            learner_same_file(outputs[i], request->model))
             return cli_usage_error(command, "writing %s would replace an input", outputs[i]);
+    const char *files[] = {request->rows.path, request->model, request->output, typed->from,
+                           typed->factor};
+    if (learner_protect(&request->learner, files, sizeof files / sizeof *files) != CLI_OK)
+        return CLI_BAD_USAGE;
     request->rows.unlabelled = typed->label && !strcmp(typed->label, "none");
     request->rows.label_column = typed->label;
     int status = learner_check(&request->learner, &request->rows.table);

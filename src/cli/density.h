@@ -18,6 +18,8 @@ typedef struct density_request {
 
 const char *density_basis_name(int index);
 
+covey_status density_draw(FILE *out, const covey_density *model);
+
 covey_status density_fit_job(covey_group *group, void *request);
 covey_status density_predict_job(covey_group *group, void *request);
 covey_status density_export_job(covey_group *group, void *request);

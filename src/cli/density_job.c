@@ -2,7 +2,6 @@
 
 #include <covey/system.h>
 #include <math.h>
-#include <sys/stat.h>
 
 enum { MAX_CLASSES_SHOWN = 20 };
 
@@ -27,17 +26,6 @@ static covey_status run_job(covey_group *group, void *request, covey_status (*ru
 static covey_status load_given(job *self) {
     const char *path = self->request->model;
     return self->root && path ? covey_density_load(path, &self->given) : COVEY_OK;
-}
-
-/* So that a long fit does not fail at its end. Opening a pipe would be seen at its other end. */
-static covey_status try_output(const char *path) {
-    struct stat file;
-    if (!path || (!stat(path, &file) && S_ISFIFO(file.st_mode))) return COVEY_OK;
-    covey_outputs trial = {0};
-    FILE *out;
-    covey_status status = covey_outputs_open(&trial, path, &out);
-    covey_outputs_commit(&trial, COVEY_ERR_ABORTED);
-    return status;
 }
 
 static covey_status show_progress(const covey_density_progress *progress, void *common) {
@@ -103,10 +91,20 @@ static void print_fit(const learner *common, const covey_density *model,
         printf("and %zu more classes\n", info.classes - MAX_CLASSES_SHOWN);
 }
 
+/* The fit is a direct solve, so its curve is that of the search for lambda. */
+static covey_status draw_fit(report_page *page, const covey_density *model,
+                             const covey_density_result *result) {
+    for (int i = 0; i < result->lambda_count; i++)
+        page_add_progress(page, (chart_axis){"lambda", CHART_LOG},
+                          (chart_axis){"cross-validated loss", CHART_LINEAR}, "",
+                          (chart_point){result->lambdas[i], result->losses[i]});
+    return density_draw(page_picture(page), model);
+}
+
 static covey_status prepare_fit(job *self) {
     if (!self->root) return COVEY_OK;
-    COVEY_TRY(try_output(self->request->output));
-    COVEY_TRY(try_output(self->request->learner.summary_path));
+    COVEY_TRY(learner_try_output(self->request->output));
+    COVEY_TRY(learner_try_output(self->request->learner.summary_path));
     return load_given(self);
 }
 
@@ -119,12 +117,13 @@ static covey_status fit(job *self) {
     COVEY_TRY(covey_agree(self->group, prepare_fit(self)));
     COVEY_TRY(covey_density_fit(self->group, &request->rows, &options, self->given, &self->fitted,
                                 &result));
-    COVEY_TRY(covey_timing_gather(self->group, &self->timing));
+    COVEY_TRY(learner_gather_timing(&request->learner, self->group, &self->timing));
     if (!self->root) return COVEY_OK;
     learner_clear_progress(&request->learner);
     FILE *out;
     COVEY_TRY(covey_outputs_open(&self->outputs, request->output, &out));
     COVEY_TRY(covey_density_write(self->fitted, out));
+    if (request->learner.page) COVEY_TRY(draw_fit(request->learner.page, self->fitted, &result));
     print_fit(&request->learner, self->fitted, &result);
     return learner_write_summary(&request->learner, self->timing, result.read_seconds,
                                  result.fit_seconds, fit_summary(self->fitted, &result),
@@ -148,7 +147,7 @@ static covey_status predict(job *self) {
     COVEY_TRY(covey_phase_begin(self->group, "predict"));
     COVEY_TRY(covey_density_predict_file(self->group, self->given, &request->rows, &table, &tally));
     COVEY_TRY(covey_phase_end(self->group));
-    COVEY_TRY(covey_timing_gather(self->group, &self->timing));
+    COVEY_TRY(learner_gather_timing(&request->learner, self->group, &self->timing));
     if (!self->root) return COVEY_OK;
     const double accuracy = tally.labelled ? (double)tally.correct / (double)tally.labelled : NAN;
     if (tally.unknown)
@@ -161,6 +160,8 @@ static covey_status predict(job *self) {
                 tally.labelled);
     else if (!request->learner.quiet)
         fprintf(messages, "%zu rows\n", tally.rows);
+    if (request->learner.page)
+        COVEY_TRY(density_draw(page_picture(request->learner.page), self->given));
     json_t *results = json_pack("{so sI sI sI}", "accuracy", learner_json_number(accuracy), "rows",
                                 (json_int_t)tally.rows, "labelled", (json_int_t)tally.labelled,
                                 "correct", (json_int_t)tally.correct);

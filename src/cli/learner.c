@@ -6,6 +6,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -21,6 +22,8 @@ void learner_init(learner *self, const char *command) {
                             "write the results and timings as JSON", "FILE"},
                            {"trace", 0, POPT_ARG_STRING, &self->trace_path, 0,
                             "write a timeline that Perfetto opens", "FILE.json"},
+                           {"report", 0, POPT_ARG_STRING, &self->report_path, 0,
+                            "write a page of charts: time, convergence and result", "FILE.html"},
                            {"quiet", 0, POPT_ARG_NONE, &self->quiet, 0,
                             "print nothing but warnings and errors", NULL}},
         .table_options = {
@@ -35,6 +38,7 @@ void learner_init(learner *self, const char *command) {
 void learner_free(learner *self) {
     free(self->summary_path);
     free(self->trace_path);
+    free(self->report_path);
     free(self->separator);
     free(self->decimal_mark);
     free(self->header);
@@ -57,6 +61,40 @@ int learner_choose(const learner *self, const char *option, const char *value,
     return -1;
 }
 
+bool learner_same_file(const char *a, const char *b) {
+    struct stat first, second;
+    return a && b && !stat(a, &first) && !stat(b, &second) && S_ISREG(first.st_mode) &&
+           first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+}
+
+static bool would_replace(const char *output, const char *path) {
+    return output && path && strncmp(path, "/dev/", 5) != 0 &&
+           (!strcmp(output, path) || learner_same_file(output, path));
+}
+
+int learner_protect(const learner *self, const char *const *paths, size_t count) {
+    static const char *const options[] = {"--summary", "--report", "--trace"};
+    const char *own[] = {self->summary_path, self->report_path, self->trace_path};
+    for (size_t i = 0; i < sizeof own / sizeof *own; i++)
+        for (size_t j = 0; j < i + count; j++) {
+            const char *other = j < i ? own[j] : paths[j - i];
+            if (would_replace(own[i], other))
+                return cli_usage_error(self->command, "%s would replace %s", options[i], other);
+        }
+    return CLI_OK;
+}
+
+/* Opening a pipe would be seen at its other end. */
+covey_status learner_try_output(const char *path) {
+    struct stat file;
+    if (!path || (!stat(path, &file) && S_ISFIFO(file.st_mode))) return COVEY_OK;
+    covey_outputs trial = {0};
+    FILE *out;
+    covey_status status = covey_outputs_open(&trial, path, &out);
+    covey_outputs_commit(&trial, COVEY_ERR_ABORTED);
+    return status;
+}
+
 static const char *choice_name(int choice) {
     return choice == COVEY_DETECT ? "auto"
            : choice == COVEY_YES  ? "yes"
@@ -69,6 +107,8 @@ int learner_check(const learner *self, covey_table_options *table) {
         return cli_usage_error(self->command, "-n is 1 to %d", COVEY_MAX_HOST_RANKS);
     if (self->trace_path && !*self->trace_path)
         return cli_usage_error(self->command, "--trace needs the name of a file");
+    if (self->report_path && !*self->report_path)
+        return cli_usage_error(self->command, "--report needs the name of a file");
     const char *separator = self->separator ? self->separator : "";
     const char *mark = self->decimal_mark ? self->decimal_mark : "";
     if (!strcmp(separator, "tab") || !strcmp(separator, "\\t")) separator = "\t";
@@ -90,14 +130,23 @@ int learner_check(const learner *self, covey_table_options *table) {
 }
 
 typedef struct job {
+    learner *common;
     covey_rank_fn *fn;
     void *arg;
     atomic_bool has_other_rank, has_rank_zero;
 } job;
 
+static covey_status begin_report(learner *self) {
+    COVEY_TRY(learner_try_output(self->report_path));
+    self->page = page_create();
+    return self->page ? COVEY_OK : covey_set_error(COVEY_ERR_MEMORY, "out of memory");
+}
+
 static covey_status run_rank(covey_group *group, void *arg) {
     job *work = arg;
     *(covey_rank(group) ? &work->has_other_rank : &work->has_rank_zero) = true;
+    if (work->common->report_path)
+        COVEY_TRY(covey_agree(group, covey_rank(group) ? COVEY_OK : begin_report(work->common)));
     return work->fn(group, work->arg);
 }
 
@@ -113,10 +162,12 @@ static covey_status run_despite_closed_output(int ranks, job *work) {
 }
 
 int learner_run(learner *self, covey_rank_fn *fn, void *arg) {
-    job work = {.fn = fn, .arg = arg};
+    job work = {.common = self, .fn = fn, .arg = arg};
     covey_status status = self->trace_path && setenv("COVEY_TRACE", self->trace_path, 1)
                               ? covey_set_error(COVEY_ERR_MEMORY, "out of memory")
                               : run_despite_closed_output(self->ranks, &work);
+    page_free(self->page);
+    self->page = NULL;
     if (status == COVEY_OK) return CLI_OK;
     if (work.has_rank_zero || !work.has_other_rank) {
         learner_clear_progress(self);
@@ -177,10 +228,26 @@ json_t *learner_json_spread(covey_spread spread) {
     return json_pack("{sf sf sf}", "min", spread.min, "mean", spread.mean, "max", spread.max);
 }
 
+covey_status learner_gather_timing(const learner *self, covey_group *group, covey_timing **timing) {
+    COVEY_TRY(covey_timing_gather(group, timing));
+    covey_status status = self->report_path ? page_gather_ranks(self->page, group) : COVEY_OK;
+    if (status == COVEY_OK) return status;
+    covey_timing_free(*timing);
+    *timing = NULL;
+    return status;
+}
+
+static covey_status write_report(const learner *self, const covey_timing *timing, json_t *results,
+                                 covey_outputs *outputs) {
+    FILE *out;
+    COVEY_TRY(covey_outputs_open(outputs, self->report_path, &out));
+    return page_write(self->page, self->command, results, timing, out);
+}
+
 covey_status learner_write_summary(const learner *self, const covey_timing *timing,
                                    double read_seconds, double fit_seconds, json_t *results,
                                    covey_outputs *outputs) {
-    covey_status status = COVEY_OK;
+    covey_status status = self->page ? write_report(self, timing, results, outputs) : COVEY_OK;
     char *text = self->summary_path ? covey_timing_json(timing) : NULL;
     json_t *times = text ? json_loads(text, 0, NULL) : NULL;
     json_t *shared = json_pack(
@@ -188,7 +255,7 @@ covey_status learner_write_summary(const learner *self, const covey_timing *timi
         "read", read_seconds, "fit", fit_seconds, "total", timing->total.seconds.max, "phases",
         json_object_get(times, "phases"), "operations", json_object_get(times, "operations"));
     FILE *out = NULL;
-    if (self->summary_path)
+    if (status == COVEY_OK && self->summary_path)
         status = json_object_update(results, shared)
                      ? covey_set_error(COVEY_ERR_MEMORY, "out of memory")
                      : covey_outputs_open(outputs, self->summary_path, &out);

@@ -1,8 +1,9 @@
-/* What the learners' commands share: options, running on ranks, progress and the summary. */
+/* What the learners' commands share: options, running on ranks, progress, summary and report. */
 #ifndef COVEY_CLI_LEARNER_H
 #define COVEY_CLI_LEARNER_H
 
 #include "cli/cli.h"
+#include "cli/page.h"
 
 #include <covey/covey.h>
 #include <covey/data.h>
@@ -12,11 +13,12 @@
 typedef struct learner {
     const char *command;
     int ranks, quiet;
-    char *summary_path, *trace_path;
+    char *summary_path, *report_path, *trace_path;
+    report_page *page; /* for rank 0, while a job with a report runs; otherwise NULL */
     char *separator, *decimal_mark, *header;
     int label_columns;
     /* Give these to POPT_ARG_INCLUDE_TABLE. */
-    struct poptOption common_options[5], table_options[5];
+    struct poptOption common_options[6], table_options[5];
     double progress_shown_at; /* 0 while no progress line is up */
 } learner;
 
@@ -25,6 +27,16 @@ void learner_free(learner *self);
 
 /* Checks the shared options. Returns CLI_OK, or CLI_BAD_USAGE after a message. */
 int learner_check(const learner *self, covey_table_options *table);
+
+/* Whether both paths, which may be NULL, lead to one regular file. */
+bool learner_same_file(const char *a, const char *b);
+
+/* Checks that the summary, report and trace would replace none of a job's other files, read or
+ * written. Paths may be NULL. Returns CLI_OK, or CLI_BAD_USAGE after a message. */
+int learner_protect(const learner *self, const char *const *paths, size_t count);
+
+/* Checks that `path`, which may be NULL, can be written, so that a long job fails early. */
+covey_status learner_try_output(const char *path);
 
 /* The index of `value` among name(0), name(1) and so on, or `otherwise` if `value` is NULL.
  * Returns -1 after a message that lists the names. */
@@ -49,8 +61,11 @@ void learner_print_text(FILE *out, const char *text);
 json_t *learner_json_number(double value);
 json_t *learner_json_spread(covey_spread spread);
 
-/* For rank 0. If a summary was asked for, adds it to `outputs`: the members of `results`, and the
- * ranks, seconds and phases from `timing`. Releases `results`. */
+/* Collective. covey_timing_gather, and what a report needs besides. */
+covey_status learner_gather_timing(const learner *self, covey_group *group, covey_timing **timing);
+
+/* For rank 0. Adds the summary and the report to `outputs`, if they were asked for: the members of
+ * `results`, and the ranks, seconds and phases from `timing`. Releases `results`. */
 covey_status learner_write_summary(const learner *self, const covey_timing *timing,
                                    double read_seconds, double fit_seconds, json_t *results,
                                    covey_outputs *outputs);

@@ -105,6 +105,11 @@ static int complete(typed_options *typed, const char **arguments, linear_request
     const char *conflict = find_conflict(typed, request, typed->data || arguments);
     if (conflict) return cli_usage_error(command, "%s", conflict);
     if (choose_names(typed, request) != CLI_OK) return CLI_BAD_USAGE;
+    const learner *common = &request->learner;
+    if (learner_protect(common, data->paths, data->path_count) != CLI_OK ||
+        learner_protect(common, (const char *const *)request->outputs, LINEAR_OUTPUTS) != CLI_OK ||
+        learner_protect(common, (const char *[]){request->initial_model}, 1) != CLI_OK)
+        return CLI_BAD_USAGE;
 
     options->method = typed->test     ? COVEY_LINEAR_TEST
                       : typed->hybrid ? COVEY_LINEAR_HYBRID

@@ -40,10 +40,10 @@ typedef struct linear_request {
 
 covey_status linear_job(covey_group *group, void *request);
 
-/* `context` points to a bool that tells whether the table's heading has been printed. */
-void linear_print_progress(const covey_linear_progress *progress, void *context);
+void linear_print_progress(const covey_linear_progress *progress, bool *has_heading);
 void linear_print_result(const linear_request *request, const covey_linear_spec *spec,
                          const covey_linear_result *result);
+covey_status linear_draw(FILE *out, const covey_linear *model, bool with_names);
 json_t *linear_summary(const covey_linear_result *result, bool sharded);
 
 #endif

@@ -97,8 +97,27 @@ static covey_status write_models(job *self) {
     return covey_phase_end(self->group);
 }
 
+static void show_progress(const covey_linear_progress *progress, void *context) {
+    job *self = context;
+    const learner *common = &self->request->learner;
+    if (!common->quiet) linear_print_progress(progress, &self->has_heading);
+    if (progress->examples)
+        page_add_progress(
+            common->page,
+            (chart_axis){self->sharded ? "examples of rank 0" : "examples", CHART_LOG},
+            (chart_axis){"average loss", CHART_LINEAR}, "",
+            (chart_point){(double)progress->examples, progress->loss});
+    else
+        page_add_progress(common->page, (chart_axis){"pass", CHART_COUNT},
+                          (chart_axis){"objective per example", CHART_LINEAR}, "",
+                          (chart_point){progress->pass, progress->loss});
+}
+
 static covey_status finish(job *self, const covey_timing *timing) {
     const covey_linear_result *result = &self->result;
+    report_page *page = self->request->learner.page;
+    if (self->root && page)
+        COVEY_TRY(linear_draw(page_picture(page), self->model, self->request->options.keep_names));
     if (self->root)
         COVEY_TRY(learner_write_summary(&self->request->learner, timing, result->read_seconds,
                                         result->fit_seconds, linear_summary(result, self->sharded),
@@ -122,14 +141,15 @@ static covey_status run(job *self) {
     options.predictions = self->streams[LINEAR_PREDICTIONS];
     options.raw_predictions = self->streams[LINEAR_RAW];
     options.audit = request->audit ? stdout : NULL;
-    options.progress = request->learner.quiet ? NULL : linear_print_progress;
-    options.context = &self->has_heading;
+    options.progress =
+        request->learner.quiet && !request->learner.report_path ? NULL : show_progress;
+    options.context = self;
     COVEY_TRY(covey_linear_run(group, self->model, &request->data, &options, &self->result));
     COVEY_TRY(check_learned(self));
     COVEY_TRY(covey_agree(group, self->root ? write_models(self) : COVEY_OK));
 
     covey_timing *timing;
-    COVEY_TRY(covey_timing_gather(group, &timing));
+    COVEY_TRY(learner_gather_timing(&request->learner, group, &timing));
     covey_status status = finish(self, timing);
     covey_timing_free(timing);
     return covey_agree(group, status);

@@ -11,8 +11,8 @@ static void print_loss(double loss) {
         fprintf(stderr, "%-8.6f ", loss);
 }
 
-void linear_print_progress(const covey_linear_progress *progress, void *context) {
-    bool *has_heading = context, online = progress->examples;
+void linear_print_progress(const covey_linear_progress *progress, bool *has_heading) {
+    bool online = progress->examples;
     if (!*has_heading)
         fputs(online ? "average  since         example        example        current        current"
                        "  current\n"

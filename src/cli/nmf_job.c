@@ -106,6 +106,12 @@ static void show_progress(const covey_nmf_progress *progress, void *context) {
                      "k %d, run %d of %d, iteration %d: relative error %.6f", self->options.k,
                      progress->restart + 1, self->options.restarts, progress->iteration,
                      progress->relative_error);
+    if (!self->request->learner.page) return;
+    char run[48];
+    snprintf(run, sizeof run, "k %d, run %d", self->options.k, progress->restart + 1);
+    page_add_progress(self->request->learner.page, (chart_axis){"iteration", CHART_COUNT},
+                      (chart_axis){"relative error", CHART_LINEAR}, run,
+                      (chart_point){progress->iteration, progress->relative_error});
 }
 
 /* A single fit's files wait for the summary, so that all appear together. */
@@ -117,6 +123,10 @@ static covey_status present(job *self, const covey_nmf_result *result) {
     nmf_report_fit(&self->report, request, self->input, result);
     COVEY_TRY(covey_phase_begin(self->group, "write"));
     COVEY_TRY(covey_nmf_write(self->input, result, (size_t)request->top, folder, &self->outputs));
+    bool last = self->interrupted || !request->k_count ||
+                self->options.k == request->ks[request->k_count - 1];
+    if (request->learner.page && last)
+        COVEY_TRY(nmf_draw(page_picture(request->learner.page), self->input, result));
     if (request->k_count > 1) COVEY_TRY(covey_outputs_commit(&self->outputs, COVEY_OK));
     return covey_phase_end(self->group);
 }
@@ -174,7 +184,7 @@ static covey_status run(job *self) {
         COVEY_TRY(fit_one_k(self));
     }
     covey_timing *timing;
-    COVEY_TRY(covey_timing_gather(self->group, &timing));
+    COVEY_TRY(learner_gather_timing(&request->learner, self->group, &timing));
     covey_status status = self->root ? finish(self, timing) : COVEY_OK;
     covey_timing_free(timing);
     return covey_agree(self->group, status);

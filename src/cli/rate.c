@@ -5,7 +5,6 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 /* Options as they were typed. */
 typedef struct typed_options {
@@ -34,12 +33,6 @@ static const char *spelling_name(int spelling) {
     return spelling <= COVEY_RATE_KEEP_ALIKE ? names[spelling] : NULL;
 }
 
-static bool same_file(const char *one, const char *other) {
-    struct stat a, b;
-    return other && !stat(one, &a) && !stat(other, &b) && a.st_dev == b.st_dev &&
-           a.st_ino == b.st_ino;
-}
-
 static const char *find_conflict(const rate_request *request) {
     if (!request->input) return "give a table of games";
     if (request->predictions && !request->fixtures) return "--predictions needs --fixtures";
@@ -50,7 +43,8 @@ static const char *find_conflict(const rate_request *request) {
     for (size_t i = 0; i < sizeof outputs / sizeof *outputs; i++) {
         if (!outputs[i]) continue;
         if (!*outputs[i]) return "an output's name is empty";
-        if (same_file(outputs[i], request->input) || same_file(outputs[i], request->fixtures))
+        if (learner_same_file(outputs[i], request->input) ||
+            learner_same_file(outputs[i], request->fixtures))
             return "an output would replace the games or the fixtures";
         for (size_t j = 0; j < i; j++)
             if (outputs[j] && !strcmp(outputs[i], outputs[j]) &&
@@ -74,6 +68,10 @@ static int complete(const typed_options *typed, rate_request *request) {
     if (status != CLI_OK) return status;
     const char *conflict = find_conflict(request);
     if (conflict) return cli_usage_error(command, "%s", conflict);
+    const char *files[] = {request->input,   request->fixtures, request->priors,
+                           request->ratings, request->curves,   request->predictions};
+    if (learner_protect(&request->learner, files, sizeof files / sizeof *files) != CLI_OK)
+        return CLI_BAD_USAGE;
     for (int role = 0; role < COVEY_RATE_ROLES; role++)
         request->format.columns[role] = typed->columns[role];
     int spelling =
@@ -91,7 +89,7 @@ static int complete(const typed_options *typed, rate_request *request) {
     settle(options, &model->draw_probability, NAN, tune & COVEY_RATE_TUNE_DRAWS);
     if (typed->no_home) model->home_mean = model->home_sigma = 0;
     options->online = typed->online;
-    options->curves = request->curves;
+    options->curves = request->curves || request->learner.report_path;
     if (covey_rate_check_options(options) == COVEY_OK) return CLI_OK;
     return cli_usage_error(command, "%s", covey_error());
 }

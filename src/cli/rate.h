@@ -26,6 +26,7 @@ typedef struct rate_findings {
 } rate_findings;
 
 void rate_report(const rate_request *request, const rate_findings *found);
+covey_status rate_draw(FILE *out, const covey_rate_result *result);
 json_t *rate_summary(const rate_request *request, const rate_findings *found);
 
 #endif

@@ -38,6 +38,10 @@ static covey_status read_inputs(job *self) {
 static void show_progress(const covey_rate_progress *progress, void *context) {
     learner *common = &((job *)context)->request->learner;
     if (progress->iteration)
+        page_add_progress(common->page, (chart_axis){"iteration", CHART_COUNT},
+                          (chart_axis){"largest move, in betas", CHART_LOG}, "",
+                          (chart_point){progress->iteration, progress->change});
+    if (progress->iteration)
         learner_progress(common, "iteration %d: largest move %.2g", progress->iteration,
                          progress->change);
     else
@@ -96,6 +100,8 @@ static covey_status fit(job *self) {
 static covey_status finish(job *self, const covey_timing *timing) {
     rate_request *request = self->request;
     learner_clear_progress(&request->learner);
+    if (request->learner.page)
+        COVEY_TRY(rate_draw(page_picture(request->learner.page), &self->found.result));
     COVEY_TRY(learner_write_summary(&request->learner, timing, self->read_seconds,
                                     self->fit_seconds, rate_summary(request, &self->found),
                                     &self->outputs));
@@ -112,7 +118,7 @@ static covey_status run(job *self) {
     self->fit_seconds = covey_seconds() - began - self->read_seconds;
     COVEY_TRY(on_root(self, "write", write_tables));
     covey_timing *timing;
-    COVEY_TRY(covey_timing_gather(self->group, &timing));
+    COVEY_TRY(learner_gather_timing(&self->request->learner, self->group, &timing));
     covey_status status = self->root ? finish(self, timing) : COVEY_OK;
     covey_timing_free(timing);
     return covey_agree(self->group, status);

@@ -1,0 +1,218 @@
+#include "cli/page.h"
+
+#include <covey/data.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Unlike in covey_timing_row, `communication` leaves the waiting out, so the three add up. */
+typedef struct rank_seconds {
+    double compute, communication, waiting;
+} rank_seconds;
+
+struct report_page {
+    chart_axis x, y;
+    chart_line lines[CHART_LINES];
+    size_t line_count;
+    bool has_more_lines;
+    FILE *picture;
+    char *picture_text;
+    size_t picture_bytes;
+    rank_seconds *ranks;
+};
+
+static const double notable_waiting = 0.05; /* of the run */
+
+static const char head[] =
+    "<!DOCTYPE html>\n<html lang=en><head><meta charset=utf-8>\n"
+    "<meta name=viewport content='width=device-width,initial-scale=1'>\n"
+    "<meta http-equiv=Content-Security-Policy\n"
+    " content=\"default-src 'none'; style-src 'unsafe-inline'\">\n"
+    "<style>\n"
+    ":root{color-scheme:light dark;print-color-adjust:exact}\n"
+    "body{font:15px/1.45 system-ui,sans-serif;max-width:900px;margin:2em auto;padding:0 1em}\n"
+    "h2{font-size:1.2em;margin-top:1.8em;border-bottom:1px solid #8885}\n"
+    "dl,.gallery{display:grid;gap:.8em 1.4em;"
+    "grid-template-columns:repeat(auto-fill,minmax(var(--least,130px),1fr))}\n"
+    ".wide{--least:260px}dt,small{font-size:.85em;opacity:.75}dd{margin:0;font-weight:600}\n"
+    "figure{margin:0;min-width:0}figcaption{font-weight:600;overflow-wrap:anywhere}\n"
+    "table{width:100%;border-collapse:collapse;font-size:.9em;margin:.5em 0}\n"
+    "th,td{padding:2px 6px;text-align:right;white-space:nowrap}\n"
+    "th{font-weight:400}thead th{font-weight:600}th:first-child{text-align:left;padding-left:0}\n"
+    ".bars{table-layout:fixed}.bars th{width:38%;overflow:hidden;text-overflow:ellipsis}\n"
+    ".bar{width:45%;text-align:left}.bars .bar{width:auto}.bars td:last-child{width:4.2em}\n"
+    "i{display:inline-block;height:.9em;vertical-align:-.1em;background:currentColor}\n"
+    ".legend i{width:.9em;margin-right:.4em}.legend span{margin-right:1em;display:inline-block}\n"
+    "svg{display:block;width:100%}text{font-size:12px;fill:currentColor}.grid{stroke:#8884}\n"
+    "polyline{fill:none;stroke:currentColor;stroke-width:1.8}circle{fill:currentColor}\n"
+    ".image{stroke:#1673b8;shape-rendering:crispEdges;outline:1px solid #8885;margin:.3em 0}\n"
+    ".c0{color:#1673b8}.c1{color:#e08a00}.c2{color:#999}.c3{color:#009e73}\n"
+    ".c4{color:#cc79a7}.c5{color:#d1401f}.c6{color:#56b4e9}.c7{color:#7d54c9}\n"
+    "</style>\n";
+
+static covey_status out_of_memory(void) {
+    return covey_set_error(COVEY_ERR_MEMORY, "out of memory for the report");
+}
+
+report_page *page_create(void) {
+    report_page *page = calloc(1, sizeof *page);
+    if (page && (page->picture = open_memstream(&page->picture_text, &page->picture_bytes)))
+        return page;
+    free(page);
+    return NULL;
+}
+
+void page_free(report_page *page) {
+    if (!page) return;
+    fclose(page->picture);
+    free(page->picture_text);
+    free(page->ranks);
+    free(page);
+}
+
+FILE *page_picture(report_page *page) { return page->picture; }
+
+void page_add_progress(report_page *page, chart_axis x, chart_axis y, const char *name,
+                       chart_point point) {
+    if (!page) return;
+    if (page->line_count && strcmp(page->y.title, y.title) != 0) page->line_count = 0;
+    page->x = x;
+    page->y = y;
+    if (!page->line_count || strcmp(page->lines[page->line_count - 1].name, name) != 0) {
+        if (page->line_count == CHART_LINES) {
+            page->has_more_lines = true;
+            memmove(page->lines, page->lines + 1, --page->line_count * sizeof *page->lines);
+        }
+        chart_line *line = memset(&page->lines[page->line_count++], 0, sizeof *line);
+        snprintf(line->name, sizeof line->name, "%s", name);
+    }
+    chart_add_point(&page->lines[page->line_count - 1], point.x, point.y);
+}
+
+/* One record covers a family of groups, so the timing of a group of one is this rank's own. */
+static covey_status find_own_seconds(covey_group *group, rank_seconds *own) {
+    covey_group *alone;
+    covey_timing *timing;
+    COVEY_TRY(covey_group_split(group, covey_rank(group), 0, &alone));
+    covey_status status = covey_timing_gather(alone, &timing);
+    covey_group_free(alone);
+    COVEY_TRY(status);
+    const covey_timing_row *total = &timing->total;
+    *own =
+        (rank_seconds){total->compute.max, fmax(0, total->communication.max - total->waiting.max),
+                       total->waiting.max};
+    covey_timing_free(timing);
+    return COVEY_OK;
+}
+
+covey_status page_gather_ranks(report_page *page, covey_group *group) {
+    rank_seconds own;
+    COVEY_TRY(find_own_seconds(group, &own));
+    rank_seconds *all = calloc((size_t)covey_size(group), sizeof *all);
+    covey_status status = covey_agree(group, all ? COVEY_OK : out_of_memory());
+    if (status == COVEY_OK) status = covey_allgather(group, &own, all, sizeof own, COVEY_U8);
+    if (covey_rank(group) == 0)
+        page->ranks = all;
+    else
+        free(all);
+    return status;
+}
+
+static void write_results(FILE *out, json_t *results) {
+    const char *key;
+    json_t *value;
+    fputs("<dl>\n", out);
+    json_object_foreach(results, key, value) {
+        if (json_is_object(value) || json_is_array(value) || json_is_null(value)) continue;
+        fputs("<div><dt>", out);
+        for (const char *letter = key; *letter; letter++)
+            fputc(*letter == '_' ? ' ' : *letter, out);
+        fputs("</dt><dd>", out);
+        if (json_is_string(value))
+            chart_text(out, json_string_value(value));
+        else if (json_is_boolean(value))
+            fputs(json_is_true(value) ? "yes" : "no", out);
+        else
+            fprintf(out, json_is_integer(value) ? "%.0f" : "%.7g", json_number_value(value));
+        fputs("</dd></div>\n", out);
+    }
+    fputs("</dl>\n", out);
+}
+
+/* No call records whom it waited for, but the rank that comes last is the one that waits least. */
+static void write_verdict(FILE *out, const rank_seconds *ranks, int count, double longest) {
+    if (count == 1) {
+        fputs("<p>One rank ran, so none waited for another.</p>\n", out);
+        return;
+    }
+    int last = 0;
+    double waiting = 0;
+    for (int rank = 0; rank < count; rank++) {
+        waiting += ranks[rank].waiting;
+        if (ranks[rank].waiting < ranks[last].waiting) last = rank;
+    }
+    double own = ranks[last].waiting, others = (waiting - own) / (count - 1);
+    if (others - own < notable_waiting * longest)
+        fputs("<p><b>No one rank held the others up.</b>", out);
+    else
+        fprintf(out, "<p><b>The others waited for rank %d.</b>", last);
+    fprintf(out,
+            " Rank %d waited least, for %.0f%% of the run, and the others for %.0f%% on "
+            "average.</p>\n",
+            last, 100 * own / longest, 100 * others / longest);
+}
+
+static void write_ranks(FILE *out, const rank_seconds *ranks, int count) {
+    double longest = 0;
+    for (const rank_seconds *own = ranks; own < ranks + count; own++)
+        longest = fmax(longest, own->compute + own->communication + own->waiting);
+    write_verdict(out, ranks, count, longest);
+    fputs("<table id=ranks><thead><tr><th>seconds<th><th class=legend><i class=c0></i>compute"
+          "<th class=legend><i class=c1></i>communication<th class=legend><i class=c2></i>waiting"
+          "<tbody>\n",
+          out);
+    for (int rank = 0; rank < count; rank++) {
+        const double parts[] = {ranks[rank].compute, ranks[rank].communication,
+                                ranks[rank].waiting};
+        fprintf(out, "<tr><th>rank %d<td class=bar>", rank);
+        for (int i = 0; i < 3; i++)
+            fprintf(out, "<i class=c%d style='width:%.2f%%'></i>", i, 100 * parts[i] / longest);
+        fprintf(out, "<td>%.4f<td>%.4f<td>%.4f\n", parts[0], parts[1], parts[2]);
+    }
+    fputs("</table>\n", out);
+}
+
+static void write_phases(FILE *out, const covey_timing *timing) {
+    fputs("<table><thead><tr><th>mean seconds by phase<th>compute<th>communication<th>waiting"
+          "<th>computed longest<tbody>\n",
+          out);
+    for (size_t i = 0; i < timing->phase_count; i++) {
+        const covey_timing_row *row = &timing->phases[i];
+        fputs("<tr><th>", out);
+        chart_text(out, row->name);
+        fprintf(out, "<td>%.4f<td>%.4f<td>%.4f<td>rank %d\n", row->compute.mean,
+                fmax(0, row->communication.mean - row->waiting.mean), row->waiting.mean,
+                row->compute.max_rank);
+    }
+    fputs("</table><small>A phase leaves out those inside it, and some time lies outside all "
+          "phases.</small>\n",
+          out);
+}
+
+covey_status page_write(report_page *page, const char *command, json_t *results,
+                        const covey_timing *timing, FILE *out) {
+    if (fflush(page->picture) || ferror(page->picture)) return out_of_memory();
+    fprintf(out, "%s<title>%s</title></head>\n<body><h1>%s</h1>\n", head, command, command);
+    write_results(out, results);
+    fputs("<h2>Where the time went</h2>\n", out);
+    write_ranks(out, page->ranks, timing->ranks);
+    write_phases(out, timing);
+    fputs("<h2>Convergence</h2>\n", out);
+    if (!chart_lines(out, page->x, page->y, page->lines, page->line_count))
+        fputs("<p>This run had no series of steps to plot.</p>\n", out);
+    if (page->has_more_lines) fprintf(out, "<p>These are the last %d runs.</p>\n", CHART_LINES);
+    fputs("<h2>Result</h2>\n", out);
+    fwrite(page->picture_text, 1, page->picture_bytes, out);
+    fprintf(out, "<p><small>covey %s</small></p></body></html>\n", covey_version());
+    return COVEY_OK;
+}
