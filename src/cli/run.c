@@ -77,7 +77,8 @@ int cli_run(int argc, const char **argv) {
          "how long the others may run on after a rank fails", "SECONDS"},
         POPT_AUTOHELP POPT_TABLEEND};
     poptContext context = poptGetContext(NULL, argc, argv, options, POPT_CONTEXT_POSIXMEHARDER);
-    poptSetOtherOptionHelp(context, "[OPTION...] PROGRAM [ARGUMENT...]");
+    poptSetOtherOptionHelp(context,
+                           "[OPTION...] PROGRAM [ARGUMENT...]\nExample: covey run -n 4 ./train\n");
     int status = cli_read_options(context, argv[0]);
     plan.command = poptGetArgs(context);
     if (status == CLI_OK) status = check_and_launch(&plan, argv[0]);
