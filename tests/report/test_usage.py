@@ -34,7 +34,17 @@ class Usage(unittest.TestCase):
             self.assertNotIn("did you mean", done.stderr)
 
     def test_help_has_an_example(self):
-        for command in "", "nmf", "rate", "linear", "density", "density fit", "info", "bench", "run":
+        for command in (
+            "",
+            "nmf",
+            "rate",
+            "linear",
+            "density",
+            "density fit",
+            "info",
+            "bench",
+            "run",
+        ):
             self.assertIn(f"Example: covey {command}", covey(f"{command} --help").stdout)
 
 
