@@ -6,7 +6,7 @@ FASHION ?= /usr/share/datasets/fashion-mnist/train-images-idx3-ubyte.gz
 TORCH_PYTHON ?= python3
 MAKEFLAGS += --no-print-directory
 
-BUILD_PACKAGES = $(basename $(notdir $(wildcard packages/core.txt packages/learn.txt packages/mpi.txt)))
+BUILD_PACKAGES = core learn mpi
 TEST_PACKAGES = $(basename $(notdir $(wildcard packages/test*.txt)))
 CTEST = ctest --output-on-failure --no-tests=error
 

@@ -10,7 +10,7 @@ target_link_libraries(covey PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 set_source_files_properties(${library_sources} PROPERTIES COMPILE_OPTIONS -fno-tree-slp-vectorize)
 
 add_subdirectory(fabric)
-if(COVEY_LEARNERS AND EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/learn/CMakeLists.txt)
+if(COVEY_LEARNERS)
   add_subdirectory(learn)
 endif()
 add_subdirectory(cli)
