@@ -41,7 +41,7 @@ typedef struct family {
     network *network;                  /* NULL unless the family was made over MPI */
     double idle_seconds, poll_seconds; /* the longest sleeps that `idle` and the network allow */
     double longest_sleep;
-    double next_poll_inspection;
+    double next_inspection;
     double no_yields_until;
     atomic_bool *in_use; /* if not NULL, cleared when the last group is freed */
     ledger ledger;

@@ -22,12 +22,9 @@ bool stall_yield(family *owner) {
 static void sleep_a_while(family *owner, stall *self) {
     if (!self->dozing) {
         node_doze_begin(owner->node);
-        *self = (stall){self->last_tick,
-                        self->steps,
-                        .dozing = true,
-                        .began = self->began,
-                        .next_inspection = self->next_inspection,
-                        .nap = FIRST_NAP_SECONDS};
+        self->dozing = true;
+        self->armed = false;
+        self->nap = FIRST_NAP_SECONDS;
     }
     /* The caller looks for work between arming and sleeping. */
     if (self->armed) {
@@ -60,9 +57,9 @@ covey_status stall_slowly(covey_group *group, stall *self) {
     }
     bool overdue = group->deadline > 0 && now - self->began >= group->deadline;
     /* The family's own interval serves a busy rank, none of whose waits is long. */
-    if (now >= self->next_inspection || now >= owner->next_poll_inspection || overdue) {
+    if (now >= self->next_inspection || now >= owner->next_inspection || overdue) {
         if (now >= self->next_inspection) self->next_inspection = now + INSPECTION_SECONDS / 2;
-        owner->next_poll_inspection = now + INSPECTION_SECONDS;
+        owner->next_inspection = now + INSPECTION_SECONDS;
         family_inspect(owner, overdue ? group : NULL);
         if (node_failed(owner->node)) return give_up(group, self);
     }
@@ -77,8 +74,8 @@ covey_status family_poll(family *self) {
         while (family_advance(self)) continue;
     } else {
         double now = covey_seconds();
-        if (now >= self->next_poll_inspection) {
-            self->next_poll_inspection = now + INSPECTION_SECONDS;
+        if (now >= self->next_inspection) {
+            self->next_inspection = now + INSPECTION_SECONDS;
             family_inspect(self, NULL);
         }
         if (self->node->crowded) sched_yield();
