@@ -79,13 +79,27 @@ typedef struct covey_outputs {
 
 /* Gives a stream whose bytes become `path` at the commit, and makes the folders above it. Write
  * errors need no checking: the commit reports them. A pipe, a device, /dev/fd/N or
- * "-" for standard output is written directly. Two outputs to one file are refused.
+ * "-" for standard output is written directly. Two outputs to one file are refused, and so is
+ * one that covey_check_output refuses.
  * Do not close the stream: commit, even after an error. */
 COVEY_API covey_status covey_outputs_open(covey_outputs *outputs, const char *path, FILE **stream);
 
 /* Closes the streams. With `status` COVEY_OK, puts the files in place; with any other, or after a
  * write error, leaves the earlier files alone. Returns `status` or that error. */
 COVEY_API covey_status covey_outputs_commit(covey_outputs *outputs, covey_status status);
+
+/* From now on no output of this process replaces the file, under any name or link. The exception
+ * is the output whose path is `updater`, or those in the folder of that name; NULL means none. "-"
+ * is standard input. A NULL or missing `path` is passed over. */
+COVEY_API covey_status covey_protect_input(const char *path, const char *updater);
+
+/* From now on every file that this process reads through covey is protected as it is opened,
+ * unless it already is. For a program that does one job. */
+COVEY_API void covey_protect_reads(void);
+
+/* COVEY_ERR_ARGUMENT if writing `path` would replace a protected input. The file of a
+ * covey_nmf_input is one until that is freed. */
+COVEY_API covey_status covey_check_output(const char *path);
 
 /* For a signal handler that goes on to end the process. Lets a commit under way finish, removes all
  * temporary files, and holds up every later output. */

@@ -94,7 +94,7 @@ typedef struct job {
     covey_rank_fn *fn;
     void *arg;
     atomic_bool has_begun;  /* if not, rank 0 may know nothing of this rank's failure */
-    covey_status readiness; /* of rank 0 */
+    covey_status readiness; /* of this process */
     char why_not[1024];
 } job;
 
@@ -119,7 +119,7 @@ static covey_status run_rank(covey_group *group, void *arg) {
     job *work = arg;
     bool root = covey_rank(group) == 0;
     work->has_begun = true;
-    COVEY_TRY(covey_agree(group, root && work->readiness != COVEY_OK
+    COVEY_TRY(covey_agree(group, work->readiness != COVEY_OK
                                      ? covey_set_error(work->readiness, "%s", work->why_not)
                                      : COVEY_OK));
     COVEY_TRY(work->fn(group, work->arg));
@@ -140,7 +140,9 @@ int learner_run(learner *self, covey_rank_fn *fn, void *arg) {
     job work = {.common = self, .fn = fn, .arg = arg};
     self->progress_columns = find_progress_columns(self);
     learner_handle_signals(self);
-    if (cli_speaks() && (work.readiness = prepare_rank_zero(self)) != COVEY_OK)
+    work.readiness = learner_protect_inputs(self);
+    if (cli_speaks() && work.readiness == COVEY_OK) work.readiness = prepare_rank_zero(self);
+    if (work.readiness != COVEY_OK)
         snprintf(work.why_not, sizeof work.why_not, "%s", covey_error());
     covey_status status = covey_run(self->ranks, run_rank, &work);
     page_free(self->page);

@@ -10,15 +10,14 @@
 #include <jansson.h>
 #include <signal.h>
 
-enum { LEARNER_INPUTS = 3, LEARNER_OUTPUTS = 6 };
+enum { LEARNER_INPUTS = 3, LEARNER_OUTPUTS = 8 };
 
 /* A job's files, apart from the summary, report and trace. Any path may be NULL. */
 typedef struct learner_files {
     const char *inputs[LEARNER_INPUTS];
     const char *const *shards; /* further inputs */
     size_t shard_count;
-    const char
-        *starts[LEARNER_INPUTS]; /* inputs that the first output, or the folder, may update */
+    const char *starts[LEARNER_INPUTS]; /* inputs that outputs[i], or the folder, may update */
     const char *outputs[LEARNER_OUTPUTS];
     const char *folder; /* holds the outputs; the job makes it, and calls learner_try_outputs */
 } learner_files;
@@ -44,11 +43,19 @@ void learner_free(learner *self);
 /* Checks the shared options. Returns CLI_OK, or CLI_BAD_USAGE after a message. */
 int learner_check(const learner *self, covey_table_options *table);
 
+/* For each process. From now on no output replaces a file that was named or is read as an input. */
+covey_status learner_protect_inputs(const learner *self);
+
 /* For rank 0. Refuses an output that has no name, or would replace an input. */
 covey_status learner_check_paths(const learner *self);
 
 /* For rank 0. Checks that all outputs differ and can be written, so that a long job fails early. */
 covey_status learner_try_outputs(learner *self);
+
+/* Opens PATH.RANK, for an output of which each rank has its own. `path` is among the job's files.
+ */
+covey_status learner_open_own_output(const learner *self, int rank, const char *path,
+                                     covey_outputs *outputs, FILE **out);
 
 /* Whether an output goes to standard output. */
 bool learner_writes_to_stdout(const learner *self);

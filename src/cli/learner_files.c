@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <libgen.h>
 #include <limits.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -31,18 +32,17 @@ static bool is_file(const char *path, int standard, const struct stat *file) {
            found.st_ino == file->st_ino;
 }
 
-static bool is_among(const char *const *inputs, size_t count, const struct stat *file) {
-    for (size_t i = 0; i < count; i++)
-        if (is_file(inputs[i], STDIN_FILENO, file)) return true;
-    return false;
-}
-
-static bool would_replace_input(const learner_files *files, const char *output, bool updates) {
-    struct stat file;
-    return find_file(output, STDOUT_FILENO, &file) && S_ISREG(file.st_mode) &&
-           (is_among(files->inputs, LEARNER_INPUTS, &file) ||
-            is_among(files->shards, files->shard_count, &file) ||
-            (!updates && is_among(files->starts, LEARNER_INPUTS, &file)));
+covey_status learner_protect_inputs(const learner *self) {
+    const learner_files *files = &self->files;
+    for (size_t i = 0; i < files->shard_count; i++)
+        COVEY_TRY(covey_protect_input(files->shards[i], NULL));
+    for (size_t i = 0; i < LEARNER_INPUTS; i++) {
+        COVEY_TRY(covey_protect_input(files->inputs[i], NULL));
+        COVEY_TRY(covey_protect_input(files->starts[i],
+                                      files->folder ? files->folder : files->outputs[i]));
+    }
+    covey_protect_reads();
+    return COVEY_OK;
 }
 
 covey_status learner_check_paths(const learner *self) {
@@ -52,11 +52,10 @@ covey_status learner_check_paths(const learner *self) {
         char room[PATH_MAX];
         const char *path = output_path(self, i, room);
         if (path && !*path) return covey_set_error(COVEY_ERR_ARGUMENT, "an output's name is empty");
-        bool updates = !i || (self->files.folder && i < LEARNER_OUTPUTS);
-        if (would_replace_input(&self->files, path, updates))
-            return covey_set_error(COVEY_ERR_ARGUMENT, "writing %s would replace an input", path);
+        if (path) COVEY_TRY(covey_check_output(path));
     }
-    return COVEY_OK;
+    const char *trace = getenv("COVEY_TRACE");
+    return trace ? covey_check_output(trace) : COVEY_OK;
 }
 
 bool learner_writes_to_stdout(const learner *self) {
@@ -106,6 +105,28 @@ static covey_status try_output(covey_outputs *trial, const char *path) {
                                "cannot replace %s, which is mounted by itself; mount its folder",
                                path);
     return fputc(0, out) < 0 || fflush(out) ? cannot_write(path) : COVEY_OK;
+}
+
+/* Whether the two name one file, which need not be there yet. */
+static bool same_place(const char *a, const char *b) {
+    char copies[4][PATH_MAX];
+    for (int i = 0; i < 4; i++) snprintf(copies[i], PATH_MAX, "%s", i % 2 ? b : a);
+    struct stat file;
+    if (!stat(a, &file)) return is_file(b, STDOUT_FILENO, &file);
+    return !strcmp(basename(copies[0]), basename(copies[1])) && !stat(dirname(copies[2]), &file) &&
+           is_file(dirname(copies[3]), STDOUT_FILENO, &file);
+}
+
+covey_status learner_open_own_output(const learner *self, int rank, const char *path,
+                                     covey_outputs *outputs, FILE **out) {
+    char own[PATH_MAX], room[PATH_MAX];
+    snprintf(own, sizeof own, "%s.%d", path, rank);
+    for (size_t i = 0; i < ALL_OUTPUTS; i++) {
+        const char *other = output_path(self, i, room);
+        if (other && other != path && same_place(own, other))
+            return covey_set_error(COVEY_ERR_ARGUMENT, "two outputs would both be %s", own);
+    }
+    return covey_outputs_open(outputs, own, out);
 }
 
 covey_status learner_try_outputs(learner *self) {

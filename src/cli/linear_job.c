@@ -53,16 +53,14 @@ static covey_status prepare(job *self) {
         bool by_rank = self->sharded && i >= LINEAR_PREDICTIONS;
         if (!path || !(self->root || by_rank)) continue;
         bool standard = linear_is_stdout(path);
-        char own[PATH_MAX];
-        if (by_rank && !standard && strncmp(path, "/dev/", 5) != 0) {
-            snprintf(own, sizeof own, "%s.%d", path, covey_rank(self->group));
-            path = own;
-        } else if (by_rank && standard) {
+        if (by_rank && standard)
             return covey_set_error(COVEY_ERR_ARGUMENT,
                                    "ranks that learn on shards need a file for predictions");
-        }
         if (standard)
             self->streams[i] = stdout;
+        else if (by_rank && strncmp(path, "/dev/", 5) != 0)
+            COVEY_TRY(learner_open_own_output(&self->request->learner, covey_rank(self->group),
+                                              path, &self->outputs, &self->streams[i]));
         else
             COVEY_TRY(covey_outputs_open(&self->outputs, path, &self->streams[i]));
     }

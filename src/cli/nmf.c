@@ -106,11 +106,11 @@ static int complete(const typed_options *typed, nmf_request *request) {
     if (covey_nmf_check_options(options) != COVEY_OK)
         return cli_usage_error(command, "%s", covey_error());
     options->resume = typed->resume;
-    request->learner.files =
-        (learner_files){.inputs = {request->input, typed->transform},
-                        .starts = {typed->start_w, typed->start_h},
-                        .outputs = {"W.npy", "H.npy", "top.csv", "W.csv", "H.csv", "errors.csv"},
-                        .folder = typed->folder};
+    request->learner.files = (learner_files){
+        .inputs = {request->input, typed->transform},
+        .starts = {typed->start_w, typed->start_h},
+        .outputs = {"W.npy", "H.npy", "top.csv", "W.csv", "H.csv", "errors.csv", "nmf.checkpoint"},
+        .folder = typed->folder};
     return learner_check(common, &request->input_options.table);
 }
 

@@ -29,7 +29,8 @@ static void path_for(const nmf_request *request, int k, const char *name, char p
 }
 
 /* Of an earlier run's folder, H's table is preferred, since its names can be checked. */
-static covey_status read_factor(const char *path, const char *factor, covey_dense_file **file) {
+static covey_status read_factor(const char *path, const char *factor, const char *updater,
+                                covey_dense_file **file) {
     if (!path) return COVEY_OK;
     struct stat status;
     if (stat(path, &status) != 0 || !S_ISDIR(status.st_mode))
@@ -39,22 +40,18 @@ static covey_status read_factor(const char *path, const char *factor, covey_dens
     covey_table_options table = {',', '.', COVEY_YES, COVEY_YES, 1};
     if (*factor != 'H' || access(inside, F_OK) != 0)
         snprintf(inside, sizeof inside, "%s/%s.npy", path, factor);
+    COVEY_TRY(covey_protect_input(inside, updater));
     if (access(inside, F_OK) == 0) return covey_dense_file_read(inside, &table, file);
     return covey_set_error(COVEY_ERR_DATA,
                            "%s has no %s.npy; after a fit of several k, give one k's folder", path,
                            factor);
 }
 
-/* The common check sees neither each k's folder, nor into the one that a transform is given, whose
- * W would be lost. */
+/* The common check does not see each k's folder. */
 static covey_status check_folders(const nmf_request *request) {
-    char folder[PATH_MAX], fitted[PATH_MAX];
+    char folder[PATH_MAX];
     learner each = request->learner;
     each.files.folder = folder;
-    if (request->transform) {
-        snprintf(fitted, sizeof fitted, "%s/H.npy", request->transform);
-        each.files.inputs[1] = fitted;
-    }
     for (int i = 0; !i || i < request->k_count; i++) {
         path_for(request, request->ks[i], "", folder);
         COVEY_TRY(learner_check_paths(&each));
@@ -64,10 +61,10 @@ static covey_status check_folders(const nmf_request *request) {
 
 static covey_status prepare_root(job *self) {
     const nmf_request *request = self->request;
+    COVEY_TRY(read_factor(request->start_w, "W", request->folder, &self->given_w));
+    COVEY_TRY(read_factor(request->start_h, "H", request->folder, &self->given_h));
+    COVEY_TRY(read_factor(request->transform, "H", NULL, &self->given_h));
     COVEY_TRY(check_folders(request));
-    COVEY_TRY(read_factor(request->start_w, "W", &self->given_w));
-    COVEY_TRY(read_factor(request->transform ? request->transform : request->start_h, "H",
-                          &self->given_h));
     if (self->given_w) {
         self->options.start_w = &self->given_w->matrix;
         self->options.k = (int)self->given_w->matrix.columns;
@@ -102,6 +99,7 @@ static covey_status check_column_names(const job *self) {
 
 static covey_status accept_input(job *self) {
     COVEY_TRY(check_column_names(self));
+    COVEY_TRY(check_folders(self->request)); /* files of names may have been read too */
     COVEY_TRY(covey_prepare_folder(self->request->folder));
     COVEY_TRY(learner_try_outputs(&self->request->learner));
     learner_clear_progress(&self->request->learner);

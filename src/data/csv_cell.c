@@ -2,16 +2,19 @@
 #include "data/formats.h"
 #include "data/number.h"
 
-static bool starts_formula(char first) { return first && strchr("=+-@\t\r", first); }
+/* A sign with no operand, as in the labels + and - or the grade ++, computes nothing. */
+static bool starts_formula(const char *text) {
+    return *text && strchr("=+-@\t\r", *text) && text[strspn(text, "+-")];
+}
 
 const char *csv_text_unguarded(const char *cell) {
-    return cell + (cell[0] == '\'' && starts_formula(cell[1]));
+    return cell + (cell[0] == '\'' && starts_formula(cell + 1));
 }
 
 void write_csv_text(FILE *out, const char *text) {
     double number;
     const char *end = scan_number(text, &number);
-    bool formula = starts_formula(*text) && !(end && !*end);
+    bool formula = starts_formula(text) && !(end && !*end);
     bool quoted = strpbrk(text, ",;\"\t\r\n");
     if (quoted) putc_unlocked('"', out);
     if (formula) putc_unlocked('\'', out);

@@ -217,6 +217,7 @@ static covey_status open_output(output *file, const char *path, const output *ot
 
 covey_status covey_outputs_open(covey_outputs *outputs, const char *path, FILE **out) {
     *out = NULL;
+    COVEY_TRY(covey_check_output(path));
     bool standard = !strcmp(path, "-");
     const char *shown = standard ? "to standard output" : path;
     output *file = calloc(1, sizeof *file + strlen(shown) + 1);
@@ -301,6 +302,7 @@ static covey_status rename_drafts(output *files) {
 static covey_status put_in_place(output *files) {
     const output *unread = NULL;
     for (output *file = files; file; file = file->next) {
+        if (file->replaces) COVEY_TRY(covey_check_output(file->shown)); /* it may have been read */
         if (!flush_stream(file->stream)) {
             if (errno != EPIPE) return cannot_write(file->shown);
             unread = file;

@@ -1,5 +1,6 @@
 #include "data/stream.h"
 
+#include "data/inputs.h"
 #include "data/memory.h"
 
 #include <errno.h>
@@ -213,6 +214,8 @@ static covey_status keep_if_open(covey_status status, stream **in) {
 }
 
 covey_status stream_open(const char *path, stream **in) {
+    *in = NULL;
+    COVEY_TRY(inputs_note_read(path, NULL));
     COVEY_TRY(create(in));
     return keep_if_open(open_file(*in, path), in);
 }

@@ -8,7 +8,16 @@ import stat
 import subprocess
 import unittest
 
-from learners import COMMON_OUTPUTS, DENSITY, LINEAR, NMF, RATE, CommandTest, for_each_learner
+from learners import (
+    COMMON_OUTPUTS,
+    COVEY,
+    DENSITY,
+    LINEAR,
+    NMF,
+    RATE,
+    CommandTest,
+    for_each_learner,
+)
 
 
 def lines_writing(learner, path):
@@ -108,6 +117,49 @@ class Refusals(CommandTest):
             self.covey(updates)
             self.assert_refused(replaces, "would replace an input", status=2)
 
+    def test_a_ranks_own_output_that_is_an_input_or_another_output(self):
+        self.enter_folder(LINEAR)
+        for name in "part.0", "part.1":
+            (self.folder / name).write_bytes((self.folder / "data").read_bytes())
+        os.link(self.folder / "part.1", self.folder / "hard.1")
+        (self.folder / "soft.1").symlink_to("part.0")
+        line = "linear part.0 part.1 -n 2 --average yes"
+        for before in [], [COVEY, "run", "-n", "2"]:
+            for options in "-p part", "-r ./part", "-p hard", "-p soft":
+                self.assert_refused(f"{line} {options}", "replace an input", 2, before=before)
+            self.assert_refused(f"{line} -p new -f ./new.1", "two outputs", 2, before=before)
+        self.covey(f"{line} -f model.1")
+        self.assert_refused(f"{line} -i model.1 -p model", "replace an input", 2)
+        self.assert_refused(f"{line} -i model.1 -f model.1 -p model", "two outputs", 2)
+
+    def test_an_empty_input_does_not_become_the_cache(self):
+        self.enter_folder(LINEAR)
+        (self.folder / "empty").touch()
+        self.covey("linear data empty --cache_file empty")
+        self.assertEqual((self.folder / "empty").read_bytes(), b"")
+
+    def test_inputs_that_the_command_line_does_not_name(self):
+        self.enter_folder(NMF)
+        self.save(["2", "2", "3", "1 1 4", "1 2 1", "2 2 5"])
+        (self.folder / "data.vocab").write_text("one\ntwo\n")
+        for option in "--summary", "--report":
+            self.assert_refused(f"nmf data -k 1 -o . {option} data.vocab", "replace an input", 2)
+        self.covey("nmf data -k 1 -o out")
+        self.assert_refused("nmf data --transform out -o out", "replace an input", 2)
+        self.assert_refused("nmf data --start-h out -o new --summary out/H.csv", "an input", 2)
+
+    def test_inputs_in_the_output_folder(self):
+        self.enter_folder(NMF)
+        (self.folder / "out/k2").mkdir(parents=True)
+        for name, ks in ("nmf.checkpoint", "2"), ("k2/top.csv", "1,2"):
+            (self.folder / "out" / name).write_bytes((self.folder / "data").read_bytes())
+            self.assert_refused(f"nmf out/{name} -k {ks} -o out", "replace an input", 2)
+
+    @for_each_learner
+    def test_a_trace_that_the_environment_asks_for(self, learner):
+        tracing = {**os.environ, "COVEY_TRACE": "data"}
+        self.assert_refused(learner.line(), "replace an input", 2, env=tracing)
+
     def test_a_file_that_is_mounted_by_itself(self):
         self.enter_folder(RATE)
         mounted = self.in_own_mounts("mount --bind out out")
@@ -152,6 +204,14 @@ class Places(CommandTest):
                 text = pool.submit(pipe.read_text)
                 self.covey(f"{learner.line()} {option} pipe")
                 self.assertIn(key, json.loads(text.result()))
+
+    def test_bare_signs_are_no_formulas(self):
+        self.enter_folder(DENSITY)
+        labels = {"+": "+", "-": "-", "--": "--", "-A1": "'-A1"}
+        self.save(["x,label", *(f"{i % 4 + i / 999},{list(labels)[i % 4]}" for i in range(200))])
+        self.covey("density fit data -o model")
+        rows = self.covey("density predict model data").stdout.splitlines()[1:]
+        self.assertEqual({row.split(",")[0] for row in rows}, set(labels.values()))
 
     def test_files_may_go_in_the_folder_that_nmf_makes(self):
         self.enter_folder(NMF)

@@ -89,7 +89,7 @@ void cache_open(cache *self, const covey_linear_data *data, shard part,
         snprintf(self->path, sizeof self->path, "%s.%zu", data->cache, part.index);
     else
         snprintf(self->path, sizeof self->path, "%s", data->cache);
-    if (!try_existing(self, data->rebuild_cache)) {
+    if (covey_check_output(self->path) != COVEY_OK || !try_existing(self, data->rebuild_cache)) {
         give_up(self, "a file that is not covey's cache has that name");
     } else if (!self->mapping) {
         unlink(self->path); /* one that replaced it would be written out to the disk at once */

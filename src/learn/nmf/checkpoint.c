@@ -1,5 +1,6 @@
 /* A checkpoint, in the models' container: the header, the finished runs, the best of their W and H,
  * and the W and H under way. It does not depend on the number of ranks. */
+#include "data/inputs.h"
 #include "data/model_file.h"
 #include "data/stream.h"
 #include "learn/agree.h"
@@ -121,6 +122,7 @@ static covey_status read_file(const fit *f, checkpoint_header *header, covey_mat
                               covey_matrix *h) {
     const char *path = f->options->checkpoint;
     if (access(path, F_OK) != 0) return COVEY_OK;
+    COVEY_TRY(inputs_note_read(path, path));
     model_reader reader;
     COVEY_TRY(in_file(path, model_open_file(path, &checkpoint_kind, &reader)));
     return in_file(path, model_close(&reader, read_contents(f, &reader, header, w, h)));

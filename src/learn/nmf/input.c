@@ -1,5 +1,6 @@
 #include "learn/nmf/input.h"
 
+#include "data/inputs.h"
 #include "data/stream.h"
 #include "learn/agree.h"
 #include "learn/nmf/walk.h"
@@ -212,7 +213,9 @@ static covey_status create(covey_group *group, const char *path, const covey_mat
     covey_nmf_input *input = calloc(1, sizeof *input);
     if (!input) return agree(group, out_of_memory());
     input->group = group;
-    covey_status status = prepare(input, path, matrix, options ? options : &defaults);
+    covey_status status =
+        agree(group, inputs_protect(input, covey_rank(group) ? NULL : path, NULL));
+    if (status == COVEY_OK) status = prepare(input, path, matrix, options ? options : &defaults);
     if (status == COVEY_OK)
         *created = input;
     else
@@ -235,6 +238,7 @@ void covey_nmf_input_free(covey_nmf_input *input) {
     covey_group_free(input->long_axis.group);
     covey_group_free(input->short_axis.group);
     block_free(&input->block);
+    inputs_release(input);
     free(input);
 }
 

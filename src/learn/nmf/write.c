@@ -1,5 +1,6 @@
 /* The result as files. */
 #include "data/formats.h"
+#include "data/inputs.h"
 #include "learn/nmf/input.h"
 
 #include <limits.h>
@@ -121,9 +122,9 @@ static covey_status open_in(covey_outputs *outputs, const char *folder, const ch
 static bool line_has(const char *folder, const char *name, int number, const char *text) {
     char path[PATH_MAX + 16], *line = NULL;
     snprintf(path, sizeof path, "%s/%s", folder, name);
-    stream *in;
+    stream *in = NULL;
     size_t length;
-    bool found = stream_open(path, &in) == COVEY_OK;
+    bool found = inputs_note_read(path, folder) == COVEY_OK && stream_open(path, &in) == COVEY_OK;
     while (found && number--) found = stream_line(in, &line, &length) == COVEY_OK && line;
     found = found && strstr(line, text);
     stream_close(in);
