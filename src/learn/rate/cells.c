@@ -1,6 +1,8 @@
 #include "learn/rate/cells.h"
 
 #include "data/stream.h"
+#include "data/words.h"
+#include "learn/rate/frame.h"
 
 #include <math.h>
 #include <string.h>
@@ -35,17 +37,17 @@ static void remember_date(time_reader *times, const char *text, double days) {
     times->last_days = days;
 }
 
-static covey_status read_date(time_reader *times, source *in, size_t column, double *days) {
-    const char *text = source_text(in, column);
+static covey_status read_date(time_reader *times, row_reader *in, size_t column, double *days) {
+    const char *text = rows_cell(in, column);
     if (recall_date(times, text, days)) return COVEY_OK;
     date_kind kind = date_read(&times->dates, text, days);
     if (kind == DATE_SHORT_YEAR)
-        return source_refuse(in, column,
+        return rows_refuse(in, column,
                              "whose century is missing; for 1969 to 2068, give a --date-format "
                              "such as %d/%m/%y");
     if (kind == DATE_INVALID) {
-        if (source_value(in, column, days) != CELL_MISSING)
-            return source_refuse(in, column,
+        if (rows_value(in, column, days) != CELL_MISSING)
+            return rows_refuse(in, column,
                                  times->dates.pattern ? "which does not fit the --date-format"
                                  : times->dates.order == DATE_DAY_FIRST
                                      ? "which is not a date with the day first, as others are"
@@ -56,18 +58,18 @@ static covey_status read_date(time_reader *times, source *in, size_t column, dou
         return COVEY_OK;
     }
     if (kind == DATE_AMBIGUOUS && !times->doubt_origin) {
-        times->doubt_origin = in->origin;
+        times->doubt_origin = in->row.line;
         snprintf(times->doubt_text, sizeof times->doubt_text, "%s", text);
     }
     remember_date(times, text, *days);
     return COVEY_OK;
 }
 
-covey_status read_split_date(time_reader *times, source *in, const size_t year_month_day[3],
+covey_status read_split_date(time_reader *times, row_reader *in, const size_t year_month_day[3],
                              double *days) {
     char text[sizeof times->last_text], *end = text;
     for (int i = 0; i < 3; i++) {
-        const char *part = source_text(in, year_month_day[i]);
+        const char *part = rows_cell(in, year_month_day[i]);
         end = mempcpy(end, part, strnlen(part, sizeof text / 3 - 1));
         *end++ = i < 2 ? '-' : 0;
     }
@@ -82,21 +84,21 @@ covey_status read_split_date(time_reader *times, source *in, const size_t year_m
     return COVEY_OK;
 }
 
-covey_status read_time(time_reader *times, source *in, size_t column, double *time) {
-    if (in->memory && in->memory->columns[column].type == COVEY_RATE_DAYS) {
+covey_status read_time(time_reader *times, row_reader *in, size_t column, double *time) {
+    if (frame_holds_days(in, column)) {
         times->clock = COVEY_RATE_DATES;
-        return source_number(in, column, time);
+        return rows_number(in, column, time);
     }
     if (times->clock == COVEY_RATE_NO_TIMES) {
-        cell_kind kind = source_value(in, column, time);
-        if (kind == CELL_MISSING) return source_number(in, column, time);
+        cell_kind kind = rows_value(in, column, time);
+        if (kind == CELL_MISSING) return rows_number(in, column, time);
         date_reader trial = times->dates;
         bool is_date = trial.pattern || kind == CELL_TEXT ||
-                       date_read(&trial, source_text(in, column), time) == DATE_CLEAR;
+                       date_read(&trial, rows_cell(in, column), time) == DATE_CLEAR;
         times->clock = is_date ? COVEY_RATE_DATES : COVEY_RATE_NUMBERS;
     }
     if (times->clock == COVEY_RATE_DATES) return read_date(times, in, column, time);
-    return source_number(in, column, time);
+    return rows_number(in, column, time);
 }
 
 /* The entry that has the cell, or else the one for it to take. `*letters` is 0 for a cell that is
@@ -109,22 +111,22 @@ static struct memo_entry *look_up(cell_memo *memo, const char *text, uint64_t *l
     return &memo->entries[(*letters * 0x9e3779b97f4a7c15U) >> 58];
 }
 
-static bool find_flag(source *in, size_t column, double *value) {
-    const char *text = source_text(in, column);
+static bool find_flag(row_reader *in, size_t column, double *value) {
+    const char *text = rows_cell(in, column);
     *value = find_word("true yes y t x home h draw tie wahr vrai verdadero vero ja oui", text) > 0;
     if (*value || find_word("false no n f away a falsch faux falso nein non", text)) return true;
-    return source_value(in, column, value) == CELL_NUMBER && (*value == 0 || *value == 1);
+    return rows_value(in, column, value) == CELL_NUMBER && (*value == 0 || *value == 1);
 }
 
-covey_status read_flag(cell_memo *memo, source *in, size_t column, bool *flag) {
+covey_status read_flag(cell_memo *memo, row_reader *in, size_t column, bool *flag) {
     *flag = false;
-    const char *text = column == NO_COLUMN ? "" : source_text(in, column);
+    const char *text = column == NO_COLUMN ? "" : rows_cell(in, column);
     if (!*text) return COVEY_OK;
     uint64_t letters;
     struct memo_entry *entry = look_up(memo, text, &letters);
     double value = entry->meaning;
     if ((!letters || entry->letters != letters) && !find_flag(in, column, &value))
-        return source_refuse(in, column, "which is neither true nor false");
+        return rows_refuse(in, column, "which is neither true nor false");
     *entry = (struct memo_entry){letters, value};
     *flag = value == 1;
     return COVEY_OK;
@@ -170,11 +172,11 @@ static bool read_result_word(const char *text, result_view view, double *lead) {
     return true;
 }
 
-static bool find_lead(source *in, size_t column, result_view view, double *lead) {
-    const char *text = source_text(in, column);
+static bool find_lead(row_reader *in, size_t column, result_view view, double *lead) {
+    const char *text = rows_cell(in, column);
     if (read_score_line(text, lead) || read_result_word(text, view, lead)) return true;
     double value;
-    cell_kind kind = source_value(in, column, &value);
+    cell_kind kind = rows_value(in, column, &value);
     *lead = NAN;
     if (kind != CELL_NUMBER) return kind == CELL_MISSING;
     if (view == OF_WINNER && value == 2) value = 0;
@@ -182,30 +184,30 @@ static bool find_lead(source *in, size_t column, result_view view, double *lead)
     return value == 0 || value == 0.5 || value == 1;
 }
 
-bool read_lead(cell_memo *memo, source *in, size_t column, result_view view, double *lead) {
+bool read_lead(cell_memo *memo, row_reader *in, size_t column, result_view view, double *lead) {
     uint64_t letters;
-    struct memo_entry *entry = look_up(memo, source_text(in, column), &letters);
+    struct memo_entry *entry = look_up(memo, rows_cell(in, column), &letters);
     *lead = entry->meaning;
     if ((!letters || entry->letters != letters) && !find_lead(in, column, view, lead)) return false;
     *entry = (struct memo_entry){letters, *lead};
     return true;
 }
 
-covey_status refuse_result(source *in, size_t column) {
-    return source_refuse(in, column,
+covey_status refuse_result(row_reader *in, size_t column) {
+    return rows_refuse(in, column,
                          "which is not a result such as win, draw, loss, 1, 0.5, 0 or 2-1");
 }
 
-covey_status read_place(source *in, size_t column, double *place) {
-    cell_kind kind = source_value(in, column, place);
+covey_status read_place(row_reader *in, size_t column, double *place) {
+    cell_kind kind = rows_value(in, column, place);
     if (kind == CELL_NUMBER && isfinite(*place)) return COVEY_OK;
-    const char *text = source_text(in, column);
+    const char *text = rows_cell(in, column);
     const char *end = kind == CELL_TEXT ? scan_number(text + strspn(text, "T=#"), place) : NULL;
     if (end && *place >= 1 && isfinite(*place) &&
         (!*end || !strcmp(end, "=") || find_word("st nd rd th t", end)))
         return COVEY_OK;
-    if (kind != CELL_TEXT) return source_number(in, column, place);
-    return source_refuse(in, column,
+    if (kind != CELL_TEXT) return rows_number(in, column, place);
+    return rows_refuse(in, column,
                          "which is not a place; give those who did not finish the last, or leave "
                          "their rows out");
 }

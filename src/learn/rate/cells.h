@@ -3,7 +3,9 @@
 #define COVEY_RATE_CELLS_H
 
 #include "data/date.h"
-#include "learn/rate/source.h"
+#include "data/rows.h"
+
+#include <covey/rate.h>
 
 /* Reads one column of times, whose first value shows whether they are dates. */
 typedef struct time_reader {
@@ -18,10 +20,10 @@ typedef struct time_reader {
 covey_status time_reader_init(time_reader *times, const char *date_format);
 
 /* Gives NAN for a missing value. */
-covey_status read_time(time_reader *times, source *in, size_t column, double *time);
+covey_status read_time(time_reader *times, row_reader *in, size_t column, double *time);
 
 /* The same from three columns. */
-covey_status read_split_date(time_reader *times, source *in, const size_t year_month_day[3],
+covey_status read_split_date(time_reader *times, row_reader *in, const size_t year_month_day[3],
                              double *days);
 
 /* What one column's short cells were found to mean, since a few spellings fill it. Start from {0}.
@@ -34,7 +36,7 @@ typedef struct cell_memo {
 } cell_memo;
 
 /* Empty is false. */
-covey_status read_flag(cell_memo *memo, source *in, size_t column, bool *flag);
+covey_status read_flag(cell_memo *memo, row_reader *in, size_t column, bool *flag);
 
 /* Whose result a column tells. */
 typedef enum result_view {
@@ -45,10 +47,10 @@ typedef enum result_view {
 
 /* A result such as "H", "draw", "1/2" or "2-1". The lead of the side that is listed first is above,
  * at or below 0, or NAN if the game has not been played. Returns false for any other cell. */
-bool read_lead(cell_memo *memo, source *in, size_t column, result_view view, double *lead);
-covey_status refuse_result(source *in, size_t column);
+bool read_lead(cell_memo *memo, row_reader *in, size_t column, result_view view, double *lead);
+covey_status refuse_result(row_reader *in, size_t column);
 
 /* A number, or one as in "2nd", "T2" or "=2". Gives NAN for a missing value. */
-covey_status read_place(source *in, size_t column, double *place);
+covey_status read_place(row_reader *in, size_t column, double *place);
 
 #endif

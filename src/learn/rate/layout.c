@@ -1,7 +1,8 @@
 #include "learn/rate/layout.h"
 
-#include "data/plain_locale.h"
+#include "data/date.h"
 #include "data/stream.h"
+#include "data/words.h"
 
 #include <string.h>
 
@@ -79,33 +80,16 @@ static bool is_settled(const layout *self, covey_rate_role role) {
     return given && (has(self, role) || !strcmp(given, "none"));
 }
 
-static covey_status refuse_with_titles(const source *in, const char *problem) {
-    char titles[300] = "";
-    for (size_t i = 0, length = 0; i < in->titles.count && length < sizeof titles; i++)
-        length += (size_t)snprintf(titles + length, sizeof titles - length, "%s%.40s",
-                                   i ? ", " : "", in->titles.cells[i]);
-    return BAD_DATA("%s%s%s", problem, *titles ? ". The columns are: " : "", titles);
-}
-
-static covey_status find_given(const source *in, int role, const char *given, size_t *column,
+static covey_status find_given(const row_reader *in, int role, const char *given, size_t *column,
                                bool *by_title) {
-    for (int loose = 0; loose < 2; loose++)
-        for (*column = 0; *column < in->titles.count; ++*column)
-            if (!(loose ? plain_casecmp : strcmp)(given, in->titles.cells[*column])) {
-                *by_title = true;
-                return COVEY_OK;
-            }
-    *column = NO_COLUMN;
-    if (!strcmp(given, "none")) return COVEY_OK;
-    size_t number = given[strspn(given, "0123456789")] ? 0 : strtoul(given, NULL, 10);
-    if (number && number <= in->width) {
-        *column = number - 1;
-        return COVEY_OK;
-    }
+    bool titled;
+    *column = rows_named_column(in, given, &titled);
+    *by_title |= titled;
+    if (*column != NO_COLUMN || !strcmp(given, "none")) return COVEY_OK;
     char problem[128];
     snprintf(problem, sizeof problem, "there is no column \"%.60s\" for --%s", given,
              roles[role].name);
-    return refuse_with_titles(in, problem);
+    return rows_refuse_header(in, problem);
 }
 
 static bool is_taken(const layout *self, size_t column) {
@@ -114,7 +98,7 @@ static bool is_taken(const layout *self, size_t column) {
     return false;
 }
 
-static covey_status find_columns(const source *in, layout *self) {
+static covey_status find_columns(const row_reader *in, layout *self) {
     const char *const *given = self->format->columns;
     bool by_title = false, by_number = false;
     for (int role = 0; role < COVEY_RATE_ROLES; role++) {
@@ -127,27 +111,34 @@ static covey_status find_columns(const source *in, layout *self) {
     }
     for (int role = 0; role < COVEY_RATE_ROLES; role++) {
         size_t column, twin;
-        by_title |= source_find_twins(in, roles[role].titles, &column, &twin) > 0;
+        by_title |= rows_find_twins(in, roles[role].titles, &column, &twin) > 0;
         if (is_settled(self, role) || is_taken(self, column)) continue;
         self->column[role] = column;
         self->twin[role] = twin;
     }
-    if (by_number && !by_title && in->file && self->format->table.header == COVEY_DETECT)
+    if (by_number && !by_title && in->table && self->format->table.header == COVEY_DETECT)
         return BAD_DATA("line %zu may be a header or a game; give --header yes or --header no",
                         in->titles.line);
     return COVEY_OK;
 }
 
+static bool has_dates(const row_reader *in, size_t column) {
+    const char *text = in->sample_count ? table_cell(in->sample, column) : "";
+    double days; /* Eight digits alone may as well be an id. */
+    return text[strspn(text, "0123456789")] &&
+           date_read(&(date_reader){0}, text, &days) != DATE_INVALID;
+}
+
 /* Days and periods may start again each year, and would then put the games in a wrong order. */
-static covey_status find_year(const source *in, layout *self) {
+static covey_status find_year(const row_reader *in, layout *self) {
     size_t time = self->column[COVEY_RATE_TIME], year, month, twin;
-    const char *title = table_cell(&in->titles, time);
-    if (!find_word("day period", title) || self->format->date_format || source_has_dates(in, time))
+    const char *title = rows_title(in, time);
+    if (!find_word("day period", title) || self->format->date_format || has_dates(in, time))
         return COVEY_OK;
-    source_find_twins(in, "year season", &year, &twin);
-    source_find_twins(in, "month", &month, &twin);
+    rows_find_twins(in, "year season", &year, &twin);
+    rows_find_twins(in, "month", &month, &twin);
     if (month != NO_COLUMN && find_word("day", title) &&
-        find_word("year", table_cell(&in->titles, year))) {
+        find_word("year", rows_title(in, year))) {
         self->year = year;
         self->month = month;
         return COVEY_OK;
@@ -156,15 +147,15 @@ static covey_status find_year(const source *in, layout *self) {
     if (longer == NO_COLUMN || is_given(self, COVEY_RATE_TIME)) return COVEY_OK;
     return BAD_DATA("\"%.40s\" may start again with each \"%.40s\"; give --date-format number if "
                     "it runs on, or --time none to take the games in the rows' order",
-                    title, in->titles.cells[longer]);
+                    title, rows_title(in, longer));
 }
 
 /* Reading a dated history as undated would give a wrong answer that looks right. */
-static covey_status find_time(const source *in, layout *self) {
+static covey_status find_time(const row_reader *in, layout *self) {
     size_t *time = &self->column[COVEY_RATE_TIME];
     if (is_settled(self, COVEY_RATE_TIME) || *time != NO_COLUMN) return COVEY_OK;
-    for (size_t column = 0; column < in->width; column++) {
-        if (!source_has_dates(in, column)) continue;
+    for (size_t column = 0; column < in->columns.width; column++) {
+        if (!has_dates(in, column)) continue;
         if (*time != NO_COLUMN)
             return BAD_DATA("columns %zu and %zu both hold dates; choose with --time", *time + 1,
                             column + 1);
@@ -172,7 +163,7 @@ static covey_status find_time(const source *in, layout *self) {
     }
     /* Beside a player's place, "time" is more likely how long they took. */
     const char *titles = self->shape == ROW_PER_PLAYER ? "day period" : "time day period";
-    return *time != NO_COLUMN ? COVEY_OK : source_find_column(in, titles, time);
+    return *time != NO_COLUMN ? COVEY_OK : rows_find_column(in, titles, time);
 }
 
 static bool has_sides(const layout *self, layout_shape shape) {
@@ -188,19 +179,19 @@ static bool has_sides(const layout *self, layout_shape shape) {
 
 /* Two columns of one title, as in Team, Score, Team, Score, go to the roles `first` and the next
  * unless those have columns. */
-static void deal_twins(const source *in, layout *self, covey_rate_role role, covey_rate_role first,
+static void deal_twins(const row_reader *in, layout *self, covey_rate_role role, covey_rate_role first,
                        bool reversed) {
     size_t one, other;
     if (self->twin[role] == NO_COLUMN || has(self, first) || has(self, first + 1) ||
         self->format->columns[first] || self->format->columns[first + 1] ||
-        source_find_twins(in, roles[role].titles, &one, &other) != 2)
+        rows_find_twins(in, roles[role].titles, &one, &other) != 2)
         return;
     self->column[first + reversed] = one;
     self->column[first + !reversed] = other;
     self->column[role] = NO_COLUMN;
 }
 
-static void deal_all_twins(const source *in, layout *self, layout_shape shape) {
+static void deal_all_twins(const row_reader *in, layout *self, layout_shape shape) {
     if (shape == ROW_PER_PLAYER) return;
     deal_twins(in, self, COVEY_RATE_PLAYER, COVEY_RATE_FIRST, false);
     deal_twins(in, self, COVEY_RATE_TEAM, COVEY_RATE_FIRST, false);
@@ -211,12 +202,12 @@ static void deal_all_twins(const source *in, layout *self, layout_shape shape) {
 }
 
 /* A title may stand twice as long as it is not needed. */
-static covey_status refuse_twins(const source *in, const layout *self) {
+static covey_status refuse_twins(const row_reader *in, const layout *self) {
     for (int role = 0; role < COVEY_RATE_ROLES; role++)
         if (has(self, role) && self->twin[role] != NO_COLUMN)
             return BAD_DATA("columns %zu and %zu are both titled \"%.60s\"; give --%s and a number",
                             self->column[role] + 1, self->twin[role] + 1,
-                            in->titles.cells[self->twin[role]], roles[role].name);
+                            rows_title(in, self->twin[role]), roles[role].name);
     return COVEY_OK;
 }
 
@@ -251,7 +242,7 @@ static bool narrow(layout *self, layout_shape shape) {
     return has_sides(self, shape);
 }
 
-covey_status layout_find(const source *in, void *context) {
+covey_status layout_find(const row_reader *in, void *context) {
     layout *self = context;
     self->year = self->month = NO_COLUMN;
     COVEY_TRY(find_columns(in, self));
@@ -275,5 +266,5 @@ covey_status layout_find(const source *in, void *context) {
                         "--second-score, or --result"
                       : "no column tells who won; give --place, --score or --result";
     }
-    return refuse_with_titles(in, problem);
+    return rows_refuse_header(in, problem);
 }

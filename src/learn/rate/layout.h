@@ -2,7 +2,9 @@
 #ifndef COVEY_RATE_LAYOUT_H
 #define COVEY_RATE_LAYOUT_H
 
-#include "learn/rate/source.h"
+#include "data/rows.h"
+
+#include <covey/rate.h>
 
 /* In order of preference. */
 typedef enum layout_shape {
@@ -27,7 +29,7 @@ static inline covey_rate_role layout_first_side(layout_shape shape) {
                                        : COVEY_RATE_FIRST;
 }
 
-/* For source_find_header. `context` is a layout whose format is set. */
-covey_status layout_find(const source *in, void *context);
+/* A header_test. `context` is a layout whose format is set. */
+covey_status layout_find(const row_reader *in, void *context);
 
 #endif

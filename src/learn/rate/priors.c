@@ -4,55 +4,55 @@
 #include "data/names.h"
 #include "data/stream.h"
 #include "learn/rate/roster.h"
-#include "learn/rate/source.h"
+#include "data/rows.h"
 
+#include <covey/rate.h>
 #include <math.h>
 #include <string.h>
 
 typedef struct prior_reader {
-    source in;
+    row_reader *in;
     size_t player, mean, sigma; /* columns */
     roster names;
     covey_rate_prior *priors;
     size_t room;
 } prior_reader;
 
-static covey_status find_columns(const source *in, void *context) {
+static covey_status find_columns(const row_reader *in, void *context) {
     prior_reader *self = context;
-    COVEY_TRY(source_find_column(in, "player name team", &self->player));
-    COVEY_TRY(source_find_column(in, "mean mu rating", &self->mean));
-    COVEY_TRY(source_find_column(in, "sigma sd deviation", &self->sigma));
+    COVEY_TRY(rows_find_column(in, "player name team", &self->player));
+    COVEY_TRY(rows_find_column(in, "mean mu rating", &self->mean));
+    COVEY_TRY(rows_find_column(in, "sigma sd deviation", &self->sigma));
     if (self->player != NO_COLUMN && self->mean != NO_COLUMN && self->sigma != NO_COLUMN)
         return COVEY_OK;
     return BAD_DATA("priors need the columns player, mean and sigma");
 }
 
 static covey_status read_prior(prior_reader *self) {
-    source *in = &self->in;
+    row_reader *in = self->in;
     covey_rate_prior prior = {0};
-    COVEY_TRY(source_number(in, self->mean, &prior.mean));
-    if (isnan(prior.mean)) return source_refuse(in, self->mean, "which is not a number");
-    COVEY_TRY(source_number(in, self->sigma, &prior.sigma));
-    if (!(prior.sigma >= 0)) return source_refuse(in, self->sigma, "which is not 0 or more");
-    const char *name = csv_text_unguarded(source_text(in, self->player));
-    if (!*name) return source_refuse(in, self->player, "");
+    COVEY_TRY(rows_number(in, self->mean, &prior.mean));
+    if (isnan(prior.mean)) return rows_refuse(in, self->mean, "which is not a number");
+    COVEY_TRY(rows_number(in, self->sigma, &prior.sigma));
+    if (!(prior.sigma >= 0)) return rows_refuse(in, self->sigma, "which is not 0 or more");
+    const char *name = csv_text_unguarded(rows_cell(in, self->player));
+    if (!*name) return rows_refuse(in, self->player, "");
     size_t count = self->names.count;
     uint32_t number;
     COVEY_TRY(roster_add(&self->names, name, strlen(name), &number));
-    if (number < count) return source_refuse(in, self->player, "who has a prior already");
+    if (number < count) return rows_refuse(in, self->player, "who has a prior already");
     COVEY_TRY(grow_array(&self->priors, &self->room, count + 1, sizeof prior));
     self->priors[count] = prior;
     return COVEY_OK;
 }
 
 static covey_status read_priors(prior_reader *self, covey_rate_prior **priors) {
-    source *in = &self->in;
-    COVEY_TRY(source_find_header(in, COVEY_YES, find_columns, self));
-    COVEY_TRY(source_rewind(in));
+    row_reader *in = self->in;
+    COVEY_TRY(rows_rewind(in));
     for (;;) {
-        COVEY_TRY(source_next(in));
-        if (!in->origin) break;
-        COVEY_TRY(source_locate(in, in->origin, read_prior(self)));
+        COVEY_TRY(rows_advance(in));
+        if (!in->row.line) break;
+        COVEY_TRY(rows_locate(in, in->row.line, read_prior(self)));
     }
     const roster *names = &self->names;
     if (!self->priors) return BAD_DATA("there are no priors");
@@ -72,10 +72,10 @@ covey_status covey_rate_priors_read(const char *path, const covey_table_options 
     covey_table_options options = table ? *table : (covey_table_options){0};
     options.header = COVEY_YES;
     prior_reader self = {0};
-    covey_status status = source_open_file(&self.in, path, &options);
+    covey_status status = rows_open_titled(path, &options, find_columns, &self, &self.in);
     if (status == COVEY_OK) status = read_priors(&self, priors);
     *count = status == COVEY_OK ? self.names.count : 0;
-    source_close(&self.in);
+    rows_close(self.in);
     roster_free(&self.names);
     free(self.priors);
     return in_file(path, status);

@@ -4,6 +4,7 @@
 #include "data/spelling.h"
 #include "data/stream.h"
 #include "learn/rate/cells.h"
+#include "learn/rate/frame.h"
 #include "learn/rate/games.h"
 #include "learn/rate/layout.h"
 
@@ -45,7 +46,7 @@ typedef struct row_game {
 } row_game;
 
 typedef struct reader {
-    source *in;
+    row_reader *in;
     layout layout;
     time_reader times;
     cell_memo results, scores, flags;
@@ -93,7 +94,7 @@ static covey_status enter_queued(reader *self, size_t waiting) {
     while (self->queued - self->entered > waiting) {
         const row_game *game = &self->queue[self->entered++ % QUEUE_LENGTH];
         covey_status status = enter_game(self, game);
-        if (status != COVEY_OK) return source_locate(self->in, game->origin, status);
+        if (status != COVEY_OK) return rows_locate(self->in, game->origin, status);
     }
     return COVEY_OK;
 }
@@ -110,10 +111,10 @@ static covey_status read_row_time(reader *self, double *time) {
 static covey_status read_scores(reader *self, covey_rate_role first, double *lead) {
     double scores[2];
     for (int i = 0; i < 2; i++)
-        COVEY_TRY(source_number(self->in, column_of(self, first + i), &scores[i]));
+        COVEY_TRY(rows_number(self->in, column_of(self, first + i), &scores[i]));
     *lead = scores[0] - scores[1];
     if (!isnan(scores[0]) == !isnan(scores[1])) return COVEY_OK;
-    return source_refuse(self->in, column_of(self, first + !isnan(scores[0])),
+    return rows_refuse(self->in, column_of(self, first + !isnan(scores[0])),
                          "but the other side has a score");
 }
 
@@ -156,9 +157,9 @@ static bool spelled_alike(const char *one, const char *other) {
 
 /* The cell holds the winner's name, or else a result. */
 static covey_status read_verdict(reader *self, covey_rate_role role, row_game *game) {
-    source *in = self->in;
+    row_reader *in = self->in;
     const size_t column = column_of(self, role);
-    const char *verdict = source_text(in, column);
+    const char *verdict = rows_cell(in, column);
     const int named = *verdict ? side_named(verdict, game, same_text) : 0;
     if (role == COVEY_RATE_WINNER) {
         game->lead = named;
@@ -166,7 +167,7 @@ static covey_status read_verdict(reader *self, covey_rate_role role, row_game *g
         if (!*verdict && self->layout.format->purpose == COVEY_RATE_HISTORY)
             return BAD_DATA("the winner is empty; write \"draw\", or \"NA\" if it was not played");
         if (same_text(verdict, "0"))
-            return source_refuse(in, column,
+            return rows_refuse(in, column,
                                  "which may mean either side or a draw; if 1 is a win for the "
                                  "first side and 0 a loss, name this column with --result");
     }
@@ -174,13 +175,13 @@ static covey_status read_verdict(reader *self, covey_rate_role role, row_game *g
                        : role == COVEY_RATE_WINNER         ? OF_WINNER
                                                            : OF_FIRST_SIDE;
     if (!read_lead(&self->results, in, column, view, &game->lead)) {
-        verdict = source_text(in, column);
+        verdict = rows_cell(in, column);
         game->lead = named ? named : side_named(verdict, game, spelled_alike);
         return game->lead ? COVEY_OK : refuse_result(in, column);
     }
     /* Where players are numbered, a result of 1 is no name. */
     if (!named || *verdict <= '9' || game->lead == named) return COVEY_OK;
-    return source_refuse(in, column,
+    return rows_refuse(in, column,
                          "which is a side's name and also a result; name this column with --winner "
                          "if it holds names, or else spell the results out");
 }
@@ -199,7 +200,7 @@ static covey_status read_outcome(reader *self, row_game *game) {
 
 /* A name that is too long to copy lasts only as long as its row. */
 static void take_name(reader *self, size_t column, row_game *game, int side) {
-    const char *text = source_text(self->in, column);
+    const char *text = rows_cell(self->in, column);
     const size_t length = game->lengths[side] = strlen(text);
     roster_expect(&self->builder.games->players, text, length);
     game->sides[side] =
@@ -207,7 +208,7 @@ static void take_name(reader *self, size_t column, row_game *game, int side) {
 }
 
 static covey_status queue_game_row(reader *self, size_t *may_wait) {
-    source *in = self->in;
+    row_reader *in = self->in;
     const size_t *sides = &self->layout.column[layout_first_side(self->layout.shape)];
     row_game *game = &self->queue[self->queued % QUEUE_LENGTH];
     for (int i = 0; i < 2; i++) take_name(self, sides[i], game, i);
@@ -217,26 +218,26 @@ static covey_status queue_game_row(reader *self, size_t *may_wait) {
         return COVEY_OK;
     }
     for (int i = 0; i < 2; i++) {
-        if (!game->lengths[i]) return source_refuse(in, sides[i], "");
+        if (!game->lengths[i]) return rows_refuse(in, sides[i], "");
         if (game->lengths[i] >= QUEUED_NAME_BYTES) *may_wait = 0;
     }
     COVEY_TRY(read_row_time(self, &game->time));
     if (isnan(game->time))
-        return source_refuse(in, column_of(self, COVEY_RATE_TIME), "but a game needs a time");
+        return rows_refuse(in, column_of(self, COVEY_RATE_TIME), "but a game needs a time");
     bool neutral;
     COVEY_TRY(read_flag(&self->flags, in, column_of(self, COVEY_RATE_NEUTRAL), &neutral));
     game->home = self->layout.shape == HOME_AND_AWAY && !neutral;
-    game->origin = in->origin;
+    game->origin = in->row.line;
     self->queued++;
     return COVEY_OK;
 }
 
 static covey_status read_standing(reader *self, double *place) {
-    source *in = self->in;
+    row_reader *in = self->in;
     if (has(self, COVEY_RATE_PLACE))
         return read_place(in, column_of(self, COVEY_RATE_PLACE), place);
     if (has(self, COVEY_RATE_SCORE)) {
-        COVEY_TRY(source_number(in, column_of(self, COVEY_RATE_SCORE), place));
+        COVEY_TRY(rows_number(in, column_of(self, COVEY_RATE_SCORE), place));
     } else {
         const size_t column = column_of(self, COVEY_RATE_RESULT);
         if (!read_lead(&self->results, in, column, OF_FIRST_SIDE, place))
@@ -254,17 +255,17 @@ static covey_status name_team(reader *self, const char *label, uint32_t *team) {
 }
 
 static covey_status read_entrant(reader *self, entrant *one) {
-    source *in = self->in;
+    row_reader *in = self->in;
     bool named = has(self, COVEY_RATE_PLAYER);
     size_t column = column_of(self, named ? COVEY_RATE_PLAYER : COVEY_RATE_TEAM);
-    const char *text = source_text(in, column);
-    if (!*text) return source_refuse(in, column, "");
+    const char *text = rows_cell(in, column);
+    if (!*text) return rows_refuse(in, column, "");
     COVEY_TRY(name_player(self, text, strlen(text), &one->player));
-    text = named ? source_text(in, column_of(self, COVEY_RATE_TEAM)) : "";
+    text = named ? rows_cell(in, column_of(self, COVEY_RATE_TEAM)) : "";
     one->team = one->player | PLAYS_ALONE;
     if (*text) COVEY_TRY(name_team(self, text, &one->team));
     double weight;
-    COVEY_TRY(source_number(in, column_of(self, COVEY_RATE_WEIGHT), &weight));
+    COVEY_TRY(rows_number(in, column_of(self, COVEY_RATE_WEIGHT), &weight));
     if (isnan(weight)) weight = 1;
     COVEY_TRY(games_check_weight(weight));
     one->weight = (float)weight;
@@ -274,11 +275,11 @@ static covey_status read_entrant(reader *self, entrant *one) {
 
 static covey_status hold_player_row(reader *self) {
     holding *held = &self->held;
-    source *in = self->in;
+    row_reader *in = self->in;
     if (held->row_count == COVEY_RATE_MAX_APPEARANCES)
         return BAD_DATA("a history may have at most %d appearances", COVEY_RATE_MAX_APPEARANCES);
-    const char *id = source_text(in, column_of(self, COVEY_RATE_GAME));
-    if (!*id) return source_refuse(in, column_of(self, COVEY_RATE_GAME), "");
+    const char *id = rows_cell(in, column_of(self, COVEY_RATE_GAME));
+    if (!*id) return rows_refuse(in, column_of(self, COVEY_RATE_GAME), "");
     size_t known = held->ids.count;
     uint32_t number, row = (uint32_t)held->row_count;
     COVEY_TRY(roster_add(&held->ids, id, strlen(id), &number));
@@ -286,7 +287,7 @@ static covey_status hold_player_row(reader *self) {
     COVEY_TRY(grow_array(&held->rows, &held->row_room, ++held->row_count, sizeof *held->rows));
     held_game *game = &held->games[number];
     if (number == known)
-        *game = (held_game){NAN, in->origin, row, row};
+        *game = (held_game){NAN, in->row.line, row, row};
     else
         game->last = held->rows[game->last].next = row;
     held->rows[row].next = NO_ROW;
@@ -296,7 +297,7 @@ static covey_status hold_player_row(reader *self) {
     COVEY_TRY(read_row_time(self, &time));
     if (isnan(game->time)) game->time = time;
     if (isnan(time) || time == game->time) return COVEY_OK;
-    return source_refuse(in, column_of(self, COVEY_RATE_TIME),
+    return rows_refuse(in, column_of(self, COVEY_RATE_TIME),
                          "but an earlier row with this game's id has another time");
 }
 
@@ -316,7 +317,7 @@ static covey_status add_held_games(reader *self) {
         if (status == COVEY_OK) continue;
         covey_set_error(status, "game \"%.60s\": %s", roster_name(&self->held.ids, i),
                         covey_error());
-        return source_locate(self->in, self->held.games[i].origin, status);
+        return rows_locate(self->in, self->held.games[i].origin, status);
     }
     return COVEY_OK;
 }
@@ -327,26 +328,26 @@ static bool misread_dates(const reader *self) {
 }
 
 static covey_status read_rows(reader *self) {
-    source *in = self->in;
-    COVEY_TRY(source_rewind(in));
+    row_reader *in = self->in;
+    COVEY_TRY(rows_rewind(in));
     while (!misread_dates(self)) {
         size_t may_wait = QUEUE_LENGTH - 1;
-        covey_status status = source_next(in);
-        if (status == COVEY_OK && in->origin)
-            status = source_locate(in, in->origin,
+        covey_status status = rows_advance(in);
+        if (status == COVEY_OK && in->row.line)
+            status = rows_locate(in, in->row.line,
                                    self->layout.shape == ROW_PER_PLAYER
                                        ? hold_player_row(self)
                                        : queue_game_row(self, &may_wait));
         /* A fault in an earlier row comes first. */
-        COVEY_TRY(enter_queued(self, status == COVEY_OK && in->origin ? may_wait : 0));
+        COVEY_TRY(enter_queued(self, status == COVEY_OK && in->row.line ? may_wait : 0));
         COVEY_TRY(status);
-        if (!in->origin) break;
+        if (!in->row.line) break;
     }
     if (!self->times.doubt_origin || self->times.dates.order == DATE_DAY_FIRST)
         return add_held_games(self);
     return BAD_DATA("%s %zu: the date \"%s\" may have the day or the month first, and no other "
                     "shows which; give --date-format dmy or --date-format mdy",
-                    source_unit(in), self->times.doubt_origin, self->times.doubt_text);
+                    in->format->unit, self->times.doubt_origin, self->times.doubt_text);
 }
 
 /* Nobody counts rounds or days in hundreds of millions: these are Unix times. */
@@ -369,14 +370,14 @@ static covey_status describe_table(const reader *self, covey_rate_games *games) 
         if (!has(self, role)) continue;
         char number[24];
         snprintf(number, sizeof number, "%zu", column_of(self, role) + 1);
-        const char *title = table_cell(&self->in->titles, column_of(self, role));
+        const char *title = rows_title(self->in, column_of(self, role));
         if (!(games->info.columns[role] = strdup(*title ? title : number))) return out_of_memory();
     }
     return COVEY_OK;
 }
 
 static covey_status read_once(reader *self, covey_rate_games **games) {
-    COVEY_TRY(games_begin(&self->builder, self->layout.format->purpose, source_unit(self->in)));
+    COVEY_TRY(games_begin(&self->builder, self->layout.format->purpose, self->in->format->unit));
     self->builder.games->spelling = self->layout.format->spelling;
     self->queued = self->entered = 0;
     covey_status status = read_rows(self);
@@ -389,32 +390,34 @@ static covey_status read_once(reader *self, covey_rate_games **games) {
     return games_end(&self->builder, status, games);
 }
 
-static covey_status read_games(source *in, const covey_rate_format *format,
-                               covey_rate_games **games) {
+static covey_status begin_reading(reader *self, const covey_rate_format *format) {
+    static const covey_rate_format usual;
+    if (!format) format = &usual;
+    *self = (reader){.layout.format = format};
     if ((unsigned)format->purpose > COVEY_RATE_FIXTURES ||
         (unsigned)format->spelling > COVEY_RATE_KEEP_ALIKE)
         return covey_set_error(COVEY_ERR_ARGUMENT, "the format has no such purpose or spelling");
-    reader self = {.in = in, .layout.format = format};
-    COVEY_TRY(time_reader_init(&self.times, format->date_format));
-    COVEY_TRY(source_find_header(in, format->table.header, layout_find, &self.layout));
-    covey_status status = read_once(&self, games);
-    if (!misread_dates(&self)) return status;
-    self.times = (time_reader){.dates.order = DATE_MONTH_FIRST};
-    return read_once(&self, games);
+    return time_reader_init(&self->times, format->date_format);
 }
 
-static const covey_rate_format default_format;
+static covey_status read_games(reader *self, covey_rate_games **games) {
+    covey_status status = read_once(self, games);
+    if (!misread_dates(self)) return status;
+    self->times = (time_reader){.dates.order = DATE_MONTH_FIRST};
+    return read_once(self, games);
+}
 
 covey_status covey_rate_games_read(const char *path, const covey_rate_format *format,
                                    covey_rate_games **games) {
     if (!path || !games) return covey_set_error(COVEY_ERR_ARGUMENT, "give a path and a result");
-    if (!format) format = &default_format;
     *games = NULL;
-    source in;
-    covey_status status = source_open_file(&in, path, &format->table);
-    if (status == COVEY_OK) status = read_games(&in, format, games);
-    source_close(&in);
-    return status == COVEY_ERR_ARGUMENT ? status : in_file(path, status);
+    reader self;
+    COVEY_TRY(begin_reading(&self, format));
+    covey_status status =
+        rows_open_titled(path, &self.layout.format->table, layout_find, &self.layout, &self.in);
+    if (status == COVEY_OK) status = read_games(&self, games);
+    rows_close(self.in);
+    return in_file(path, status);
 }
 
 covey_status covey_rate_games_from_table(const covey_rate_table *table,
@@ -423,9 +426,11 @@ covey_status covey_rate_games_from_table(const covey_rate_table *table,
     if (!table || !games || (table->column_count && !table->columns))
         return covey_set_error(COVEY_ERR_ARGUMENT, "give a table and a result");
     *games = NULL;
-    source in;
-    covey_status status = source_open_memory(&in, table);
-    if (status == COVEY_OK) status = read_games(&in, format ? format : &default_format, games);
-    source_close(&in);
+    reader self;
+    COVEY_TRY(begin_reading(&self, format));
+    COVEY_TRY(frame_open(table, &self.in));
+    covey_status status = layout_find(self.in, &self.layout);
+    if (status == COVEY_OK) status = read_games(&self, games);
+    rows_close(self.in);
     return status;
 }

@@ -1,0 +1,207 @@
+/* The rows of text tables and ARFF files, and the choice among the formats. */
+#include "data/arff.h"
+#include "data/formats.h"
+#include "data/row_array.h"
+#include "data/table_shape.h"
+
+typedef struct table_rows {
+    table_shape shape;
+    size_t rows_above; /* the header, and what stands above it */
+    size_t given;
+} table_rows;
+
+static covey_status rewind_table(row_reader *reader) {
+    table_rows *self = reader->state;
+    table_row skipped;
+    self->given = 0;
+    COVEY_TRY(table_rewind(self->shape.table));
+    for (size_t i = 0; i < self->rows_above; i++)
+        COVEY_TRY(table_next(self->shape.table, 0, &skipped));
+    return COVEY_OK;
+}
+
+static covey_status advance_table(row_reader *reader) {
+    table_rows *self = reader->state;
+    if (self->shape.rows && self->given == self->shape.rows) {
+        reader->row = (table_row){0};
+        return COVEY_OK;
+    }
+    self->given++;
+    return table_next(self->shape.table, SIZE_MAX, &reader->row);
+}
+
+/* Files that were joined end to end repeat their header. */
+static bool repeats_header(const row_reader *reader) {
+    if (reader->row.count != reader->titles.count) return false;
+    for (size_t i = 0; i < reader->row.count; i++)
+        if (strcmp(reader->row.cells[i], reader->titles.cells[i]) != 0) return false;
+    return true;
+}
+
+static covey_status advance_titled(row_reader *reader) {
+    table_rows *self = reader->state;
+    do COVEY_TRY(table_next(self->shape.table, SIZE_MAX, &reader->row));
+    while (reader->row.line && repeats_header(reader));
+    return COVEY_OK;
+}
+
+static void close_table(row_reader *reader) {
+    table_close(((table_rows *)reader->state)->shape.table);
+}
+
+static const row_format shaped_format = {
+    .unit = "line", .rewind = rewind_table, .advance = advance_table, .close = close_table};
+static const row_format titled_format = {
+    .unit = "line", .rewind = rewind_table, .advance = advance_titled, .close = close_table};
+
+/* The values start at this row of the table's sample, below their header if it is not the first. */
+static void start_values_at(row_reader *reader, size_t row) {
+    size_t count;
+    const table_row *sample = table_sample(reader->table, &count);
+    ((table_rows *)reader->state)->rows_above = row;
+    reader->titles = row ? sample[row - 1] : (table_row){0};
+    reader->sample = sample + row;
+    reader->sample_count = count - row;
+}
+
+/* Titles that are numbers, as pandas writes them, show only by text above a column of numbers. */
+static bool has_title_above_labels(const table_shape *shape) {
+    for (size_t row = 0; row < shape->sample_count; row++) {
+        double value;
+        const char *cell = table_cell(&shape->sample[row], shape->width - 1);
+        if (table_value(shape->table, cell, &value) != (row ? CELL_NUMBER : CELL_TEXT))
+            return false;
+    }
+    return shape->sample_count > 2 && !strcmp(table_cell(&shape->sample[0], 0), "0") &&
+           (shape->width == 2 || !strcmp(table_cell(&shape->sample[0], 1), "1"));
+}
+
+static covey_status open_table(row_reader *reader, const char *path, covey_table_options options) {
+    table_shape *shape = &((table_rows *)reader->state)->shape;
+    COVEY_TRY(table_open(path, &options, &shape->table));
+    COVEY_TRY(table_shape_find_columns(shape, &options));
+    if (options.header == COVEY_DETECT && has_title_above_labels(shape)) shape->header = true;
+    /* Only a table with named rows can end with totals, and finding them takes a pass. */
+    if (shape->labels) {
+        *shape = (table_shape){.table = shape->table};
+        COVEY_TRY(table_shape_find(shape, &options));
+    }
+    reader->columns = (row_columns){shape->width, shape->labels, shape->values_end, shape->header};
+    reader->table = shape->table;
+    reader->untitled = shape->header_shift;
+    start_values_at(reader, shape->header);
+    return COVEY_OK;
+}
+
+static void take_header(row_reader *reader, size_t row) {
+    start_values_at(reader, row + 1);
+    reader->columns = (row_columns){reader->titles.count, 0, reader->titles.count, true};
+}
+
+static covey_status find_header(row_reader *reader, covey_choice header, header_test *accept,
+                                void *context) {
+    size_t count, widest = 0;
+    const table_row *sample = table_sample(reader->table, &count);
+    if (!count) return BAD_DATA("the file is empty");
+    for (size_t i = 0; i < count; i++)
+        if (sample[i].count > sample[widest].count) widest = i;
+    if (header == COVEY_NO) {
+        start_values_at(reader, 0);
+        reader->columns = (row_columns){sample[widest].count, 0, sample[widest].count, false};
+        return accept(reader, context);
+    }
+    for (size_t i = 0; i < count; i++) {
+        take_header(reader, i);
+        if (accept(reader, context) == COVEY_OK) return COVEY_OK;
+    }
+    take_header(reader, widest); /* for the likeliest message */
+    return accept(reader, context);
+}
+
+static covey_status open_titled(row_reader *reader, const char *path,
+                                const covey_table_options *options, header_test *accept,
+                                void *context) {
+    table_reader **table = &((table_rows *)reader->state)->shape.table;
+    COVEY_TRY(table_open(path, options, table));
+    reader->table = *table;
+    /* Rows of names look like a header to the table, which might then pass over the real one. */
+    if (options->header != COVEY_NO) COVEY_TRY(table_keep_titles(*table));
+    return find_header(reader, options->header, accept, context);
+}
+
+typedef struct arff_rows {
+    char *path;
+    arff_reader header, in; /* the titles belong to the first */
+    const char **titles;
+} arff_rows;
+
+static covey_status rewind_arff(row_reader *reader) {
+    arff_rows *self = reader->state;
+    arff_close(&self->in);
+    COVEY_TRY(arff_open(self->path, &self->in));
+    return self->in.count == reader->columns.width ? COVEY_OK : rows_changed();
+}
+
+static covey_status advance_arff(row_reader *reader) {
+    return arff_next(&((arff_rows *)reader->state)->in, &reader->row);
+}
+
+static void close_arff(row_reader *reader) {
+    arff_rows *self = reader->state;
+    arff_close(&self->header);
+    arff_close(&self->in);
+    array_free((void *)self->titles);
+    free(self->path);
+}
+
+static const row_format arff_format = {
+    .unit = "line", .rewind = rewind_arff, .advance = advance_arff, .close = close_arff};
+
+static covey_status open_arff(const char *path, row_reader **opened) {
+    COVEY_TRY(rows_create(&arff_format, sizeof(arff_rows), opened));
+    arff_rows *self = (*opened)->state;
+    if (!(self->path = strdup(path))) return out_of_memory();
+    COVEY_TRY(arff_open(path, &self->header));
+    const arff_attribute *attributes = self->header.attributes;
+    size_t count = self->header.count, first = 0, end = count;
+    COVEY_TRY(array_alloc(&self->titles, count, sizeof *self->titles));
+    for (size_t i = 0; i < count; i++) self->titles[i] = attributes[i].name;
+    while (first < end && attributes[first].is_text) first++;
+    while (end > first && attributes[end - 1].is_text) end--;
+    (*opened)->columns = (row_columns){count, first, end, true};
+    (*opened)->titles = (table_row){self->titles, count, 0};
+    return COVEY_OK;
+}
+
+static covey_status detect_format(const char *path, bool *is_array, bool *is_arff) {
+    stream *in;
+    const char *bytes;
+    size_t count;
+    COVEY_TRY(stream_open(path, &in));
+    covey_status status = stream_peek(in, 4, &bytes, &count);
+    *is_array = status == COVEY_OK && count >= 4 && !memcmp(bytes, "\x93NUM", 4);
+    if (status == COVEY_OK && !*is_array) status = arff_detect(in, is_arff);
+    stream_close(in);
+    return status;
+}
+
+static covey_status open_any(const char *path, const covey_table_options *options,
+                             row_reader **opened) {
+    bool is_array, is_arff = false;
+    COVEY_TRY(detect_format(path, &is_array, &is_arff));
+    if (is_array) return row_array_open(path, opened);
+    if (is_arff) return open_arff(path, opened);
+    COVEY_TRY(rows_create(&shaped_format, sizeof(table_rows), opened));
+    return open_table(*opened, path, *options);
+}
+
+covey_status rows_open(const char *path, const covey_table_options *options, row_reader **opened) {
+    *opened = NULL;
+    return rows_keep_if_open(open_any(path, options, opened), opened);
+}
+
+covey_status rows_open_titled(const char *path, const covey_table_options *options,
+                              header_test *accept, void *context, row_reader **opened) {
+    COVEY_TRY(rows_create(&titled_format, sizeof(table_rows), opened));
+    return rows_keep_if_open(open_titled(*opened, path, options, accept, context), opened);
+}
