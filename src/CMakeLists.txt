@@ -1,4 +1,5 @@
-file(GLOB library_sources CONFIGURE_DEPENDS os/*.c kernel/*.c node/*.c comm/*.c)
+file(GLOB library_sources CONFIGURE_DEPENDS os/*.c kernel/*.c node/*.c core/*.c net/*.c coll/*.c
+     message/*.c mailbox/*.c timing/*.c launch/*.c)
 file(GLOB isa_sources CONFIGURE_DEPENDS kernel/isa/*.c)
 covey_add_library(covey ${library_sources})
 # A fused multiply-add would round differently on the instruction sets that have one.
@@ -9,7 +10,7 @@ target_link_libraries(covey PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 # Vector stores of a few fields defeat store forwarding: see os/hot.h.
 set_source_files_properties(${library_sources} PROPERTIES COMPILE_OPTIONS -fno-tree-slp-vectorize)
 
-add_subdirectory(fabric)
+add_subdirectory(transport/mpi)
 if(COVEY_LEARNERS)
   add_subdirectory(learn)
 endif()

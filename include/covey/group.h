@@ -78,6 +78,10 @@ COVEY_API int covey_rank(const covey_group *group);
 COVEY_API int covey_size(const covey_group *group);
 COVEY_API int covey_host_count(const covey_group *group);
 
+/* The host of any rank. Hosts count from 0 in the order of their lowest ranks, so as a colour it
+ * splits a group by host. -1 if there is no such rank. */
+COVEY_API int covey_host(const covey_group *group, int rank);
+
 /* MPI messages, and their bytes with covey's headers. Control messages carry no data: receipts,
  * questions during a long wait, and word of leaving or failure. */
 typedef struct covey_traffic {

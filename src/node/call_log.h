@@ -1,6 +1,6 @@
 /* A rank's recent collective calls, where its peers can look them up.
  *
- * `history` is a hash of a call and of all calls before it. It labels every fragment, so two ranks
+ * `history` is a hash of a call and of all calls before it. It stamps every fragment, so two ranks
  * that ever differed notice the next time one reads the other. The log then tells where they
  * parted. Only its owner touches it while all goes well, so writing costs no transfer. */
 #ifndef COVEY_NODE_CALL_LOG_H

@@ -86,10 +86,10 @@ fragment_kind pipe_reach(pipe_writer *writer, const void *memory, size_t bytes, 
     return FRAGMENT_PULL;
 }
 
-void pipe_lend(pipe_writer *writer, fragment_kind kind, uint64_t loan, size_t bytes, uint64_t label,
+void pipe_lend(pipe_writer *writer, fragment_kind kind, uint64_t loan, size_t bytes, uint64_t stamp,
                uint64_t total) {
     writer->slots[writer->posted & writer->slot_mask].loan = loan;
-    pipe_publish(writer, kind, writer->head, bytes, label, total);
+    pipe_publish(writer, kind, writer->head, bytes, stamp, total);
 }
 
 covey_status pipe_reserve_spill(pipe_writer *writer, size_t bytes, char **room) {
@@ -104,10 +104,10 @@ covey_status pipe_reserve_spill(pipe_writer *writer, size_t bytes, char **room) 
     return COVEY_OK;
 }
 
-void pipe_post_spill(pipe_writer *writer, size_t bytes, uint64_t label, uint64_t total) {
+void pipe_post_spill(pipe_writer *writer, size_t bytes, uint64_t stamp, uint64_t total) {
     uint64_t loan;
     fragment_kind kind = pipe_reach(writer, writer->spill, bytes, &loan);
-    pipe_lend(writer, kind, loan, bytes, label, total);
+    pipe_lend(writer, kind, loan, bytes, stamp, total);
 }
 
 const char *pipe_lent_data(const pipe_reader *reader, const fragment *slot) {

@@ -27,7 +27,7 @@ typedef enum fragment_kind {
 typedef struct fragment {
     APART _Atomic uint32_t sequence;
     uint32_t position; /* of the staged bytes, or of the ring's head */
-    uint64_t label;    /* the sender's to choose, like `total` */
+    uint64_t stamp;    /* the sender's to choose, like `total` */
     uint64_t total;
     uint64_t bytes : 56, kind : 8;
     union {
@@ -127,10 +127,10 @@ HOT_INLINE char *pipe_reserve(pipe_writer *writer, size_t bytes) {
 }
 
 HOT_INLINE void pipe_publish(pipe_writer *writer, fragment_kind kind, uint32_t position,
-                             size_t bytes, uint64_t label, uint64_t total) {
+                             size_t bytes, uint64_t stamp, uint64_t total) {
     fragment *slot = &writer->slots[writer->posted & writer->slot_mask];
     slot->position = position;
-    slot->label = label;
+    slot->stamp = stamp;
     slot->total = total;
     slot->bytes = bytes;
     slot->kind = kind;
@@ -139,14 +139,14 @@ HOT_INLINE void pipe_publish(pipe_writer *writer, fragment_kind kind, uint32_t p
 }
 
 /* Sends what was written after pipe_reserve of the same size. */
-HOT_INLINE void pipe_post(pipe_writer *writer, size_t bytes, uint64_t label, uint64_t total) {
+HOT_INLINE void pipe_post(pipe_writer *writer, size_t bytes, uint64_t stamp, uint64_t total) {
     uint32_t position = writer->head;
     bool staged = bytes > PIPE_INLINE_BYTES;
     if (staged) {
         position = pipe_staging_position(position, writer->ring_bytes, bytes);
         writer->head = position + (((uint32_t)bytes + PIPE_LINE - 1) & -(uint32_t)PIPE_LINE);
     }
-    pipe_publish(writer, staged ? FRAGMENT_STAGED : FRAGMENT_INLINE, position, bytes, label, total);
+    pipe_publish(writer, staged ? FRAGMENT_STAGED : FRAGMENT_INLINE, position, bytes, stamp, total);
     if (writer->head > writer->cold_from) pipe_warm(writer);
 }
 
@@ -175,13 +175,13 @@ HOT_INLINE void pipe_claim_next(const pipe_writer *writer, size_t bytes) {
 fragment_kind pipe_reach(pipe_writer *writer, const void *memory, size_t bytes, uint64_t *loan);
 
 /* Lends memory, after pipe_reserve of 0 bytes. It stays unchanged until the pipe has drained. */
-void pipe_lend(pipe_writer *writer, fragment_kind kind, uint64_t loan, size_t bytes, uint64_t label,
+void pipe_lend(pipe_writer *writer, fragment_kind kind, uint64_t loan, size_t bytes, uint64_t stamp,
                uint64_t total);
 
 /* Like pipe_reserve and pipe_post, for more than pipe_capacity. The memory is lent, so the writer
  * must see the pipe drained before it closes. *room is NULL while there is none. */
 covey_status pipe_reserve_spill(pipe_writer *writer, size_t bytes, char **room);
-void pipe_post_spill(pipe_writer *writer, size_t bytes, uint64_t label, uint64_t total);
+void pipe_post_spill(pipe_writer *writer, size_t bytes, uint64_t stamp, uint64_t total);
 
 /* The current fragment, or NULL if it has not come. */
 HOT_INLINE const fragment *pipe_peek(const pipe_reader *reader) {

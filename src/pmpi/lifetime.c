@@ -1,11 +1,11 @@
 /* Starting with MPI, and stopping with it. */
-#include "comm/timeline.h"
 #include "pmpi/communicator.h"
 #include "pmpi/datatype.h"
 #include "pmpi/host.h"
 #include "pmpi/operator.h"
 #include "pmpi/profile.h"
 #include "pmpi/trace.h"
+#include "timing/timeline.h"
 
 #include <limits.h>
 #include <stdio.h>

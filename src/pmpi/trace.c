@@ -1,7 +1,7 @@
 #include "pmpi/trace.h"
 
-#include "comm/timeline.h"
 #include "pmpi/beneath.h"
+#include "timing/timeline.h"
 #include <covey/system.h>
 #include <stdio.h>
 

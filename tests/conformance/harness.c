@@ -1,6 +1,6 @@
 #include "conformance/harness.h"
 
-#include "comm/tuning.h"
+#include "core/tuning.h"
 #include "node/pipe.h"
 #include "node/staging.h"
 #include <stdio.h>

@@ -1,7 +1,7 @@
 /* Every collective that moves values, against a table of who sends what to whom. */
 #include "conformance/harness.h"
 
-#include "comm/tuning.h"
+#include "core/tuning.h"
 #include <string.h>
 
 typedef enum form { BROADCAST, GATHER, SCATTER, ALLGATHER, ALLTOALL, FORMS } form;

@@ -3,7 +3,7 @@
  *
  * The first arguments are those of the conformance suite. A run of minutes also fails if memory,
  * mappings or open files grow in its second half. */
-#include "comm/tuning.h"
+#include "core/tuning.h"
 #include "processes/relaunch.h"
 #include "soak/footprint.h"
 #include "soak/job.h"

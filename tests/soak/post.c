@@ -1,10 +1,10 @@
 #include "soak/post.h"
 
-#include "comm/tuning.h"
+#include "core/tuning.h"
 #include <string.h>
 
 enum { MOST_HOPS = 3, USUAL_WORDS = 600, LETTER = 1 };
-enum { LARGE_WORDS = LOCKER_BYTES / 8, MOST_WORDS = LARGE_WORDS + USUAL_WORDS };
+enum { LARGE_WORDS = STORED_MAIL_BYTES / 8, MOST_WORDS = LARGE_WORDS + USUAL_WORDS };
 
 /* A letter's first word is its key, from which all else follows; the second is its hops to go. */
 static size_t write_letter(uint64_t key, uint64_t hops, uint64_t *words) {

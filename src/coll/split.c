@@ -1,0 +1,135 @@
+/* Groups made from other groups. */
+#include "net/remote.h"
+
+#include <covey/collectives.h>
+#include <stdlib.h>
+
+/* Describes the ranks `chosen` of `parent` as a group. `arrays` has room for three ints each. */
+static membership select_members(const covey_group *parent, const int *chosen, int size,
+                                 int *arrays) {
+    int *job_ranks = arrays, *seats = job_ranks + size, *host_keys = seats + size, own = -1;
+    for (int i = 0; i < size; i++) {
+        int rank = chosen[i];
+        if (rank == parent->rank) own = i;
+        job_ranks[i] = group_job_rank(parent, rank);
+        seats[i] =
+            group_is_local(parent, rank) ? parent->seats[parent->topology.local_index[rank]] : -1;
+        host_keys[i] = parent->topology.host_of[rank];
+    }
+    return (membership){own, size, job_ranks, seats, .host_keys = host_keys};
+}
+
+typedef struct wish {
+    int colour, key;
+} wish;
+
+static int by_key_then_rank(const void *a, const void *b, void *context) {
+    const wish *wishes = context;
+    int x = *(const int *)a, y = *(const int *)b;
+    if (wishes[x].key != wishes[y].key) return wishes[x].key < wishes[y].key ? -1 : 1;
+    return x - y;
+}
+
+/* The arrays have one entry per rank of `group`, and `ints` has four. */
+static covey_status split(covey_group *group, wish own, wish *wishes, uint64_t *places, int *ints,
+                          covey_group **part) {
+    COVEY_TRY(covey_allgather(group, &own, wishes, 2, COVEY_I32));
+    int size = 0, neighbours = 0, leader = -1;
+    for (int rank = 0; own.colour != COVEY_NO_COLOUR && rank < group->size; rank++) {
+        if (wishes[rank].colour != own.colour) continue;
+        ints[size++] = rank;
+        if (group_is_local(group, rank) && neighbours++ == 0) leader = rank;
+    }
+    uint64_t place = 0;
+    if (leader == group->rank) {
+        covey_status status = node_reserve(group->family->node, mesh_bytes(neighbours), &place);
+        if (status != COVEY_OK) return group_refuse(group, status, "%s", covey_error());
+    }
+    COVEY_TRY(covey_allgather(group, &place, places, 1, COVEY_U64));
+    if (size == 0) return COVEY_OK;
+
+    qsort_r(ints, (size_t)size, sizeof *ints, by_key_then_rank, wishes);
+    membership members = select_members(group, ints, size, ints + size);
+    if (group->remote) members.id = remote_child_id(group->remote);
+    COVEY_TRY(group_create(group->family, &members, places[leader], part));
+    (*part)->deadline = group->deadline;
+    return COVEY_OK;
+}
+
+covey_status covey_group_split(covey_group *group, int colour, int key, covey_group **part) {
+    if (!group) return group_missing();
+    if (!part) return group_refuse(group, COVEY_ERR_ARGUMENT, "split needs a place for its result");
+    *part = NULL;
+    if (colour < 0 && colour != COVEY_NO_COLOUR)
+        return group_refuse(group, COVEY_ERR_ARGUMENT, "split's colour %d is negative", colour);
+
+    size_t ranks = (size_t)group->size;
+    wish *wishes = calloc(ranks, sizeof *wishes);
+    uint64_t *places = calloc(ranks, sizeof *places);
+    int *ints = calloc(4 * ranks, sizeof *ints);
+    operation before = ledger_enter_outer(&group->family->ledger, OPERATION_SPLIT);
+    covey_status status = wishes && places && ints
+                              ? split(group, (wish){colour, key}, wishes, places, ints, part)
+                              : group_refuse(group, COVEY_ERR_MEMORY, "out of memory");
+    ledger_leave_outer(&group->family->ledger, before);
+    free(wishes);
+    free(places);
+    free(ints);
+    return status;
+}
+
+covey_status covey_group_grid(covey_group *group, int rows, int columns, covey_group **row_group,
+                              covey_group **column_group) {
+    if (!group) return group_missing();
+    if (!row_group || !column_group)
+        return group_refuse(group, COVEY_ERR_ARGUMENT, "grid needs places for its results");
+    *row_group = *column_group = NULL;
+    if (rows < 1 || (int64_t)rows * columns != group->size)
+        return group_refuse(group, COVEY_ERR_ARGUMENT, "a %d x %d grid does not hold %d ranks",
+                            rows, columns, group->size);
+    int row = group->rank / columns, column = group->rank % columns;
+    COVEY_TRY(covey_group_split(group, row, column, row_group));
+    covey_status status = covey_group_split(group, column, row, column_group);
+    if (status == COVEY_OK &&
+        (covey_size(*row_group) != columns || covey_size(*column_group) != rows))
+        status =
+            group_refuse(group, COVEY_ERR_MISMATCH,
+                         "it asked for a %d x %d grid, but other ranks did not", rows, columns);
+    if (status == COVEY_OK) return COVEY_OK;
+    covey_group_free(*row_group);
+    covey_group_free(*column_group);
+    *row_group = *column_group = NULL;
+    return status;
+}
+
+covey_status covey_group_reserve(const covey_group *parent, int size, uint64_t *ticket) {
+    if (!parent) return group_missing();
+    if (!ticket || size < 1 || size > parent->mesh.size)
+        return covey_set_error(COVEY_ERR_ARGUMENT, "a ticket is for 1 to %d ranks, not %d",
+                               parent->mesh.size, size);
+    return node_reserve(parent->family->node, mesh_bytes(size), ticket);
+}
+
+static bool are_neighbours(const covey_group *parent, const int *members, int size) {
+    bool seen[COVEY_MAX_HOST_RANKS] = {false};
+    for (int i = 0; i < size; i++) {
+        int rank = members[i];
+        if (rank < 0 || rank >= parent->size || !group_is_local(parent, rank)) return false;
+        if (seen[parent->topology.local_index[rank]]) return false;
+        seen[parent->topology.local_index[rank]] = true;
+    }
+    return seen[parent->mesh.index];
+}
+
+covey_status covey_group_enter(const covey_group *parent, uint64_t ticket, const int *members,
+                               int size, covey_group **group) {
+    if (!parent) return group_missing();
+    if (!members || !group || !are_neighbours(parent, members, size))
+        return covey_set_error(
+            COVEY_ERR_ARGUMENT,
+            "the members must be distinct ranks of this host, this one included");
+    int arrays[3 * COVEY_MAX_HOST_RANKS];
+    membership chosen = select_members(parent, members, size, arrays);
+    chosen.fails_alone = true;
+    return group_create_root(node_retain(parent->family->node), &chosen, ticket, group);
+}

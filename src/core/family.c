@@ -1,0 +1,83 @@
+#include "core/family.h"
+
+#include "core/group.h"
+#include "core/tuning.h"
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+family *family_create(node *owner) {
+    family *self = malloc(sizeof *self);
+    if (!self) {
+        node_release(owner);
+        return NULL;
+    }
+    *self = (family){.node = owner,
+                     .references = 1,
+                     .poll_seconds = INSPECTION_SECONDS,
+                     .longest_sleep = INSPECTION_SECONDS};
+    ledger_init(&self->ledger);
+    return self;
+}
+
+void family_release(family *self) {
+    if (--self->references > 0) return;
+    node_release(self->node);
+    ledger_destroy(&self->ledger);
+    free(self);
+}
+
+void engine_wake(engine *self) {
+    if (self->awake) return;
+    family *owner = self->group->family;
+    self->awake = true;
+    self->next = owner->engines;
+    owner->engines = self;
+}
+
+void engine_rest(engine *self) {
+    if (!self->awake) return;
+    engine **link = &self->group->family->engines;
+    while (*link != self) link = &(*link)->next;
+    *link = self->next;
+    self->awake = false;
+}
+
+void family_fail(family *self, covey_status status, const char *format, ...) {
+    char message[ERROR_BYTES];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+    node_fail_with(self->node, status, message);
+}
+
+covey_status family_failure(family *self) {
+    const failure *what = node_failure(self->node);
+    for (engine *each = self->engines, *next; each; each = next) {
+        next = each->next;
+        each->class->abandon(each, what->status);
+    }
+    return covey_set_error(what->status, "%s", what->message);
+}
+
+void family_set_poll(family *self, double seconds) {
+    self->poll_seconds = seconds;
+    self->longest_sleep = self->idle && self->idle_seconds < seconds ? self->idle_seconds : seconds;
+}
+
+void family_set_idle(family *self, covey_idle_fn *idle, void *context, double seconds) {
+    self->idle = idle;
+    self->idle_context = context;
+    self->idle_seconds = seconds;
+    family_set_poll(self, self->poll_seconds);
+}
+
+covey_status covey_set_idle(covey_group *group, covey_idle_fn *idle, void *context,
+                            double seconds) {
+    if (!group) return group_missing();
+    if (idle && !(seconds >= 0))
+        return covey_set_error(COVEY_ERR_ARGUMENT, "the idle interval cannot be negative");
+    family_set_idle(group->family, idle, context, seconds);
+    return COVEY_OK;
+}

@@ -1,0 +1,247 @@
+#include "core/flow.h"
+
+#include "core/inspection.h"
+#include "core/mismatch.h"
+#include "core/tuning.h"
+#include "node/staging.h"
+#include <string.h>
+
+static inline size_t smaller(size_t a, size_t b) { return a < b ? a : b; }
+
+static inline flow_end *sinks_of(const flow *self) { return self->ends + self->sources; }
+
+static bool turns_have_come(const flow *self) {
+    for (const flow_end *end = self->ends; end != sinks_of(self); end++)
+        if (end->peer >= 0 && end->turn != end->reader->turns.served) return false;
+    for (const flow_end *end = sinks_of(self); end != sinks_of(self) + self->sinks; end++)
+        if (end->turn != end->writer->turns.served) return false;
+    return true;
+}
+
+static void pass_turns_on(const flow *self) {
+    for (const flow_end *end = self->ends; end != sinks_of(self); end++)
+        if (end->peer >= 0) end->reader->turns.served++;
+    for (const flow_end *end = sinks_of(self); end != sinks_of(self) + self->sinks; end++)
+        end->writer->turns.served++;
+}
+
+/* Each fragment costs a round of latency. But where data goes one way only, the reader would idle
+ * through the whole of a single one. */
+static size_t choose_step(const flow_set *set, const flow *self) {
+    size_t total = self->count * self->out_size, bytes = LARGEST_FRAGMENT;
+    if (self->sinks && !self->lent) {
+        while (!set->both_ways && bytes > SMALLEST_FRAGMENT && bytes * 4 > total) bytes /= 2;
+        for (int i = 0; i < self->sinks; i++)
+            bytes = smaller(bytes, pipe_capacity(sinks_of(self)[i].writer));
+    }
+    return total <= bytes ? self->count : bytes < self->out_size ? 1 : bytes / self->out_size;
+}
+
+/* Lends the source to every sink, if that pays. Returns false while a sink has no room. */
+static bool offer_loans(flow_set *set, flow *self) {
+    const char *memory = self->ends[0].memory;
+    size_t bytes = self->count * self->in_size;
+    uint64_t loan = 0;
+    fragment_kind kind = FRAGMENT_STAGED;
+    for (const flow_end *end = sinks_of(self); end != sinks_of(self) + self->sinks; end++) {
+        if (!group_is_local(set->group, end->peer)) return true;
+        kind = pipe_reach(end->writer, memory, bytes, &loan);
+        if (kind == FRAGMENT_STAGED) return true;
+        /* The kernel copies at half the speed of staging, but needs nothing of the sender. */
+        if (kind == FRAGMENT_PULL && (self->lending != LEND_ANY || !set->detached)) return true;
+        if (!pipe_reserve(end->writer, 0)) return false;
+    }
+    for (const flow_end *end = sinks_of(self); end != sinks_of(self) + self->sinks; end++)
+        pipe_lend(end->writer, kind, loan, bytes, set->stamp, bytes);
+    self->lent = self->owed = self->started = true;
+    if (!self->out) self->done = self->count;
+    return true;
+}
+
+static bool admit(flow_set *set, flow *self) {
+    if (!turns_have_come(self)) return false;
+    if (self->only_waits) return self->admitted = self->started = pipe_peek(self->ends->reader);
+    if (self->lending != LEND_NEVER && self->sinks && self->count * self->in_size >= LEND_BYTES &&
+        !offer_loans(set, self))
+        return false;
+    self->step = choose_step(set, self);
+    return self->admitted = true;
+}
+
+static bool fail_locally(flow_set *set, covey_status status) {
+    family_fail(set->group->family, status, "rank %d: %s",
+                group_job_rank(set->group, set->group->rank), covey_error());
+    return false;
+}
+
+/* Lowers *count to what every source has. Returns false if one has nothing. */
+static bool sources_ready(flow_set *set, const flow *self, size_t *count, bool *borrowed) {
+    for (const flow_end *end = self->ends; end != sinks_of(self); end++) {
+        if (end->peer < 0) continue;
+        const fragment *slot = pipe_peek(end->reader);
+        if (!slot) return false;
+        if (slot->stamp != set->stamp || slot->total != self->count * self->in_size) {
+            mismatch_in_fragment(set->group, end->peer, slot, set->stamp,
+                                 self->count * self->in_size);
+            return false;
+        }
+        size_t available = slot->bytes - end->reader->offset;
+        if (available < *count * self->in_size) *count = available / self->in_size;
+        *borrowed |= fragment_is_lent(slot);
+    }
+    return true;
+}
+
+static bool sinks_ready(flow_set *set, flow_end *sinks, int sink_count, size_t bytes) {
+    for (flow_end *end = sinks; end != sinks + sink_count; end++) {
+        if (bytes <= pipe_capacity(end->writer))
+            end->room = pipe_reserve(end->writer, bytes);
+        else if (pipe_reserve_spill(end->writer, bytes, &end->room) != COVEY_OK)
+            return fail_locally(set, COVEY_ERR_MEMORY);
+        if (!end->room) return false;
+    }
+    return true;
+}
+
+static bool pull(flow_set *set, const flow *self, size_t bytes) {
+    const flow_end *source = self->ends;
+    if (pipe_pull(source->reader, pipe_peek(source->reader),
+                  self->out + self->done * self->out_size, bytes))
+        return true;
+    covey_group *group = set->group;
+    family_fail(group->family, COVEY_ERR_RANK_LOST,
+                "rank %d died, or closed its memory, while rank %d read from it",
+                group_job_rank(group, source->peer), group_job_rank(group, group->rank));
+    return false;
+}
+
+const char *flows_fold(flow_set *set, const fold *how, int inputs, char *out, size_t count) {
+    const char *const *in = set->group->fold_inputs;
+    size_t own_bytes = fold_scratch_bytes(how, inputs);
+    char *scratch = group_scratch(set->group, own_bytes + (out ? 0 : count * fold_out_size(how)));
+    if (!scratch) return NULL;
+    if (!out) out = scratch + own_bytes;
+    if (fold_is_simple(how, inputs))
+        how->reducer->combine(out, in[0], in[1], count);
+    else
+        fold_inputs(how, out, in, inputs, count, scratch);
+    return out;
+}
+
+/* Produces `count` elements from the sources, into memory and into the sinks' rooms. */
+static bool produce(flow_set *set, flow *self, int sink_count, size_t count) {
+    const char **in = set->group->fold_inputs;
+    size_t bytes = count * self->out_size;
+    for (int i = 0; i < self->sources; i++) {
+        const flow_end *end = &self->ends[i];
+        if (end->peer < 0) {
+            in[i] = end->memory + self->done * self->in_size;
+            continue;
+        }
+        const fragment *slot = pipe_peek(end->reader);
+        if (slot->kind == FRAGMENT_PULL) return pull(set, self, bytes);
+        in[i] = pipe_data(end->reader, slot);
+        if (!in[i]) return fail_locally(set, COVEY_ERR_MEMORY);
+    }
+    flow_end *sinks = sinks_of(self);
+    if (self->codec) {
+        if (self->sources)
+            self->codec->unpack(self->context, in[0], self->done, count);
+        else
+            self->codec->pack(self->context, sinks->room, self->done, count);
+        return true;
+    }
+
+    char *out = self->out ? self->out + self->done * self->out_size : NULL;
+    bool streaming = set->output_bytes >= STREAM_BYTES;
+    const char *result = in[0];
+    if (self->fold.reducer)
+        result = flows_fold(set, &self->fold, self->sources, streaming ? NULL : out, count);
+    if (!result) return false;
+    const char *kept = self->kept ? self->kept + self->done * self->out_size : result;
+    bool delivers = out && out != kept, together = delivers && sink_count && !streaming;
+    if (together) stage_and_deliver(sinks->room, result, out, kept, bytes);
+    for (int i = together; i < sink_count; i++) stage_bytes(sinks[i].room, result, bytes);
+    if (delivers && !together) deliver_bytes(out, kept, bytes, streaming);
+    return true;
+}
+
+static bool step(flow_set *set, flow *self) {
+    size_t count = smaller(self->count - self->done, self->step);
+    if (self->gate && !self->gate->finished) {
+        count = smaller(count, self->gate->done - self->done);
+        if (count == 0) return false;
+    }
+    bool borrowed = false;
+    int sink_count = self->lent ? 0 : self->sinks;
+    if (!sources_ready(set, self, &count, &borrowed)) return false;
+    size_t bytes = count * self->out_size;
+    if (!sinks_ready(set, sinks_of(self), sink_count, bytes)) return false;
+
+    if (count > 0) {
+        node *owner = set->group->family->node;
+        if (borrowed && !node_borrow_begin(owner)) return false;
+        bool produced = produce(set, self, sink_count, count);
+        if ((borrowed && !node_borrow_end(owner)) || !produced) return false;
+    }
+    uint64_t total = self->count * self->out_size;
+    for (const flow_end *end = sinks_of(self); end != sinks_of(self) + sink_count; end++) {
+        if (bytes <= pipe_capacity(end->writer)) {
+            pipe_post(end->writer, bytes, set->stamp, total);
+        } else {
+            pipe_post_spill(end->writer, bytes, set->stamp, total);
+            self->owed = true;
+        }
+    }
+    for (const flow_end *end = self->ends; end != sinks_of(self); end++)
+        if (end->peer >= 0)
+            pipe_consume(end->reader, pipe_peek(end->reader), count * self->in_size);
+    self->done += count;
+    return self->started = true;
+}
+
+static inline bool has_steps_left(const flow *self) {
+    return self->done < self->count || !self->started;
+}
+
+static bool loans_returned(const flow *self) {
+    for (int i = 0; i < self->sinks; i++)
+        if (!pipe_drained(sinks_of(self)[i].writer)) return false;
+    return true;
+}
+
+static bool advance(flow_set *set, flow *self) {
+    if (!self->admitted && !admit(set, self)) return false;
+    bool moved = has_steps_left(self) && step(set, self);
+    if (has_steps_left(self) || (self->owed && !loans_returned(self))) return moved;
+    pass_turns_on(self);
+    set->unfinished--;
+    return self->finished = true;
+}
+
+const flow *flow_submit(flow_set *set, flow *self) {
+    set->unfinished++;
+    advance(set, self);
+    if (self->finished) return NULL;
+    set->flow_count++;
+    set->end_count += self->sources + self->sinks;
+    return self;
+}
+
+bool flows_advance(flow_set *set) {
+    bool moved = false;
+    for (flow *each = set->flows; each != set->flows + set->flow_count; each++)
+        if (!each->finished) moved |= advance(set, each);
+    return moved;
+}
+
+void flows_inspect(flow_set *set, inspection *found) {
+    for (const flow *each = set->flows; each != set->flows + set->flow_count; each++) {
+        if (each->finished || !turns_have_come(each)) continue;
+        for (const flow_end *end = each->ends; end != sinks_of(each); end++)
+            if (end->peer >= 0 && has_steps_left(each))
+                inspect_reader(found, set->group, end->peer, end->reader);
+        for (const flow_end *end = sinks_of(each); end != sinks_of(each) + each->sinks; end++)
+            inspect_writer(found, set->group, end->peer, end->writer);
+    }
+}

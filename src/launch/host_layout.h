@@ -1,0 +1,17 @@
+/* Which ranks of an MPI job can share memory. */
+#ifndef COVEY_LAUNCH_HOST_LAYOUT_H
+#define COVEY_LAUNCH_HOST_LAYOUT_H
+
+#include <covey/status.h>
+#include <stdint.h>
+
+typedef struct whereabouts {
+    uint64_t machine; /* equal for ranks that compete for the same cores */
+    uint64_t host;    /* equal for ranks that can join each other */
+} whereabouts;
+
+/* COVEY_HOSTS divides a machine into pretend hosts, by the launcher's ranks: "3+1" gives the hosts'
+ * sizes, "8x2" is eight hosts of two, and "0,1,0,1" gives each rank's host. */
+covey_status host_layout_locate(int rank, int size, whereabouts *found);
+
+#endif
