@@ -167,16 +167,15 @@ class NMF(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         if fit["stop"] == "max-iter" and self.tol > 0:
             message = f"Maximum number of iterations {self.max_iter} reached. Increase it or tol."
             warnings.warn(message, ConvergenceWarning, stacklevel=4)
-        dtype = np.float64 if settings["double"] else np.float32
+        dtype = np.float64 if settings["precision"] == "f64" else np.float32
         W = np.frombuffer(fit["w"], dtype).reshape(X.shape[0], -1)
         return W, np.frombuffer(fit["h"], dtype).reshape(-1, X.shape[1]), fit
 
     def _settings(self, X: Matrix) -> dict[str, Any]:
-        if self.precision not in (None, "f32", "f64"):
-            raise ArgumentError(f"precision must be None, 'f32' or 'f64', not {self.precision!r}")
         ratio = check_range("l1_ratio", self.l1_ratio, 1)
         alpha_w = check_range("alpha_W", self.alpha_W)
         alpha_h = alpha_w if self.alpha_H == "same" else check_range("alpha_H", self.alpha_H)
+        usual = "f32" if X.dtype == np.float32 else "f64"
         return {
             "solver": self._solver(),
             "l1_W": alpha_w * ratio,
@@ -186,14 +185,14 @@ class NMF(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
             "max_iter": self.max_iter,
             "tol": self.tol,
             "verbose": self.verbose,
-            "double": self.precision == "f64" if self.precision else X.dtype != np.float32,
+            "precision": usual if self.precision is None else self.precision,
         }
 
     def _solver(self) -> str:
         if self.solver not in _SOLVERS:
             raise ArgumentError(f"solver must be one of {_SOLVERS}, not {self.solver!r}")
         if self.beta_loss in ("frobenius", 2):
-            return {"auto": "hals", "cd": "hals-plain"}.get(self.solver, self.solver)
+            return "hals" if self.solver == "auto" else self.solver
         if self.beta_loss not in ("kullback-leibler", 1):
             raise ArgumentError(
                 f"beta_loss must be 'frobenius' or 'kullback-leibler', not {self.beta_loss!r}"

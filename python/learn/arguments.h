@@ -5,6 +5,8 @@
 
 #include "errors.h"
 
+#include "data/options.h"
+
 #include <covey/data.h>
 
 /* `held` is a list that lasts as long as a call, and keeps alive all that the call points into.
@@ -28,6 +30,10 @@ bool read_vector(PyObject *held, PyObject *object, covey_type type, size_t count
 
 /* A dense array in C or Fortran order, or a SciPy matrix in CSR or CSC. */
 bool read_matrix(PyObject *held, PyObject *object, covey_matrix *matrix);
+
+/* Sets the members of `options` that the dict names by the table's keywords. None leaves a member's
+ * default. Texts point into the dict's values, or into `held`. */
+bool read_keywords(PyObject *held, PyObject *dict, const option_row *table, void *options);
 
 typedef enum setting_kind {
     SETTING_DOUBLE,

@@ -36,6 +36,7 @@ static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "covey._learn"
 PyMODINIT_FUNC PyInit__learn(void);
 
 PyMODINIT_FUNC PyInit__learn(void) {
+    covey_options_speak(IN_PYTHON);
     PyObject *module = PyModule_Create(&definition);
     if (module && !density_add_names(module)) Py_CLEAR(module);
     return module;

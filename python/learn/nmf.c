@@ -1,12 +1,12 @@
 #include "module.h"
 
-#include <covey/nmf.h>
+#include "learn/nmf/options.h"
 
 typedef struct nmf_job {
     covey_matrix matrix, w, h;
     covey_nmf_input_options input_options;
     covey_nmf_options options;
-    bool transform;
+    bool transform, verbose;
     volatile sig_atomic_t interrupt;
     covey_nmf_result result;
     double norm;
@@ -31,28 +31,17 @@ static covey_status factorise(covey_group *group, void *arg) {
     return status;
 }
 
-static bool read_options(PyObject *dict, nmf_job *job) {
+static const option_row nmf_job_table[] = {
+    OPTIONS_OF(nmf_job, options, covey_nmf_options),
+    OPTIONS_OF(nmf_job, input_options, covey_nmf_input_options),
+    OPTION(nmf_job, transform, .keyword = "transform"),
+    OPTION(nmf_job, verbose, .keyword = "verbose"),
+    {0}};
+
+static bool read_options(PyObject *held, PyObject *dict, nmf_job *job) {
     covey_nmf_options *options = &job->options;
-    bool verbose = false;
-    const setting table[] = {SETTING("n_components", options->k),
-                             CHOICE("solver", options->solver, covey_nmf_solver_name),
-                             CHOICE("init", options->start, covey_nmf_start_name),
-                             SETTING("l1_W", options->w_penalty.l1),
-                             SETTING("l2_W", options->w_penalty.l2),
-                             SETTING("l1_H", options->h_penalty.l1),
-                             SETTING("l2_H", options->h_penalty.l2),
-                             SETTING("symmetric", options->symmetric),
-                             SETTING("random_state", options->seed),
-                             SETTING("n_init", options->restarts),
-                             SETTING("max_iter", options->max_iterations),
-                             SETTING("tol", options->tolerance),
-                             SETTING("target_error", options->target_error),
-                             SETTING("double", job->input_options.double_precision),
-                             SETTING("transform", job->transform),
-                             SETTING("verbose", verbose),
-                             {0}};
-    if (!read_settings(dict, table)) return false;
-    options->progress = verbose ? print_progress : NULL;
+    if (!read_keywords(held, dict, nmf_job_table, job)) return false;
+    options->progress = job->verbose ? print_progress : NULL;
     options->interrupt = &job->interrupt;
     covey_status status = covey_nmf_check_options(options);
     return status == COVEY_OK || raise_status(status);
@@ -77,7 +66,7 @@ PyObject *nmf_fit(PyObject *held, PyObject *args) {
     int ranks;
     nmf_job job = {.options = covey_nmf_defaults(1)};
     if (!PyArg_ParseTuple(args, "OOOO!i", &matrix, &w, &h, &PyDict_Type, &settings, &ranks) ||
-        !read_options(settings, &job) || !read_matrix(held, matrix, &job.matrix) ||
+        !read_options(held, settings, &job) || !read_matrix(held, matrix, &job.matrix) ||
         (w != Py_None && !read_matrix(held, w, &job.w)) ||
         (h != Py_None && !read_matrix(held, h, &job.h)))
         return NULL;

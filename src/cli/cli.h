@@ -34,6 +34,11 @@ int cli_read_options(poptContext context, const char *command);
 int cli_read_options_explaining(poptContext context, const char *command,
                                 const char *(*explain)(const char *option));
 
+/* Explains the error that poptGetNextOpt gave, and returns CLI_BAD_USAGE. `explain`, if not NULL,
+ * gives the words that follow an unknown option in the message. */
+int cli_refuse_option(poptContext context, const char *command, int result,
+                      const char *(*explain)(const char *option));
+
 enum { CLI_LONGEST_NAME = 32 };
 
 /* The name nearest to a mistyped one. Set `typed` alone, and consider each name in turn. */

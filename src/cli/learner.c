@@ -10,7 +10,23 @@
 
 enum { NOT_GIVEN = -1, PROGRESS_COLUMNS = 80 };
 
+#define ROW(...) OPTION(learner, __VA_ARGS__)
+
+const option_row learner_table[] = {
+    HEADING("Running:"),
+    ROW(ranks, .flag = "ranks", .letter = 'n', .value = "RANKS",
+        .help = "threads (default: one per core)"),
+    ROW(summary_path, .flag = "summary", .value = "FILE",
+        .help = "write the results and timings as JSON"),
+    ROW(trace_path, .flag = "trace", .value = "FILE.json",
+        .help = "write a timeline that Perfetto opens"),
+    ROW(report_path, .flag = "report", .value = "FILE.html",
+        .help = "write a page of charts: time, convergence and result"),
+    ROW(quiet, .flag = "quiet", .help = "print nothing but warnings and errors"),
+    {0}};
+
 void learner_init(learner *self, const char *command) {
+    covey_options_speak(IN_COMMAND);
     *self = (learner){
         .command = command,
         .label_columns = NOT_GIVEN,
@@ -34,9 +50,12 @@ void learner_init(learner *self, const char *command) {
 }
 
 void learner_free(learner *self) {
-    free(self->summary_path);
-    free(self->trace_path);
-    free(self->report_path);
+    if (!self->flags) {
+        free((char *)self->summary_path);
+        free((char *)self->trace_path);
+        free((char *)self->report_path);
+    }
+    learner_free_flags(self->flags);
     free(self->separator);
     free(self->decimal_mark);
     free(self->header);

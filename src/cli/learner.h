@@ -4,6 +4,7 @@
 
 #include "cli/cli.h"
 #include "cli/page.h"
+#include "data/options.h"
 
 #include <covey/covey.h>
 #include <covey/data.h>
@@ -22,12 +23,17 @@ typedef struct learner_files {
     const char *folder; /* holds the outputs; the job makes it, and calls learner_try_outputs */
 } learner_files;
 
+typedef struct learner_flags learner_flags;
+
 typedef struct learner {
     const char *command;
     int ranks, quiet;
-    learner_files files; /* to be set before learner_run */
+    learner_flags *flags;
+    const char **arguments; /* the words that are no options; NULL ends them */
+    const char *(*explain_unknown)(const char *flag); /* as in cli_refuse_option */
+    learner_files files;                              /* to be set before learner_run */
     bool has_tried_outputs, prints_results_on_stderr;
-    char *summary_path, *report_path, *trace_path;
+    const char *summary_path, *report_path, *trace_path;
     report_page *page; /* for rank 0, while a job with a report runs; otherwise NULL */
     char *separator, *decimal_mark, *header;
     int label_columns;
@@ -39,6 +45,19 @@ typedef struct learner {
 
 void learner_init(learner *self, const char *command);
 void learner_free(learner *self);
+
+/* The options of running: -n, --summary and so on. */
+extern const option_row learner_table[];
+
+/* Reads the command line into `request`, which `table` describes and which holds the defaults. Of
+ * two rows with one flag, the first counts. Texts last until learner_free. Returns CLI_OK, or the
+ * exit status after a message. */
+int learner_read_flags(learner *self, const option_row *table, void *request, const char *usage,
+                       int argc, const char **argv);
+void learner_free_flags(learner_flags *flags);
+
+/* Whether the flag for this member of the request was typed. */
+bool learner_given(const learner *self, const void *member);
 
 /* Checks the shared options. Returns CLI_OK, or CLI_BAD_USAGE after a message. */
 int learner_check(const learner *self, covey_table_options *table);

@@ -152,6 +152,7 @@ static void release(typed_options *typed, linear_request *request) {
     learner_free(&request->learner);
 }
 
+#undef OPTION
 #define OPTION(name, letter, type, variable, help, value)                                          \
     { name, letter, POPT_ARG_##type, &(variable), 0, help, value }
 #define SWITCH(name, letter, variable, help) OPTION(name, letter, NONE, variable, help, NULL)

@@ -3,8 +3,7 @@
 #define COVEY_CLI_NMF_H
 
 #include "cli/learner.h"
-
-#include <covey/nmf.h>
+#include "learn/nmf/options.h"
 
 typedef struct nmf_request {
     learner learner;
@@ -12,6 +11,7 @@ typedef struct nmf_request {
     const char *start_w, *start_h, *transform;
     covey_nmf_input_options input_options;
     covey_nmf_options options;
+    covey_nmf_penalty both;           /* for each factor that has none of its own */
     int ks[COVEY_NMF_MAX_K], k_count; /* none where a given factor implies k */
     int top;
 } nmf_request;

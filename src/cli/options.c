@@ -68,11 +68,8 @@ static void consider_options(cli_guess *guess, poptContext context) {
     free(usage);
 }
 
-int cli_read_options_explaining(poptContext context, const char *command,
-                                const char *(*explain)(const char *option)) {
-    int result;
-    while ((result = poptGetNextOpt(context)) >= 0) continue;
-    if (result == -1) return CLI_OK;
+int cli_refuse_option(poptContext context, const char *command, int result,
+                      const char *(*explain)(const char *option)) {
     const char *bad = poptBadOption(context, POPT_BADOPTION_NOALIAS);
     if (result == POPT_ERROR_BADNUMBER || result == POPT_ERROR_OVERFLOW) {
         const char *const *word = cli_words_from(bad); /* popt names the value alone */
@@ -91,6 +88,13 @@ int cli_read_options_explaining(poptContext context, const char *command,
     consider_options(&guess, context);
     return cli_usage_error(command, "%s%s%s", option,
                            explain ? explain(option) : ": unknown option", guess.hint);
+}
+
+int cli_read_options_explaining(poptContext context, const char *command,
+                                const char *(*explain)(const char *option)) {
+    int result;
+    while ((result = poptGetNextOpt(context)) >= 0) continue;
+    return result == -1 ? CLI_OK : cli_refuse_option(context, command, result, explain);
 }
 
 int cli_read_options(poptContext context, const char *command) {

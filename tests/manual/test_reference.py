@@ -38,6 +38,9 @@ def test_its_functions_are_those_that_the_libraries_export(declarations, build):
     symbols = subprocess.check_output(["nm", "-D", "--defined-only", *libraries], text=True)
     exported = set(re.findall(r"(?m)^[0-9a-f]+ \w (\w+)", symbols))
     functions = set(re.findall(r"(?m)^(?!typedef)\w[\w *]*\b(covey_\w+)\(", declarations))
+    # The tables of options are shared with the command and Python alone.
+    shared = re.compile(r"covey_options?_\w+|covey_\w+_(table|words)")
+    exported -= {name for name in exported - functions if shared.fullmatch(name)}
     assert functions - {"covey_group_from_mpi"} == exported, ADVICE  # that one is inline
 
 

@@ -179,7 +179,7 @@ static void bad_calls_are_refused(void **state) {
     trial good = short_trial(&p.layouts[COVEY_SPARSE_ROWS], 2, 2), t = good;
     good.ranks = 3;
     t.options.k = 0;
-    expect_refusal(t, COVEY_ERR_ARGUMENT, "k is 0");
+    expect_refusal(t, COVEY_ERR_ARGUMENT, "k must be an integer from 1 to 2048, not 0");
     t = good;
     t.input.grid_rows = t.input.grid_columns = 2;
     expect_refusal(t, COVEY_ERR_ARGUMENT, "2 by 2 grid");

@@ -26,6 +26,9 @@ user/by-cmake
 for library in prefix/lib/libcovey.so prefix/lib/libcovey-learn.so; do
     [ -e "$library" ] || continue
     for symbol in $(nm -D --defined-only "$library" | cut -d ' ' -f 3); do
+        case $symbol in # the tables of options are shared with the command and Python alone
+        covey_option_* | covey_options_* | covey_*_table | covey_*_words) continue ;;
+        esac
         grep -qw "$symbol" prefix/include/covey/*.h ||
             { echo "$library exports $symbol, which no public header declares"; exit 1; }
     done

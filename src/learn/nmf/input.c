@@ -84,7 +84,7 @@ static covey_status refuse_bad_entry(const covey_nmf_input *input) {
     if (bad.value < 0) return BAD_DATA("%s is %g, which is negative", place, bad.value);
     if (isnan(bad.value)) return BAD_DATA("%s is NaN; a missing value is not read as 0", place);
     if (bad.value < INFINITY || (bad.limit == FLT_MAX && input->block.largest_read > FLT_MAX))
-        return BAD_DATA("%s is too large for f32; give --precision f64", place);
+        return BAD_DATA("%s is too large for f32; give %s", place, IN_DOUBLE);
     return BAD_DATA("%s is infinite", place);
 }
 
@@ -111,8 +111,8 @@ static covey_status survey(covey_nmf_input *input, size_t *own_nonzero) {
     bool single = input->kernels->type == COVEY_F32;
     double seen = fmax(largest[0] / input->scale, largest[1]);
     if (seen == 0 || seen >= (single ? 1e-30 : 1e-290)) return COVEY_OK;
-    return BAD_DATA("the largest value is %g, too small for %s", seen,
-                    single ? "f32; give --precision f64" : "f64");
+    if (!single) return BAD_DATA("the largest value is %g, too small for f64", seen);
+    return BAD_DATA("the largest value is %g, too small for f32; give %s", seen, IN_DOUBLE);
 }
 
 static void keep_shares(matrix_block *block, const void *context) {

@@ -7,6 +7,7 @@
 
 #include "data/block.h"
 #include "learn/nmf/kernels.h"
+#include "learn/nmf/options.h"
 
 #include <covey/covey.h>
 #include <covey/nmf.h>

@@ -117,9 +117,8 @@ covey_status start_nndsvd(engine *e, covey_nmf_start variant, uint64_t seed) {
     size_t shorter = e->v.axis->held.size;
     if (e->k > shorter)
         return BAD_DATA(
-            "an NNDSVD start needs k to be at most the matrix's shorter side, %zu; give "
-            "--start random",
-            shorter);
+            "an NNDSVD start needs k to be at most the matrix's shorter side, %zu; give %s",
+            shorter, SETTING_OF(covey_nmf_options, start, "random"));
     engine svd;
     size_t size = divide_up(e->k + OVERSAMPLING, WIDEST_VECTOR) * WIDEST_VECTOR;
     covey_status status = engine_create(&svd, e->input, smaller(size, shorter));

@@ -121,9 +121,8 @@ static covey_status measure(fit *f, run_state *s, bool last) {
     }
     s->objective = loss + engine_penalty(e);
     if (isfinite(s->objective)) return COVEY_OK;
-    return BAD_DATA("the factors overflowed in iteration %d; try --precision f64, or penalties on "
-                    "both factors",
-                    s->iteration);
+    return BAD_DATA("the factors overflowed in iteration %d; try %s, or penalties on both factors",
+                    s->iteration, IN_DOUBLE);
 }
 
 /* Makes both factors the mean of the two, after evening out each component's scale. */
