@@ -26,7 +26,8 @@ function(covey_add_python_module name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")
   set(target python-${name})
   Python_add_library(${target} MODULE WITH_SOABI ${arg_SOURCES})
-  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/python)
+  # First, since src has a folder named core too.
+  target_include_directories(${target} BEFORE PRIVATE ${PROJECT_SOURCE_DIR}/python)
   target_link_libraries(${target} PRIVATE covey ${arg_LIBRARIES})
   set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name} LIBRARY_OUTPUT_DIRECTORY ${package}
                                              INSTALL_RPATH "$ORIGIN/${CMAKE_INSTALL_LIBDIR}")
