@@ -48,8 +48,8 @@ static covey_status next_of_array(row_reader *reader, double *values, row_label 
     if (!self->chunk_rows) return COVEY_OK;
     const bool by_columns = self->array.by_columns;
     const size_t step = by_columns ? self->chunk_rows : 1;
-    const double *row = self->chunk + (self->given - self->chunk_first) *
-                                            (by_columns ? 1 : reader->columns.width);
+    const double *row =
+        self->chunk + (self->given - self->chunk_first) * (by_columns ? 1 : reader->columns.width);
     *line = ++self->given;
     for (size_t i = 0; i < reader->chosen_count; i++)
         if (!isfinite(values[i] = row[reader->chosen[i] * step]))

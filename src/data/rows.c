@@ -93,9 +93,9 @@ covey_status rows_number(const row_reader *reader, size_t column, double *value)
     if (kind == CELL_MISSING) *value = NAN;
     if (kind == CELL_MISSING || (kind == CELL_NUMBER && isfinite(*value))) return COVEY_OK;
     return rows_refuse(reader, column,
-                         kind == CELL_AMBIGUOUS ? "which may have decimals or thousands; give "
-                                                  "--decimal . or --decimal ,"
-                                                : "which is not a number");
+                       kind == CELL_AMBIGUOUS ? "which may have decimals or thousands; give "
+                                                "--decimal . or --decimal ,"
+                                              : "which is not a number");
 }
 
 covey_status rows_refuse(const row_reader *reader, size_t column, const char *complaint) {

@@ -28,10 +28,10 @@ typedef struct row_label {
 
 /* One way to store rows. */
 typedef struct row_format {
-    const char *unit;                         /* what a row's number counts: "line" or "row" */
-    covey_status (*rewind)(row_reader *);     /* to before the first row of values */
-    covey_status (*advance)(row_reader *);    /* sets `row` */
-    void (*close)(row_reader *);              /* frees what `state` holds */
+    const char *unit;                      /* what a row's number counts: "line" or "row" */
+    covey_status (*rewind)(row_reader *);  /* to before the first row of values */
+    covey_status (*advance)(row_reader *); /* sets `row` */
+    void (*close)(row_reader *);           /* frees what `state` holds */
     /* The rest may be NULL. These two serve where `row` has only its number: */
     const char *(*cell)(const row_reader *, size_t column);
     cell_kind (*value)(const row_reader *, size_t column, double *value);
@@ -45,8 +45,8 @@ struct row_reader {
     void *state;
     const table_reader *table; /* if the format is a text table */
     row_columns columns;
-    table_row titles; /* none without a header */
-    size_t untitled;  /* columns before the first title, where R leaves out the corner */
+    table_row titles;        /* none without a header */
+    size_t untitled;         /* columns before the first title, where R leaves out the corner */
     const table_row *sample; /* the first few rows of values, for telling what they hold */
     size_t sample_count;
     table_row row; /* its `line` is 0 before the first and after the last */

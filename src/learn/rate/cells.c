@@ -43,17 +43,17 @@ static covey_status read_date(time_reader *times, row_reader *in, size_t column,
     date_kind kind = date_read(&times->dates, text, days);
     if (kind == DATE_SHORT_YEAR)
         return rows_refuse(in, column,
-                             "whose century is missing; for 1969 to 2068, give a --date-format "
-                             "such as %d/%m/%y");
+                           "whose century is missing; for 1969 to 2068, give a --date-format "
+                           "such as %d/%m/%y");
     if (kind == DATE_INVALID) {
         if (rows_value(in, column, days) != CELL_MISSING)
             return rows_refuse(in, column,
-                                 times->dates.pattern ? "which does not fit the --date-format"
-                                 : times->dates.order == DATE_DAY_FIRST
-                                     ? "which is not a date with the day first, as others are"
-                                 : times->dates.order == DATE_MONTH_FIRST
-                                     ? "which is not a date with the month first, as others are"
-                                     : "which is not a date; give --date-format, or --time none");
+                               times->dates.pattern ? "which does not fit the --date-format"
+                               : times->dates.order == DATE_DAY_FIRST
+                                   ? "which is not a date with the day first, as others are"
+                               : times->dates.order == DATE_MONTH_FIRST
+                                   ? "which is not a date with the month first, as others are"
+                                   : "which is not a date; give --date-format, or --time none");
         *days = NAN;
         return COVEY_OK;
     }
@@ -195,7 +195,7 @@ bool read_lead(cell_memo *memo, row_reader *in, size_t column, result_view view,
 
 covey_status refuse_result(row_reader *in, size_t column) {
     return rows_refuse(in, column,
-                         "which is not a result such as win, draw, loss, 1, 0.5, 0 or 2-1");
+                       "which is not a result such as win, draw, loss, 1, 0.5, 0 or 2-1");
 }
 
 covey_status read_place(row_reader *in, size_t column, double *place) {
@@ -208,6 +208,6 @@ covey_status read_place(row_reader *in, size_t column, double *place) {
         return COVEY_OK;
     if (kind != CELL_TEXT) return rows_number(in, column, place);
     return rows_refuse(in, column,
-                         "which is not a place; give those who did not finish the last, or leave "
-                         "their rows out");
+                       "which is not a place; give those who did not finish the last, or leave "
+                       "their rows out");
 }

@@ -10,7 +10,7 @@ enum { SAMPLE_ROWS = 64 };
 typedef struct frame {
     const covey_rate_table *table;
     char number[NUMBER_TEXT_BYTES];
-    const char **texts;                /* the titles, and then the sample's cells */
+    const char **texts;                 /* the titles, and then the sample's cells */
     char (*numbers)[NUMBER_TEXT_BYTES]; /* for those of them that are made here */
     table_row sample[SAMPLE_ROWS];
 } frame;
@@ -37,7 +37,7 @@ static const char *whole_number_text(int64_t value, char text[NUMBER_TEXT_BYTES]
 }
 
 static const char *text_or_null(const covey_rate_column *column, size_t row,
-                               char text[NUMBER_TEXT_BYTES]) {
+                                char text[NUMBER_TEXT_BYTES]) {
     if (column->type == COVEY_RATE_TEXT) return ((const char *const *)column->values)[row];
     if (column->type == COVEY_RATE_CODES || column->type == COVEY_RATE_I64) {
         int64_t value = ((const int64_t *)column->values)[row];

@@ -137,8 +137,7 @@ static covey_status find_year(const row_reader *in, layout *self) {
         return COVEY_OK;
     rows_find_twins(in, "year season", &year, &twin);
     rows_find_twins(in, "month", &month, &twin);
-    if (month != NO_COLUMN && find_word("day", title) &&
-        find_word("year", rows_title(in, year))) {
+    if (month != NO_COLUMN && find_word("day", title) && find_word("year", rows_title(in, year))) {
         self->year = year;
         self->month = month;
         return COVEY_OK;
@@ -179,8 +178,8 @@ static bool has_sides(const layout *self, layout_shape shape) {
 
 /* Two columns of one title, as in Team, Score, Team, Score, go to the roles `first` and the next
  * unless those have columns. */
-static void deal_twins(const row_reader *in, layout *self, covey_rate_role role, covey_rate_role first,
-                       bool reversed) {
+static void deal_twins(const row_reader *in, layout *self, covey_rate_role role,
+                       covey_rate_role first, bool reversed) {
     size_t one, other;
     if (self->twin[role] == NO_COLUMN || has(self, first) || has(self, first + 1) ||
         self->format->columns[first] || self->format->columns[first + 1] ||

@@ -2,9 +2,9 @@
 #include "data/formats.h"
 #include "data/memory.h"
 #include "data/names.h"
+#include "data/rows.h"
 #include "data/stream.h"
 #include "learn/rate/roster.h"
-#include "data/rows.h"
 
 #include <covey/rate.h>
 #include <math.h>

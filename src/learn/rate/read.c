@@ -115,7 +115,7 @@ static covey_status read_scores(reader *self, covey_rate_role first, double *lea
     *lead = scores[0] - scores[1];
     if (!isnan(scores[0]) == !isnan(scores[1])) return COVEY_OK;
     return rows_refuse(self->in, column_of(self, first + !isnan(scores[0])),
-                         "but the other side has a score");
+                       "but the other side has a score");
 }
 
 /* Beside a winner, a result or score matters only where it shows a draw. */
@@ -168,8 +168,8 @@ static covey_status read_verdict(reader *self, covey_rate_role role, row_game *g
             return BAD_DATA("the winner is empty; write \"draw\", or \"NA\" if it was not played");
         if (same_text(verdict, "0"))
             return rows_refuse(in, column,
-                                 "which may mean either side or a draw; if 1 is a win for the "
-                                 "first side and 0 a loss, name this column with --result");
+                               "which may mean either side or a draw; if 1 is a win for the "
+                               "first side and 0 a loss, name this column with --result");
     }
     result_view view = self->layout.shape == HOME_AND_AWAY ? OF_HOME_SIDE
                        : role == COVEY_RATE_WINNER         ? OF_WINNER
@@ -182,8 +182,8 @@ static covey_status read_verdict(reader *self, covey_rate_role role, row_game *g
     /* Where players are numbered, a result of 1 is no name. */
     if (!named || *verdict <= '9' || game->lead == named) return COVEY_OK;
     return rows_refuse(in, column,
-                         "which is a side's name and also a result; name this column with --winner "
-                         "if it holds names, or else spell the results out");
+                       "which is a side's name and also a result; name this column with --winner "
+                       "if it holds names, or else spell the results out");
 }
 
 static covey_status read_outcome(reader *self, row_game *game) {
@@ -298,7 +298,7 @@ static covey_status hold_player_row(reader *self) {
     if (isnan(game->time)) game->time = time;
     if (isnan(time) || time == game->time) return COVEY_OK;
     return rows_refuse(in, column_of(self, COVEY_RATE_TIME),
-                         "but an earlier row with this game's id has another time");
+                       "but an earlier row with this game's id has another time");
 }
 
 static covey_status add_held_game(reader *self, const held_game *game) {
@@ -334,10 +334,10 @@ static covey_status read_rows(reader *self) {
         size_t may_wait = QUEUE_LENGTH - 1;
         covey_status status = rows_advance(in);
         if (status == COVEY_OK && in->row.line)
-            status = rows_locate(in, in->row.line,
-                                   self->layout.shape == ROW_PER_PLAYER
-                                       ? hold_player_row(self)
-                                       : queue_game_row(self, &may_wait));
+            status =
+                rows_locate(in, in->row.line,
+                            self->layout.shape == ROW_PER_PLAYER ? hold_player_row(self)
+                                                                 : queue_game_row(self, &may_wait));
         /* A fault in an earlier row comes first. */
         COVEY_TRY(enter_queued(self, status == COVEY_OK && in->row.line ? may_wait : 0));
         COVEY_TRY(status);
