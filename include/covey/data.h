@@ -51,6 +51,10 @@ typedef struct covey_table_options {
     covey_choice header; /* whether the first row names the columns */
     covey_choice labels; /* whether the first columns name the rows */
     int label_columns;   /* how many do, with COVEY_YES; 0 means one */
+    /* As iconv names it, such as "cp1252". With NULL, names keep their bytes; if they must be text,
+     * `needs_utf8` refuses a line that is not UTF-8. */
+    const char *encoding;
+    bool needs_utf8;
 } covey_table_options;
 
 /* A whole file as a packed COVEY_DENSE_ROWS or COVEY_DENSE_COLUMNS matrix of COVEY_F64. */

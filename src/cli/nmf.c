@@ -93,6 +93,7 @@ static int complete(nmf_request *request) {
     const char *conflict = find_conflict(request);
     if (conflict) return cli_usage_error(common->command, "%s", conflict);
 
+    request->input_options.table.needs_utf8 = common->report_path;
     options->symmetric |= options->symmetry_weight > 0;
     complete_penalty(request, &options->w_penalty);
     complete_penalty(request, &options->h_penalty);

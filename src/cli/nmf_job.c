@@ -37,7 +37,8 @@ static covey_status read_factor(const char *path, const char *factor, const char
         return covey_dense_file_read(path, NULL, file);
     char inside[PATH_MAX];
     snprintf(inside, sizeof inside, "%s/%s.csv", path, factor);
-    covey_table_options table = {',', '.', COVEY_YES, COVEY_YES, 1};
+    covey_table_options table = {
+        .separator = ',', .decimal_mark = '.', .header = COVEY_YES, .labels = COVEY_YES};
     if (*factor != 'H' || access(inside, F_OK) != 0)
         snprintf(inside, sizeof inside, "%s/%s.npy", path, factor);
     COVEY_TRY(covey_protect_input(inside, updater));

@@ -86,8 +86,9 @@ static covey_status add_attribute(arff_reader *reader, cursor text) {
     return added->name && added->omitted ? COVEY_OK : out_of_memory();
 }
 
-covey_status arff_open(const char *path, arff_reader *reader) {
+covey_status arff_open(const char *path, const covey_table_options *options, arff_reader *reader) {
     COVEY_TRY(stream_open(path, &reader->in));
+    stream_set_encoding(reader->in, options);
     for (;;) {
         char *line;
         COVEY_TRY(next_line(reader->in, &line));
@@ -118,11 +119,26 @@ static covey_status refuse_weight(size_t line) {
     return BAD_DATA("line %zu: rows with weights are not supported", line);
 }
 
+/* As Weka counts them: any run of blanks and commas ends a word. */
+static size_t count_words(const char *at) {
+    size_t count = 0;
+    for (; *(at += strspn(at, ", \t")) && *at != '%' && *at != '{'; count++) {
+        const char quote = *at;
+        if (quote == '\'' || quote == '"')
+            for (at++; *at && *at != quote; at++) at += *at == '\\' && at[1];
+        at += strcspn(at, ", \t%");
+    }
+    return count;
+}
+
+/* Other writers than Weka leave values with spaces unquoted, and missing ones empty. */
 static covey_status split_dense(arff_reader *reader, cursor text) {
+    const bool spaced = strchr(text.at, ' ') && count_words(text.at) == reader->count;
     size_t count = 0;
     do {
         const char *cell;
-        COVEY_TRY(next_word(&text, ",\t%", &cell));
+        if (spaced) text.at += strspn(text.at, ", \t");
+        COVEY_TRY(next_word(&text, spaced ? ", \t%" : ",\t%", &cell));
         if (count < reader->count) reader->cells[count] = cell;
         if (count == reader->count && *cell == '{') return refuse_weight(text.line);
         count += count < reader->count || *cell;

@@ -23,7 +23,7 @@ typedef struct arff_reader {
 covey_status arff_detect(stream *in, bool *is_arff);
 
 /* Reads the header. After a failure too, close the reader. */
-covey_status arff_open(const char *path, arff_reader *reader);
+covey_status arff_open(const char *path, const covey_table_options *options, arff_reader *reader);
 void arff_close(arff_reader *reader);
 
 /* As table_next, but a row has a cell for each attribute. */

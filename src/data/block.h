@@ -105,6 +105,7 @@ typedef struct block_request {
     bool names;       /* keep them */
     bool nonnegative; /* have text formats refuse a negative value, since they can name its line */
     covey_table_options table;
+    const char *held_path; /* if not NULL, where a pipe's data is to be had */
     /* Given a block with whole shares, narrows them, and for a sparse one sets `by_columns`. */
     void (*plan)(matrix_block *block, const void *context);
     const void *context;

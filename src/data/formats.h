@@ -7,7 +7,8 @@
 
 covey_status read_npy(stream *in, block_builder *builder);
 covey_status read_idx(stream *in, block_builder *builder);
-covey_status read_npz(const char *path, size_t bytes, block_builder *builder);
+covey_status is_sparse_npz(const char *path, bool *sparse);
+covey_status read_sparse_npz(const char *path, block_builder *builder);
 covey_status read_matrix_market(stream *in, block_builder *builder);
 covey_status read_bag_of_words(stream *in, block_builder *builder);
 covey_status read_matrix_table(const char *path, block_builder *builder);

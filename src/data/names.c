@@ -73,10 +73,12 @@ static covey_status read_lines(stream *in, const char *const *titles, size_t mos
     }
 }
 
-covey_status names_read(const char *path, const char *const *titles, size_t fields, size_t expected,
+covey_status names_read(const char *path, const covey_table_options *text,
+                        const char *const *titles, size_t fields, size_t expected,
                         covey_names *names) {
     stream *in;
     covey_status status = stream_open(path, &in);
+    if (status == COVEY_OK) stream_set_encoding(in, text);
     if (status == COVEY_OK) status = read_lines(in, titles, fields, names);
     stream_close(in);
     if (status == COVEY_OK && names->count != expected)

@@ -15,7 +15,8 @@ covey_status names_add(names_builder *builder, const char *text);
 void names_free(covey_names *names);
 
 /* Reads a file with one name to a line and tabs between fields, keeping at most `fields`. */
-covey_status names_read(const char *path, const char *const *titles, size_t fields, size_t expected,
+covey_status names_read(const char *path, const covey_table_options *text,
+                        const char *const *titles, size_t fields, size_t expected,
                         covey_names *names);
 
 /* Makes room for `needed` elements in a malloc'ed array, given by its address. */

@@ -1,8 +1,6 @@
-/* SciPy's sparse npz (CSR, CSC and COO), and an npz that holds one dense array. */
+/* SciPy's sparse npz (CSR, CSC and COO). One dense array in an npz is a zip of one file. */
+#include "data/archive.h"
 #include "data/formats.h"
-#include "data/zip_on_demand.h"
-
-#include <zip.h>
 
 /* A one-dimensional member, read a chunk at a time. */
 typedef struct member {
@@ -14,13 +12,12 @@ typedef struct member {
 
 /* `lines` is indptr, or COO's rows; `places` is indices, or COO's columns. */
 typedef struct members {
-    zip_t *archive;
-    size_t archive_bytes;
+    const char *path;
     member format, shape, lines, places, data;
 } members;
 
 static covey_status open_member(const members *npz, const char *name, member *opened) {
-    COVEY_TRY(stream_open_member(npz->archive, npz->archive_bytes, name, &opened->in));
+    COVEY_TRY(stream_open_member(npz->path, name, &opened->in));
     COVEY_TRY(in_file(name, read_npy_header(opened->in, &opened->array)));
     opened->unread = opened->array.count;
     return COVEY_OK;
@@ -104,7 +101,7 @@ static covey_status read_coordinates(members *npz, block_builder *builder) {
 
 static covey_status read_sparse(members *npz, block_builder *builder) {
     char format[4] = "";
-    COVEY_TRY(open_member(npz, "format.npy", &npz->format));
+    COVEY_TRY(open_member(npz, NPZ_SPARSE_MEMBER, &npz->format));
     COVEY_TRY(stream_read(npz->format.in, format, 3));
     bool coordinates = !strcmp(format, "coo");
     if (!coordinates && strcmp(format, "csr") != 0 && strcmp(format, "csc") != 0)
@@ -128,35 +125,26 @@ static covey_status read_sparse(members *npz, block_builder *builder) {
     return stream_verify(npz->data.in);
 }
 
-static covey_status read_archive(members *npz, block_builder *builder) {
-    zip_t *archive = npz->archive;
-    if (zip_name_locate(archive, "format.npy", 0) >= 0) return read_sparse(npz, builder);
-    if (zip_name_locate(archive, "[Content_Types].xml", 0) >= 0)
-        return BAD_DATA("an Office file; save the sheet as CSV");
-    const char *name = zip_get_name(archive, 0, 0);
-    if (zip_get_num_entries(archive, 0) != 1 || !name)
-        return BAD_DATA("the archive is neither from scipy.sparse.save_npz nor a single array");
-    COVEY_TRY(stream_open_member(npz->archive, npz->archive_bytes, name, &npz->data.in));
-    return in_file(name, read_npy(npz->data.in, builder));
+covey_status is_sparse_npz(const char *path, bool *sparse) {
+    stored_file file;
+    *sparse = false;
+    covey_status status = stored_open(path, false, &file);
+    if (status == COVEY_OK && stored_starts_with(&file, ZIP_MAGIC))
+        status = archive_has_member(&file, NPZ_SPARSE_MEMBER, sparse);
+    stored_close(&file);
+    return status;
 }
 
-covey_status read_npz(const char *path, size_t bytes, block_builder *builder) {
-    COVEY_TRY(load_libzip());
-    zip_t *archive = zip_open(path, ZIP_RDONLY, NULL);
-    if (!archive) return BAD_DATA("the zip archive is damaged or was cut short");
+covey_status read_sparse_npz(const char *path, block_builder *builder) {
     members *npz = calloc(1, sizeof *npz);
-    covey_status status = npz ? COVEY_OK : out_of_memory();
-    if (npz) {
-        npz->archive = archive;
-        npz->archive_bytes = bytes;
-        status = read_archive(npz, builder);
-        stream_close(npz->format.in);
-        stream_close(npz->shape.in);
-        stream_close(npz->lines.in);
-        stream_close(npz->places.in);
-        stream_close(npz->data.in);
-    }
+    if (!npz) return out_of_memory();
+    npz->path = path;
+    covey_status status = read_sparse(npz, builder);
+    stream_close(npz->format.in);
+    stream_close(npz->shape.in);
+    stream_close(npz->lines.in);
+    stream_close(npz->places.in);
+    stream_close(npz->data.in);
     free(npz);
-    zip_discard(archive);
     return status;
 }

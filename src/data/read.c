@@ -1,5 +1,6 @@
 /* Tells a matrix file's format from its contents, and finds the files of names beside it. */
 #include "data/formats.h"
+#include "data/held_file.h"
 #include "data/names.h"
 #include "data/plain_locale.h"
 
@@ -35,12 +36,14 @@ static covey_status find_text_format(stream *in, text_format *format) {
     }
 }
 
-/* Sets `path` to the first `kept` bytes of `base` and then `name`, with ".gz" if only that exists.
- */
+static const char *const compressions[] = {"", ".gz", ".bz2", ".xz", ".zst", ".zip"};
+enum { COMPRESSIONS = sizeof compressions / sizeof *compressions };
+
+/* Sets `path` to the first `kept` bytes of `base` and then `name`, with a compression's suffix if
+ * only that exists. */
 static bool find_file(char path[PATH_MAX], const char *base, size_t kept, const char *name) {
-    for (int gzipped = 0; gzipped < 2; gzipped++) {
-        int length =
-            snprintf(path, PATH_MAX, "%.*s%s%s", (int)kept, base, name, gzipped ? ".gz" : "");
+    for (size_t i = 0; i < COMPRESSIONS; i++) {
+        int length = snprintf(path, PATH_MAX, "%.*s%s%s", (int)kept, base, name, compressions[i]);
         if (length < PATH_MAX && !access(path, F_OK)) return true;
     }
     return false;
@@ -51,52 +54,60 @@ static size_t length_without(const char *text, size_t length, const char *suffix
     return length >= cut && !memcmp(text + length - cut, suffix, cut) ? length - cut : length;
 }
 
+static size_t length_without_compression(const char *name) {
+    size_t length = strlen(name);
+    for (size_t i = 0; i < COMPRESSIONS; i++)
+        length = length_without(name, length, compressions[i]);
+    return length;
+}
+
 /* gensim keeps the words in FILE.vocab; UCI pairs docword.NAME with vocab.NAME. */
-static covey_status read_vocabulary(const char *path, matrix_block *block) {
+static covey_status read_vocabulary(const char *path, block_builder *builder) {
+    matrix_block *block = builder->block;
     static const char *const titles[] = {"word"};
     char found[PATH_MAX], sibling[PATH_MAX];
-    size_t length = length_without(path, strlen(path), ".gz");
+    size_t length = length_without_compression(path);
     const char *name = basename(path);
     bool exists = find_file(found, path, length, ".vocab");
     if (!exists && !strncmp(name, "docword.", 8)) {
         snprintf(sibling, sizeof sibling, "vocab%.*s", (int)(path + length - name) - 7, name + 7);
         exists = find_file(found, path, (size_t)(name - path), sibling);
     }
-    return exists ? names_read(found, titles, 1, block->columns.size, &block->column_names)
+    return exists ? names_read(found, &builder->request->table, titles, 1, block->columns.size,
+                               &block->column_names)
                   : COVEY_OK;
 }
 
 static covey_status read_text(const char *path, stream **in, block_builder *builder) {
     text_format format;
+    stream_set_encoding(*in, &builder->request->table);
     COVEY_TRY(find_text_format(*in, &format));
     if (format == TEXT_TABLE) return read_matrix_table(path, builder);
     stream_close(*in);
     COVEY_TRY(stream_open(path, in));
+    stream_set_encoding(*in, &builder->request->table);
     if (format == TEXT_MATRIX_MARKET) return read_matrix_market(*in, builder);
     COVEY_TRY(read_bag_of_words(*in, builder));
-    return builder->request->names ? read_vocabulary(path, builder->block) : COVEY_OK;
+    return builder->request->names ? read_vocabulary(path, builder) : COVEY_OK;
 }
 
 static covey_status read_stream(const char *path, stream **in, block_builder *builder) {
     const char *bytes;
     size_t count;
+    COVEY_TRY(stream_open(path, in));
     COVEY_TRY(stream_peek(*in, 4, &bytes, &count));
-    if (count >= 4) {
-        if (!memcmp(bytes, "\x93NUM", 4)) return read_npy(*in, builder);
-        if (!memcmp(bytes, "PK\x03\x04", 4)) return read_npz(path, stream_plain_size(*in), builder);
-        if (!bytes[0] && !bytes[1]) return read_idx(*in, builder);
-        if (!memcmp(bytes, "\x89HDF", 4))
-            return BAD_DATA("an HDF5 file; save the matrix as npz, npy or Matrix Market");
-    }
+    if (count >= 4 && !memcmp(bytes, "\x93NUM", 4)) return read_npy(*in, builder);
+    if (count >= 4 && !bytes[0] && !bytes[1] && bytes[2]) return read_idx(*in, builder);
     return read_text(path, in, builder);
 }
 
 static covey_status read_file(const char *path, block_builder *builder) {
-    stream *in;
-    covey_status status = stream_open(path, &in);
-    if (status == COVEY_OK) status = read_stream(path, &in, builder);
+    stream *in = NULL;
+    bool sparse;
+    COVEY_TRY(is_sparse_npz(path, &sparse));
+    covey_status status = sparse ? read_sparse_npz(path, builder) : read_stream(path, &in, builder);
     stream_close(in);
-    return in_file(path, status);
+    return status;
 }
 
 /* Sets `prefix` to the folder and whatever precedes "matrix.mtx" in the one file so named. */
@@ -104,7 +115,7 @@ static covey_status find_matrix(const char *folder, char prefix[PATH_MAX]) {
     DIR *listing = opendir(folder);
     size_t found = 0;
     for (struct dirent *entry; listing && (entry = readdir(listing));) {
-        size_t whole = length_without(entry->d_name, strlen(entry->d_name), ".gz");
+        size_t whole = length_without_compression(entry->d_name);
         size_t kept = length_without(entry->d_name, whole, "matrix.mtx");
         if (kept == whole || entry->d_name[0] == '.') continue;
         char candidate[PATH_MAX];
@@ -132,19 +143,25 @@ static covey_status read_10x(const char *folder, block_builder *builder) {
         return BAD_DATA("%s: a 10x Genomics folder needs barcodes.tsv, and features.tsv or "
                         "genes.tsv, beside matrix.mtx",
                         folder);
-    COVEY_TRY(read_file(matrix, builder));
+    COVEY_TRY(in_file(matrix, read_file(matrix, builder)));
     if (!builder->request->names) return COVEY_OK;
     matrix_block *block = builder->block;
-    COVEY_TRY(names_read(features, feature_titles, 2, block->rows.size, &block->row_names));
-    return names_read(barcodes, barcode_titles, 1, block->columns.size, &block->column_names);
+    const covey_table_options *text = &builder->request->table;
+    COVEY_TRY(names_read(features, text, feature_titles, 2, block->rows.size, &block->row_names));
+    return names_read(barcodes, text, barcode_titles, 1, block->columns.size, &block->column_names);
 }
 
 covey_status block_read(const char *path, const block_request *request, matrix_block *block) {
     *block = (matrix_block){0};
     block_builder builder = {.request = request, .block = block};
     struct stat file;
-    bool folder = !stat(path, &file) && S_ISDIR(file.st_mode);
-    return builder_finish(&builder, folder ? read_10x(path, &builder) : read_file(path, &builder));
+    if (!stat(path, &file) && S_ISDIR(file.st_mode))
+        return builder_finish(&builder, read_10x(path, &builder));
+    held_file held = {0};
+    covey_status status = hold_file(request->held_path ? request->held_path : path, &held);
+    if (status == COVEY_OK) status = read_file(held.path, &builder);
+    held_close(&held);
+    return builder_finish(&builder, in_file(path, status));
 }
 
 covey_status covey_dense_file_read(const char *path, const covey_table_options *table,

@@ -131,6 +131,7 @@ static covey_status open_titled(row_reader *reader, const char *path,
 
 typedef struct arff_rows {
     char *path;
+    covey_table_options options;
     arff_reader header, in; /* the titles belong to the first */
     const char **titles;
 } arff_rows;
@@ -138,7 +139,7 @@ typedef struct arff_rows {
 static covey_status rewind_arff(row_reader *reader) {
     arff_rows *self = reader->state;
     arff_close(&self->in);
-    COVEY_TRY(arff_open(self->path, &self->in));
+    COVEY_TRY(arff_open(self->path, &self->options, &self->in));
     return self->in.count == reader->columns.width ? COVEY_OK : rows_changed();
 }
 
@@ -157,11 +158,13 @@ static void close_arff(row_reader *reader) {
 static const row_format arff_format = {
     .unit = "line", .rewind = rewind_arff, .advance = advance_arff, .close = close_arff};
 
-static covey_status open_arff(const char *path, row_reader **opened) {
+static covey_status open_arff(const char *path, const covey_table_options *options,
+                              row_reader **opened) {
     COVEY_TRY(rows_create(&arff_format, sizeof(arff_rows), opened));
     arff_rows *self = (*opened)->state;
     if (!(self->path = strdup(path))) return out_of_memory();
-    COVEY_TRY(arff_open(path, &self->header));
+    self->options = *options;
+    COVEY_TRY(arff_open(path, options, &self->header));
     const arff_attribute *attributes = self->header.attributes;
     size_t count = self->header.count, first = 0, end = count;
     COVEY_TRY(array_alloc(&self->titles, count, sizeof *self->titles));
@@ -173,11 +176,13 @@ static covey_status open_arff(const char *path, row_reader **opened) {
     return COVEY_OK;
 }
 
-static covey_status detect_format(const char *path, bool *is_array, bool *is_arff) {
+static covey_status detect_format(const char *path, const covey_table_options *options,
+                                  bool *is_array, bool *is_arff) {
     stream *in;
     const char *bytes;
     size_t count;
     COVEY_TRY(stream_open(path, &in));
+    stream_set_encoding(in, options);
     covey_status status = stream_peek(in, 4, &bytes, &count);
     *is_array = status == COVEY_OK && count >= 4 && !memcmp(bytes, "\x93NUM", 4);
     if (status == COVEY_OK && !*is_array) status = arff_detect(in, is_arff);
@@ -188,20 +193,35 @@ static covey_status detect_format(const char *path, bool *is_array, bool *is_arf
 static covey_status open_any(const char *path, const covey_table_options *options,
                              row_reader **opened) {
     bool is_array, is_arff = false;
-    COVEY_TRY(detect_format(path, &is_array, &is_arff));
+    COVEY_TRY(detect_format(path, options, &is_array, &is_arff));
     if (is_array) return row_array_open(path, opened);
-    if (is_arff) return open_arff(path, opened);
+    if (is_arff) return open_arff(path, options, opened);
     COVEY_TRY(rows_create(&shaped_format, sizeof(table_rows), opened));
     return open_table(*opened, path, *options);
 }
 
+/* The reader takes over what is held. */
+static covey_status finish_opening(covey_status status, held_file *held, row_reader **opened) {
+    if (status == COVEY_OK)
+        (*opened)->held = *held;
+    else
+        held_close(held);
+    return rows_keep_if_open(status, opened);
+}
+
 covey_status rows_open(const char *path, const covey_table_options *options, row_reader **opened) {
+    held_file held = {0};
     *opened = NULL;
-    return rows_keep_if_open(open_any(path, options, opened), opened);
+    covey_status status = hold_file(path, &held);
+    if (status == COVEY_OK) status = open_any(held.path, options, opened);
+    return finish_opening(status, &held, opened);
 }
 
 covey_status rows_open_titled(const char *path, const covey_table_options *options,
                               header_test *accept, void *context, row_reader **opened) {
     COVEY_TRY(rows_create(&titled_format, sizeof(table_rows), opened));
-    return rows_keep_if_open(open_titled(*opened, path, options, accept, context), opened);
+    held_file held = {0};
+    covey_status status = hold_file(path, &held);
+    if (status == COVEY_OK) status = open_titled(*opened, held.path, options, accept, context);
+    return finish_opening(status, &held, opened);
 }

@@ -17,7 +17,9 @@ covey_status rows_create(const row_format *format, size_t state_bytes, row_reade
 }
 
 void rows_close(row_reader *reader) {
-    if (reader) reader->format->close(reader);
+    if (!reader) return;
+    reader->format->close(reader);
+    held_close(&reader->held);
     free(reader);
 }
 

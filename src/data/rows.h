@@ -3,6 +3,7 @@
 #ifndef COVEY_DATA_ROWS_H
 #define COVEY_DATA_ROWS_H
 
+#include "data/held_file.h"
 #include "data/table.h"
 
 #include <stdint.h>
@@ -43,6 +44,7 @@ typedef struct row_format {
 struct row_reader {
     const row_format *format;
     void *state;
+    held_file held;
     const table_reader *table; /* if the format is a text table */
     row_columns columns;
     table_row titles;        /* none without a header */

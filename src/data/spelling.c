@@ -19,6 +19,17 @@ char *plain_spelling(const char *name, size_t length) {
     return (char *)plain;
 }
 
+bool is_utf8(const char *text, size_t length) {
+    const utf8proc_uint8_t *at = (const utf8proc_uint8_t *)text, *end = at + length;
+    utf8proc_uint8_t bits = 0;
+    for (size_t i = 0; i < length; i++) bits |= at[i];
+    for (utf8proc_ssize_t bytes; bits >= 0x80 && at < end; at += bytes) {
+        utf8proc_int32_t code;
+        if ((bytes = *at < 0x80 ? 1 : utf8proc_iterate(at, end - at, &code)) < 0) return false;
+    }
+    return true;
+}
+
 bool same_letters(const char *name, size_t length, const char *other) {
     utf8proc_uint8_t *one, *two = utf8proc_NFC((const utf8proc_uint8_t *)other);
     utf8proc_map((const utf8proc_uint8_t *)name, (utf8proc_ssize_t)length, &one,

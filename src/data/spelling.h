@@ -9,6 +9,8 @@
  * final full stop. The caller frees it; NULL when out of memory. */
 char *plain_spelling(const char *name, size_t length);
 
+bool is_utf8(const char *text, size_t length);
+
 /* Whether they differ at most in how accents are stored, which nobody can see. */
 bool same_letters(const char *name, size_t length, const char *other);
 

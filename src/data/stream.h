@@ -1,10 +1,10 @@
-/* The bytes or lines of a file, gzipped or not, or of a zip archive's member.
+/* The bytes or lines of a file, compressed or not, or of a zip archive's member.
  *
  * Messages from this layer up to the readers leave out the file's name; in_file adds it. */
 #ifndef COVEY_DATA_STREAM_H
 #define COVEY_DATA_STREAM_H
 
-#include <covey/status.h>
+#include <covey/data.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdlib.h>
@@ -12,17 +12,21 @@
 enum { MAX_LINE_BYTES = 256 << 20, LINE_SLACK = 8 };
 
 typedef struct stream stream;
-struct zip;
 
+/* A zip archive of one file stands for that file. A pipe is refused: see held_file.h. */
 covey_status stream_open(const char *path, stream **in);
-
-/* What the member claims to hold is believed only as far as the archive's size allows. */
-covey_status stream_open_member(struct zip *archive, size_t archive_bytes, const char *name,
-                                stream **in);
+covey_status stream_open_member(const char *path, const char *name, stream **in);
 
 /* For a file that one rank reads once, and which may therefore be a pipe; "-" is standard input. */
 covey_status stream_open_once(const char *path, stream **in);
 void stream_close(stream *in);
+
+/* Before any text is read. Takes the options' `encoding`, which must last until then, and
+ * `needs_utf8`. */
+void stream_set_encoding(stream *in, const covey_table_options *options);
+
+/* Whether it is a pipe whose writer has sent nothing further yet. */
+bool stream_would_wait(const stream *in);
 
 /* No more than this many bytes can come out in all. */
 double stream_size_bound(const stream *in);

@@ -2,6 +2,7 @@
 
 #include "data/memory.h"
 #include "data/names.h"
+#include "data/options.h"
 #include "data/plain_locale.h"
 #include "data/stream.h"
 
@@ -12,6 +13,7 @@ enum { SAMPLE_ROWS = 64, SAMPLE_MIN_ROWS = 6, SAMPLE_BYTES = 256 << 10 };
 
 struct table_reader {
     char *path;
+    covey_table_options options;
     char separator, decimal_mark;
     size_t title_rows;
     bool guessing; /* at the separator */
@@ -143,6 +145,7 @@ covey_status table_rewind(table_reader *table) {
     csv_set_delim(&table->parser, (unsigned char)table->separator);
     csv_set_blk_size(&table->parser, 64 << 10);
     COVEY_TRY(stream_open(table->path, &table->in));
+    stream_set_encoding(table->in, &table->options);
     table_row title;
     for (size_t i = 0; i < table->title_rows; i++) COVEY_TRY(table_next(table, 0, &title));
     return COVEY_OK;
@@ -280,6 +283,7 @@ covey_status table_open(const char *path, const covey_table_options *options,
     *opened = NULL;
     if (!table) return out_of_memory();
     table->path = strdup(path);
+    table->options = *options;
     csv_init(&table->parser, 0);
     covey_status status = table->path ? inspect(table, options) : out_of_memory();
     if (status == COVEY_OK)
@@ -325,8 +329,8 @@ covey_status table_cell_error(const table_row *row, size_t column, const char *t
     if (kind == CELL_MISSING)
         return BAD_DATA("%s is \"%s\"; a missing value is not read as 0", place, cell);
     if (kind == CELL_AMBIGUOUS)
-        return BAD_DATA("%s is \"%s\", which may have decimals or thousands; give --decimal . or "
-                        "--decimal ,",
-                        place, cell);
+        return BAD_DATA("%s is \"%s\", which may have decimals or thousands; give %s or %s", place,
+                        cell, SETTING_OF(covey_table_options, decimal_mark, "."),
+                        SETTING_OF(covey_table_options, decimal_mark, ","));
     return BAD_DATA("%s is \"%.60s\", which is not a number", place, cell);
 }

@@ -1,4 +1,4 @@
-/* Text tables as people save them: CSV, TSV and the like, gzipped or not. The reader finds the
+/* Text tables as people save them: CSV, TSV and the like, compressed or not. The reader finds the
  * separator and the decimal mark, and passes over titles above the table and blank rows. What the
  * columns mean, and whether the first row is a header, is for the caller. */
 #ifndef COVEY_DATA_TABLE_H
@@ -16,6 +16,7 @@ typedef struct table_row {
     size_t line; /* where it starts in the file; 0 after the last row */
 } table_row;
 
+/* The options' texts must outlast the reader. */
 covey_status table_open(const char *path, const covey_table_options *options,
                         table_reader **opened);
 void table_close(table_reader *table);

@@ -40,6 +40,8 @@ const option_row covey_table_options_table[] = {
         .form = "one ASCII character, or tab"),
     ROW(decimal_mark, .flag = "decimal", .keyword = "decimal", .value = ".|,",
         .help = "the decimal mark", .read = read_decimal_mark, .form = "'.' or ','"),
+    ROW(encoding, .flag = "encoding", .keyword = "encoding", .value = "NAME",
+        .help = "such as cp1252 (default: names keep their bytes)"),
     ROW(header, .flag = "header", .keyword = "header", .value = "yes|no",
         .help = "whether the first row names the columns", .words = covey_choice_words),
     ROW(labels, .flag = "label-columns", .value = "N",

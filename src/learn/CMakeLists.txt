@@ -1,6 +1,6 @@
 # libcovey-learn: the readers and writers of src/data, and the learners.
 pkg_check_modules(ISAL REQUIRED IMPORTED_TARGET libisal)
-pkg_check_modules(ZIP REQUIRED libzip)
+pkg_check_modules(ARCHIVE REQUIRED libarchive)
 find_library(CSV_LIBRARY csv REQUIRED)
 
 file(GLOB learn_sources CONFIGURE_DEPENDS ../data/*.c *.c */*.c)
@@ -10,12 +10,12 @@ target_link_libraries(covey-learn PUBLIC covey PRIVATE PkgConfig::ISAL ${CSV_LIB
 set_target_properties(covey-learn PROPERTIES BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "$ORIGIN"
                                              INSTALL_RPATH_USE_LINK_PATH ON)
 
-# libzip is loaded when an archive is first read; see data/zip_on_demand.h.
-get_filename_component(zip_file ${ZIP_LINK_LIBRARIES} REALPATH)
-string(REGEX MATCH "libzip[.]so[.][0-9]+" zip_soname ${zip_file})
-set_source_files_properties(../data/zip_on_demand.c PROPERTIES COMPILE_DEFINITIONS
-                            LIBZIP_SONAME="${zip_soname}")
-target_include_directories(covey-learn PRIVATE ${ZIP_INCLUDE_DIRS})
+# libarchive is loaded when a file first needs it; see data/archive.c.
+get_filename_component(archive_file ${ARCHIVE_LINK_LIBRARIES} REALPATH)
+string(REGEX MATCH "libarchive[.]so[.][0-9]+" archive_soname ${archive_file})
+set_source_files_properties(../data/archive.c PROPERTIES COMPILE_DEFINITIONS
+                            LIBARCHIVE_SONAME="${archive_soname}")
+target_include_directories(covey-learn PRIVATE ${ARCHIVE_INCLUDE_DIRS})
 
 if(COVEY_SANITIZE)
   set(nmf_optimisation -O1) # instrumented and unrolled, the kernels take minutes to compile

@@ -14,7 +14,7 @@ foreach(mpi openmpi mpich)
 endforeach()
 
 find_program(COVEY_COMMAND_PYTHON python3 HINTS /usr/bin REQUIRED)
-foreach(name usage streams outputs ranks library memory)
+foreach(name usage streams inputs outputs ranks library memory)
   add_test(NAME command-${name} COMMAND ${COVEY_COMMAND_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/test_${name}.py)
   set_tests_properties(command-${name} PROPERTIES TIMEOUT 120 ENVIRONMENT "${environment}")
 endforeach()

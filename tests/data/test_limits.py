@@ -86,7 +86,6 @@ class Limits(CommandTest):
             for method in zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED:
                 for claims in {}, {"file_size": size}, {"file_size": size, "compress_size": size}:
                     self.refuse(archive(members, method, **claims), "more than the file holds")
-        self.refuse(archive({"dense": npy(np.eye(2))}, zipfile.ZIP_BZIP2), "NumPy does not use")
 
     def test_shapes_that_memory_cannot_hold(self):
         side = 2**31 - 1

@@ -1,7 +1,7 @@
 #include "learn/nmf/input.h"
 
+#include "data/held_file.h"
 #include "data/inputs.h"
-#include "data/stream.h"
 #include "learn/agree.h"
 #include "learn/nmf/walk.h"
 
@@ -173,6 +173,15 @@ static covey_status join_grid(covey_nmf_input *input) {
     return COVEY_OK;
 }
 
+static covey_status read_block(covey_nmf_input *input, const char *path, block_request *request) {
+    held_file held = {0};
+    covey_status status = hold_file_together(input->group, path, &held);
+    request->held_path = held.path;
+    if (status == COVEY_OK) status = agree(input->group, block_read(path, request, &input->block));
+    held_close(&held);
+    return status;
+}
+
 static covey_status load(covey_nmf_input *input, const char *path, const covey_matrix *matrix,
                          const covey_nmf_input_options *options) {
     int ranks = covey_size(input->group), pr = options->grid_rows, pc = options->grid_columns;
@@ -187,7 +196,7 @@ static covey_status load(covey_nmf_input *input, const char *path, const covey_m
                              .plan = plan,
                              .context = &wish,
                              .host_ranks = (size_t)(ranks / covey_host_count(input->group))};
-    if (path) return block_read(path, &request, &input->block);
+    if (path) return read_block(input, path, &request);
     if (matrix) return block_take(matrix, &request, &input->block);
     return FAILURE(COVEY_ERR_ARGUMENT, "no matrix was given");
 }
