@@ -107,6 +107,7 @@ static communicator *make_record(MPI_Comm comm) {
     self->size = size;
     self->scratch = scratch;
     self->calls_to_pass = first_calls_to_pass;
+    self->polling = (polling){0};
     self->profiled = (covey_usage){0};
     atomic_store(&self->handle, comm);
     mpi->Comm_set_attr(comm, attribute_key, self);

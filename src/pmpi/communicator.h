@@ -9,6 +9,7 @@
 
 #include "os/hot.h"
 #include "pmpi/call.h"
+#include "pmpi/polling.h"
 #include <covey/covey.h>
 
 typedef struct communicator {
@@ -16,6 +17,7 @@ typedef struct communicator {
     covey_group *group; /* NULL until the communicator has been used enough */
     int rank, size;
     size_t *scratch; /* SCRATCH_ARRAYS arrays by rank; NULL if covey will never serve it */
+    polling polling;
     int calls_to_pass;
     struct local_reducer *reducer;
     covey_usage profiled;

@@ -49,6 +49,10 @@ CASE(results_are_right_on_two_ranks) {
     served_all();
 }
 
+CASE(messages_move_and_forks_are_private) {
+    succeeds("LD_PRELOAD='" DROP_IN "' " ON(2, PROGRAM) "progress_without_waiting forked_memory");
+}
+
 CASE(results_are_right_on_five_ranks) {
     succeeds(PRELOADED ON(5, PROGRAM) "moves reductions");
     served_all();
@@ -154,6 +158,7 @@ CASE(huge_types_are_packed) {
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(results_are_right_on_two_ranks),
+        cmocka_unit_test(messages_move_and_forks_are_private),
         cmocka_unit_test(results_are_right_on_five_ranks),
         cmocka_unit_test(results_are_right_without_the_profile),
         cmocka_unit_test(thousands_of_communicators_come_and_go),

@@ -2,6 +2,7 @@
 #include "program.h"
 
 #include <stdio.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 /* Rank 1 reaches each barrier only after MPI has worked for it on rank 0, which waits there. */
@@ -34,6 +35,29 @@ void progress(void) {
         if (rank == 1) MPI_Ssend(data, 1, MPI_INT, 0, 0, MPI_COMM_WORLD);
         MPI_Barrier(MPI_COMM_WORLD);
     }
+    free(data);
+}
+
+/* The sender's only calls are small collectives, to which it comes last, so it never waits. */
+void progress_without_waiting(void) {
+    enum { INTS = 1 << 18, MOST_ROUNDS = 5000 };
+    int *data = zeroed(2 * INTS * sizeof *data), done = 0, rounds = 0;
+    MPI_Datatype scattered;
+    MPI_Type_vector(INTS, 1, 2, MPI_INT, &scattered);
+    MPI_Type_commit(&scattered);
+    MPI_Request request = MPI_REQUEST_NULL;
+    data[2 * INTS - 2] = 7;
+    if (rank == 0) MPI_Isend(data, 1, scattered, 1, 0, MPI_COMM_WORLD, &request);
+    if (rank == 1) MPI_Irecv(data, INTS, MPI_INT, 0, 0, MPI_COMM_WORLD, &request);
+    for (; !done && rounds < MOST_ROUNDS; rounds++) {
+        if (rank == 0) usleep(300);
+        if (rank == 1) MPI_Test(&request, &done, MPI_STATUS_IGNORE);
+        MPI_Allreduce(MPI_IN_PLACE, &done, 1, MPI_INT, MPI_MAX, MPI_COMM_WORLD);
+    }
+    CHECK(done);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    CHECK(rank != 1 || data[INTS - 1] == 7);
+    MPI_Type_free(&scattered);
     free(data);
 }
 
@@ -165,6 +189,27 @@ void memory(void) {
     MPI_Win_free(&window);
     CHECK(MPI_Free_mem(small) == MPI_SUCCESS && MPI_Free_mem(large) == MPI_SUCCESS);
     CHECK(!is_in_covey(large));
+}
+
+/* Each writes to the block after the fork, and neither may see the other's value. */
+void forked_memory(void) {
+    enum { INTS = 100001, LAST = INTS - 1 };
+    int *block, *freed, written[2], status;
+    MPI_Alloc_mem(INTS * sizeof(int), MPI_INFO_NULL, &freed);
+    MPI_Alloc_mem(INTS * sizeof(int), MPI_INFO_NULL, &block);
+    MPI_Free_mem(freed);
+    block[0] = block[LAST] = 1;
+    CHECK(pipe(written) == 0);
+    pid_t child = fork();
+    if (child == 0) {
+        bool unchanged = read(written[0], &status, 1) == 1 && block[0] == 1 && block[LAST] == 1;
+        block[LAST] = 3;
+        _exit(!unchanged);
+    }
+    block[0] = 2;
+    CHECK(write(written[1], "", 1) == 1 && waitpid(child, &status, 0) == child && status == 0);
+    CHECK(block[0] == 2 && block[LAST] == 1 && is_in_covey(block));
+    MPI_Free_mem(block);
 }
 
 /* Known calls, for the profile to count. */

@@ -37,12 +37,14 @@ static void run(const char *name) {
     TRY(callbacks);
     TRY(threads);
     TRY(progress);
+    TRY(progress_without_waiting);
     TRY(hosts);
     TRY(bad_arguments);
     TRY(mismatch);
     TRY(fatal_mismatch);
     TRY(two_roots);
     TRY(memory);
+    TRY(forked_memory);
     TRY(huge);
     TRY(counted);
     snprintf(context, sizeof context, "%s", name);
