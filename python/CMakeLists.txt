@@ -38,7 +38,8 @@ function(covey_add_python_module name)
 endfunction()
 
 file(GLOB core_sources CONFIGURE_DEPENDS core/*.c)
-covey_add_python_module(_core SOURCES ${core_sources})
+covey_add_python_module(_core SOURCES ${core_sources} ../src/os/openmp.c
+                        LIBRARIES ${CMAKE_DL_LIBS})
 target_compile_options(python-_core PRIVATE -fno-plt)
 if(TARGET covey-learn)
   add_subdirectory(learn)

@@ -24,9 +24,9 @@ typedef covey_status covey_rank_fn(covey_group *group, void *arg);
 /* Calls `fn` once on each rank. Returns when all have returned, with the first failure's status and
  * message; between processes a failure returns at once.
  *
- * Under `covey run`, mpiexec or srun, it is collective: this process is one rank and the launcher
- * sets their number. Otherwise, and in a call made inside a rank or by a rank's child, it is
- * covey_run_threads. */
+ * Under `covey run`, mpiexec, srun or torchrun, it is collective: this process is one rank and the
+ * launcher sets their number. Otherwise, and in a call made inside a rank or by a rank's child, it
+ * is covey_run_threads. */
 COVEY_API covey_status covey_run(int ranks, covey_rank_fn *fn, void *arg);
 
 /* The same on `ranks` threads (0: one per usable core), whatever started this process. Rank 0 runs
@@ -35,7 +35,7 @@ COVEY_API covey_status covey_run_threads(int ranks, covey_rank_fn *fn, void *arg
 
 typedef struct covey_launch {
     const char *launcher; /* such as "covey run"; NULL if covey_run would use threads */
-    int rank, size;       /* without a launcher, 0 and 1 */
+    int rank, size;       /* without a launcher, 0 and 1; the size is -1 if only MPI can tell */
 } covey_launch;
 
 /* What covey_run would find now. It reads the environment and waits for nobody. */

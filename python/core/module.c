@@ -2,8 +2,10 @@
 #include "core/group.h"
 #include "core/payload.h"
 #include "core/request.h"
+#include "os/openmp.h"
 
 #include <covey/system.h>
+#include <sys/mman.h>
 
 static PyObject *usable_cores(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothing)) {
     return PyLong_FromLong(covey_usable_cores());
@@ -13,10 +15,34 @@ static PyObject *launcher(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothi
     return Py_BuildValue("z", covey_launch_info().launcher);
 }
 
+/* A Python that was built against an old C library, as conda's are, lacks os.memfd_create. */
+static PyObject *memory_file(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothing)) {
+    int file = memfd_create("covey work", MFD_CLOEXEC);
+    return file < 0 ? PyErr_SetFromErrno(PyExc_OSError) : PyLong_FromLong(file);
+}
+
+static PyObject *may_bind(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothing)) {
+    return PyBool_FromLong(openmp_may_bind());
+}
+
+static PyObject *unbind(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothing)) {
+    openmp_unbind();
+    Py_RETURN_NONE;
+}
+
+static PyObject *unbind_rank(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothing)) {
+    openmp_unbind_rank();
+    Py_RETURN_NONE;
+}
+
 static PyMethodDef functions[] = {
     {"usable_cores", usable_cores, METH_NOARGS,
      "usable_cores()\n--\n\nThe cores of the affinity mask, or the cgroup's quota if less."},
     {"launcher", launcher, METH_NOARGS, NULL},
+    {"memory_file", memory_file, METH_NOARGS, NULL},
+    {"openmp_may_bind", may_bind, METH_NOARGS, NULL},
+    {"openmp_unbind", unbind, METH_NOARGS, NULL},
+    {"openmp_unbind_rank", unbind_rank, METH_NOARGS, NULL},
     {"wait_any", request_wait_any, METH_O,
      "wait_any(requests, /)\n--\n\n"
      "Waits for one of the pending requests and returns its index; None if none is pending."},

@@ -6,7 +6,7 @@ import atexit
 import os
 import threading
 import weakref
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -22,10 +22,6 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-_TORCHRUN_CLAIM = "COVEY_TORCHRUN_CLAIM"
-_TORCHRUN_JOB = ("TORCHELASTIC_RUN_ID", "TORCHELASTIC_RESTART_COUNT", "MASTER_ADDR", "MASTER_PORT")
-_TORCHRUN_JOIN_SECONDS = 1800  # as torch.distributed waits
-
 _PACKED = -1  # COVEY_PACKED
 
 
@@ -35,29 +31,14 @@ class Group(ObjectCalls):
     @classmethod
     def open(cls) -> Group:
         """The group of the launcher's processes, or of this rank alone without a launcher."""
-        if _core.launcher() is None and (job := torchrun_job()):
-            return _open_torchrun(job)
+        if _core.launcher() == "torchrun":
+            return _joined(cls._open)
         return _closed_at_exit(cls._open())
 
     @classmethod
     def join(cls, job: str, rank: int, size: int, timeout: float | None = None) -> Group:
         """The group of the processes on this host that pass the same job."""
-        outcome: list[Group | Exception] = []
-
-        def arrive() -> None:
-            try:
-                outcome.append(cls._join(job, rank, size, timeout or 0))
-            except Exception as error:
-                outcome.append(error)
-
-        # Joining has no place for a signal check, but waiting for a thread does.
-        joiner = threading.Thread(target=arrive, daemon=True)
-        joiner.start()
-        joiner.join()
-        group = outcome.pop()
-        if isinstance(group, Exception):
-            raise group
-        return _closed_at_exit(group)
+        return _joined(lambda: cls._join(job, rank, size, timeout or 0))
 
     @classmethod
     def from_mpi(cls, communicator: Any) -> Group:
@@ -167,7 +148,6 @@ def wait_all(requests: Iterable[_core.Request[T]]) -> list[T]:
 # In the order of their making, which all ranks share.
 _open_groups: weakref.WeakKeyDictionary[Group, None] = weakref.WeakKeyDictionary()
 _kept_groups: list[Group] = []
-_torchrun_groups: weakref.WeakSet[Group] = weakref.WeakSet()
 
 
 def _closed_at_exit(group: Group) -> Group:
@@ -178,41 +158,29 @@ def _closed_at_exit(group: Group) -> Group:
     return group
 
 
+def _joined(join: Callable[[], Group]) -> Group:
+    """Joining has no place for a signal check, but waiting for a thread does."""
+    outcome: list[Group | Exception] = []
+
+    def arrive() -> None:
+        try:
+            outcome.append(join())
+        except Exception as error:
+            outcome.append(error)
+
+    _core.openmp_unbind_rank()  # the library would do so for the other thread
+    joiner = threading.Thread(target=arrive, daemon=True)
+    joiner.start()
+    joiner.join()
+    group = outcome.pop()
+    if isinstance(group, Exception):
+        raise group
+    return _closed_at_exit(group)
+
+
 @atexit.register
 def _close_open_groups() -> None:
     """MPI must still be there when a group across hosts closes."""
     for group in reversed(list(_open_groups)):
         with suppress(Error):
             group.close()
-
-
-def torchrun_job() -> str | None:
-    """The job's name, if torchrun started this very process as a rank."""
-    if _TORCHRUN_JOB[0] not in os.environ:
-        return None
-    job = ":".join(["torchrun", *(os.environ.get(name, "") for name in _TORCHRUN_JOB)])
-    claimed_job, _, process = os.environ.get(_TORCHRUN_CLAIM, "").rpartition("@")
-    if claimed_job == job and process != str(os.getpid()):
-        return None
-    os.environ[_TORCHRUN_CLAIM] = f"{job}@{os.getpid()}"
-    return job
-
-
-def _is_torchrun_open() -> bool:
-    return any(not group.closed for group in _torchrun_groups)
-
-
-def _open_torchrun(job: str) -> Group:
-    if _is_torchrun_open():
-        raise ArgumentError("the launcher's group is already open; split it to get another")
-    size = int(os.environ["WORLD_SIZE"])
-    if int(os.environ["LOCAL_WORLD_SIZE"]) != size:
-        raise ArgumentError("covey joins torchrun's ranks on one host only; use mpiexec for more")
-    group = Group.join(job, int(os.environ["RANK"]), size, _TORCHRUN_JOIN_SECONDS)
-    _torchrun_groups.add(group)
-    return group
-
-
-def is_launched() -> bool:
-    """Whether this process is a launcher's rank whose group is not open."""
-    return _core.launcher() is not None or (bool(torchrun_job()) and not _is_torchrun_open())

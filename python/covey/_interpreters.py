@@ -11,6 +11,7 @@ import sys
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from ._core import memory_file
 from ._errors import ArgumentError
 from ._outcome import Outcome
 from ._processes import Process, run_processes
@@ -51,7 +52,7 @@ def run_interpreters(
         os.eventfd_write(ready.fileno(), size)
 
     with (
-        open(os.memfd_create("covey work"), "wb") as work,
+        open(memory_file(), "wb") as work,
         open(os.eventfd(0, os.EFD_CLOEXEC | os.EFD_SEMAPHORE), "wb") as ready,
     ):
         return run_processes(start, size, hand_out_work)

@@ -75,6 +75,13 @@ def _report(outcome: Outcome[Any], dumps: Pickler) -> tuple[tuple[str, str, int]
     return (summary_of(outcome.error), text, outcome.blame), pickled
 
 
+def _take_share_of_cores(rank: int, size: int) -> None:
+    """Each rank's OpenMP runtime binds it to the first core that it has."""
+    cores = sorted(os.sched_getaffinity(0))
+    first, end = (number * len(cores) // size for number in (rank, rank + 1))
+    os.sched_setaffinity(0, cores[first : max(end, first + 1)])
+
+
 def serve(seat: Seat, load_work: Callable[[], Any], dumps: Pickler) -> None:
     """SIGINT is blocked at first."""
     job, rank, size, pipe = seat
@@ -82,6 +89,8 @@ def serve(seat: Seat, load_work: Callable[[], Any], dumps: Pickler) -> None:
     threading.Thread(target=_end_with_caller, args=(pipe,), name=WATCHER, daemon=True).start()
     # Before NumPy loads: each rank would otherwise start a BLAS thread on every core.
     os.environ.setdefault("OMP_NUM_THREADS", str(max(1, _core.usable_cores() // size)))
+    if _core.openmp_may_bind():
+        _take_share_of_cores(rank, size)
     process = os.getpid()
     try:
         signal.signal(signal.SIGINT, _interrupt_once)

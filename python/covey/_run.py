@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from . import _core
 from ._errors import ArgumentError, summary_of
-from ._group import Group, is_launched
+from ._group import Group
 from ._outcome import Outcome, attempt, results_of
 
 T = TypeVar("T")
@@ -39,15 +39,30 @@ def run(
     if threads and fork:
         raise ArgumentError("ask for threads or for a fork, not both")
     if threads:
-        return results_of(_run_threads(fn, tuple(args), ranks))
-    if is_launched():
+        with _unbound():
+            return results_of(_run_threads(fn, tuple(args), ranks))
+    if _core.launcher():
         return _run_launched(fn, tuple(args))
     if fork:
         from ._forks import run_forks as run_ranks
     else:
         from ._interpreters import run_interpreters as run_ranks
-    with _standard_streams_filled():
+    with _standard_streams_filled(), _unbound():
         return results_of(run_ranks(fn, tuple(args), ranks))
+
+
+@contextmanager
+def _unbound() -> Iterator[None]:
+    """Ranks would otherwise inherit the one place that OpenMP has bound this thread to."""
+    if not _core.openmp_may_bind():
+        yield
+        return
+    cores = os.sched_getaffinity(0)
+    _core.openmp_unbind()
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, cores)
 
 
 @contextmanager

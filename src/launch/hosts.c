@@ -8,6 +8,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/random.h>
 #include <unistd.h>
 
@@ -48,7 +49,8 @@ static covey_status introduce(opening *self) {
         return error_from_errno("cannot name the job");
     self->own.traced = trace_is_wanted();
     covey_launch world = launcher_find().seen;
-    if (!world.launcher) world = (covey_launch){NULL, self->facts.rank, self->facts.size};
+    if (!world.launcher || world.size < 0)
+        world = (covey_launch){NULL, self->facts.rank, self->facts.size};
     return host_layout_locate(world.rank, world.size, &self->own.where);
 }
 
@@ -122,10 +124,12 @@ static covey_status open_group(opening *self, covey_group **group) {
 
 /* Under a foreign launcher, an MPI starts each process as a job of its own, or crashes. */
 static covey_status refuse_launcher(const launcher *found, const transport_module *module) {
+    char started[32] = "this process";
+    if (found->tells_size) snprintf(started, sizeof started, "%d processes", found->seen.size);
     return covey_set_error(COVEY_ERR_SYSTEM,
-                           "%s started %d processes, but covey was built for %s, which cannot "
-                           "connect them; use that MPI's own mpiexec%s",
-                           found->seen.launcher, found->seen.size, module->describe(),
+                           "%s started %s, but covey was built for %s, which cannot "
+                           "connect its ranks; use that MPI's own mpiexec%s",
+                           found->seen.launcher, started, module->describe(),
                            found->kind == LAUNCHER_SLURM ? ", or srun's --mpi option" : "");
 }
 
@@ -138,7 +142,9 @@ covey_status hosts_open_world(const launcher *found, covey_group **group) {
         (found->kind == LAUNCHER_HYDRA && covey_mpi_require(TRANSPORT_MPICH) != COVEY_OK))
         return refuse_launcher(found, self.module);
     COVEY_TRY(self.module->open_world(&self.transport, &self.facts));
-    if (self.facts.size == found->seen.size) return open_group(&self, group);
+    bool is_open_mpi = strcmp(self.module->kind, TRANSPORT_OPEN_MPI) == 0;
+    if (launcher_started_world(found, self.facts.size, is_open_mpi))
+        return open_group(&self, group);
     self.module->release(self.transport, false);
     return refuse_launcher(found, self.module);
 }

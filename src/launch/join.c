@@ -5,6 +5,8 @@
 
 #include "core/rank_list.h"
 #include "core/tuning.h"
+#include "os/descriptors.h"
+#include "os/openmp.h"
 #include "os/rendezvous.h"
 #include "timing/trace.h"
 #include <covey/system.h>
@@ -217,6 +219,7 @@ covey_status join_node(const join_request *request, node **joined) {
                                "this process is already joining job '%s'; ranks that are threads "
                                "use covey_group_create_threads",
                                request->job);
+    descriptors_reserve_standard();
     int file;
     covey_status status = find_arena(&self, &file);
     if (status == COVEY_OK)
@@ -256,6 +259,7 @@ static covey_status join_named(const char *job, int rank, int size, double secon
 
 covey_status covey_group_join(const char *job, int rank, int size, double seconds,
                               covey_group **group) {
+    if (size > 1) openmp_unbind_rank();
     return join_named(job, rank, size, seconds, trace_is_wanted(), group);
 }
 

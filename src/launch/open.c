@@ -1,7 +1,10 @@
 /* Chooses what a program's ranks run on: the launcher's processes, or else threads. */
 #include "launch/hosts.h"
 #include "launch/join.h"
+#include "os/openmp.h"
 #include "timing/trace.h"
+
+#define TORCHRUN_JOIN_SECONDS 1800 /* as torch.distributed waits */
 
 /* Set while the launcher's group is open, so that a covey_run on any thread then uses threads. */
 static atomic_bool launch_in_use;
@@ -13,11 +16,18 @@ static launcher find_launcher(void) {
 
 static covey_status open_launched(const launcher *found, covey_group **group) {
     covey_launch seen = found->seen;
-    if (seen.rank < 0 || seen.rank >= seen.size)
+    if (seen.rank < 0 || (found->tells_size && seen.rank >= seen.size))
         return covey_set_error(COVEY_ERR_ARGUMENT,
                                "this process was started by %s, but its environment gives no "
                                "valid rank and size",
                                seen.launcher);
+    if (found->spans_hosts)
+        return covey_set_error(
+            COVEY_ERR_ARGUMENT,
+            "covey joins torchrun's ranks on one host only; use mpiexec for more");
+    if (found->kind == LAUNCHER_TORCHRUN)
+        return covey_group_join(found->job, seen.rank, seen.size, TORCHRUN_JOIN_SECONDS, group);
+    if (seen.size != 1) openmp_unbind_rank();
     if (found->kind == LAUNCHER_COVEY)
         return join_group(&(join_request){found->job, seen.rank, seen.size, .supervised = true,
                                           .traced = trace_is_wanted()},

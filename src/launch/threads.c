@@ -1,6 +1,7 @@
 /* Groups whose ranks are threads. */
 #include "core/group.h"
 
+#include "os/openmp.h"
 #include "timing/trace.h"
 #include <errno.h>
 #include <pthread.h>
@@ -14,10 +15,7 @@ covey_status group_check_host_ranks(int ranks) {
     return COVEY_ERR_ARGUMENT;
 }
 
-covey_status covey_group_create_threads(int ranks, covey_group **groups) {
-    COVEY_TRY(group_check_host_ranks(ranks));
-    if (!groups) return covey_set_error(COVEY_ERR_ARGUMENT, "the array of groups is NULL");
-    node *nodes[COVEY_MAX_HOST_RANKS];
+static covey_status create_groups(int ranks, node **nodes, covey_group **groups) {
     COVEY_TRY(node_create_threads(ranks, nodes));
     uint64_t place = 0;
     covey_status status = node_reserve(nodes[0], mesh_bytes(ranks), &place);
@@ -34,6 +32,15 @@ covey_status covey_group_create_threads(int ranks, covey_group **groups) {
         covey_group_free(groups[rank]);
         groups[rank] = NULL;
     }
+    return status;
+}
+
+covey_status covey_group_create_threads(int ranks, covey_group **groups) {
+    COVEY_TRY(group_check_host_ranks(ranks));
+    if (!groups) return covey_set_error(COVEY_ERR_ARGUMENT, "the array of groups is NULL");
+    node **nodes = calloc((size_t)ranks, sizeof(node *));
+    covey_status status = nodes ? create_groups(ranks, nodes, groups) : error_no_memory();
+    free(nodes);
     return status;
 }
 
@@ -67,11 +74,13 @@ static int start(worker *self, int rank, int first_core) {
     return error;
 }
 
-static covey_status run_threads(int ranks, worker *workers, covey_rank_fn *fn, void *arg) {
-    covey_group *groups[COVEY_MAX_HOST_RANKS];
+static covey_status run_threads(int ranks, worker *workers, covey_group **groups, covey_rank_fn *fn,
+                                void *arg) {
     COVEY_TRY(covey_group_create_threads(ranks, groups));
     node *witness = node_retain(groups[0]->family->node);
-    core_set cores = cores_allowed();
+    core_set own_cores = cores_allowed(), cores = own_cores;
+    bool was_bound = ranks > 1 && openmp_find_cores(&cores);
+    if (was_bound) cores_confine(&cores);
     int first_core = sched_getcpu(), started = 1;
     for (; started < ranks; started++) {
         workers[started] = (worker){.group = groups[started],
@@ -87,6 +96,7 @@ static covey_status run_threads(int ranks, worker *workers, covey_rank_fn *fn, v
     for (int rank = started; rank < ranks; rank++) covey_group_free(groups[rank]);
     group_run_rank(groups[0], fn, arg);
     for (int rank = 1; rank < started; rank++) pthread_join(workers[rank].thread, NULL);
+    if (was_bound) cores_confine(&own_cores);
     covey_status status = job_outcome(witness);
     node_release(witness);
     return status;
@@ -100,8 +110,10 @@ covey_status covey_run_threads(int ranks, covey_rank_fn *fn, void *arg) {
     }
     COVEY_TRY(group_check_host_ranks(ranks));
     worker *workers = calloc((size_t)ranks, sizeof *workers);
-    if (!workers) return error_no_memory();
-    covey_status status = run_threads(ranks, workers, fn, arg);
+    covey_group **groups = calloc((size_t)ranks, sizeof(covey_group *));
+    covey_status status =
+        workers && groups ? run_threads(ranks, workers, groups, fn, arg) : error_no_memory();
+    free(groups);
     free(workers);
     return status;
 }

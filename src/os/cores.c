@@ -1,6 +1,7 @@
 #include "os/cores.h"
 
 #include "os/cgroup.h"
+#include "os/openmp.h"
 
 #include <covey/system.h>
 #include <sched.h>
@@ -36,6 +37,7 @@ core_set cores_only(int core) {
 
 int covey_usable_cores(void) {
     core_set allowed = cores_allowed();
+    openmp_find_cores(&allowed);
     long long count = cores_count(&allowed), quota = cgroup_limit(CGROUP_CPU);
     return (int)(quota < count ? quota : count);
 }

@@ -10,6 +10,7 @@
 
 /* A job has one socket for each purpose. */
 #define RENDEZVOUS_JOIN "join"
+#define RENDEZVOUS_CLAIM "claim"
 #define RENDEZVOUS_OBITUARY                                                                        \
     "ended" /* the launcher's, once a rank has ended: says which, and how                          \
              */

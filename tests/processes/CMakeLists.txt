@@ -20,5 +20,6 @@ add_dependencies(scenario relaunch)
 
 include(jobs.cmake)
 covey_add_job_test(launcher test_launcher.py)
+covey_add_job_test(true-rank test_true_rank.py)
 covey_add_job_test(join test_join.py)
 covey_add_job_test(hardship test_hardship.py)

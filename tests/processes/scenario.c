@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <pthread.h>
+#include <sched.h>
 #include <seccomp.h>
 #include <signal.h>
 #include <stdio.h>
@@ -214,6 +215,36 @@ static covey_status nested(covey_group *group, void *unused) {
     return sum(group, unused);
 }
 
+static char **first_environment; /* as it was before covey looked for a launcher */
+
+/* The last rank runs a shell command with that environment. */
+static covey_status runs_command(covey_group *group, void *unused) {
+    if (is_last(group)) {
+        int status;
+        pid_t child = fork();
+        if (child == 0) _exit(execle("/bin/sh", "sh", "-c", arguments[3], NULL, first_environment));
+        REQUIRE(waitpid(child, &status, 0) == child && status == 0);
+    }
+    return sum(group, unused);
+}
+
+static covey_status writes_to_closed_streams(covey_group *group, void *unused) {
+    (void)unused;
+    for (int stream = 0; stream < 3; stream++)
+        REQUIRE(write(stream, "text", 4) < 0 && errno == EBADF);
+    return covey_barrier(group);
+}
+
+/* Rank 0 prints how many cores the ranks may run on between them. */
+static covey_status cores(covey_group *group, void *unused) {
+    (void)unused;
+    cpu_set_t set;
+    REQUIRE(sched_getaffinity(0, sizeof set, &set) == 0);
+    COVEY_TRY(covey_allreduce(group, &set, &set, sizeof set, COVEY_U8, COVEY_BOR));
+    if (covey_rank(group) == 0) printf("%d ranks, %d cores\n", covey_size(group), CPU_COUNT(&set));
+    return COVEY_OK;
+}
+
 /* Rank 0 needs nobody, but must learn of the failure all the same. */
 static covey_status fails_late(covey_group *group, void *unused) {
     (void)unused;
@@ -317,6 +348,9 @@ static const struct {
     RANK(child_exits),
     RANK(child_outlives),
     RANK(nested),
+    RANK(runs_command),
+    RANK(writes_to_closed_streams),
+    RANK(cores),
     RANK(fails_late),
     RANK(all_are_root),
     RANK(misses_deadline),
@@ -358,6 +392,11 @@ static void note_stop(int number) { told_to_stop = number; }
 int main(int argc, char **argv) {
     (void)argc;
     arguments = argv;
+    size_t variables = 0;
+    while (environ[variables]) variables++;
+    first_environment = calloc(variables + 1, sizeof *environ);
+    if (!first_environment) return 1;
+    memcpy(first_environment, environ, variables * sizeof *environ);
     static char line[BUFSIZ];
     setvbuf(stdout, line, _IOLBF, sizeof line);
     signal(SIGUSR1, note_stop);

@@ -205,10 +205,48 @@ def test_under_covey_run(tmp_path):
     assert status != 0 and "rank 0 left while rank 1 waited" in errors
 
 
+WORKER = 'TORCHELASTIC_RUN_ID=$$ WORLD_SIZE=2 LOCAL_WORLD_SIZE=2 RANK={} "$@"'
+TORCHRUN = ["sh", "-c", f"{WORKER.format(0)} & {WORKER.format(1)} && wait $!", "sh"]
+
+
 def test_under_torchruns_variables(tmp_path):
-    job = {"TORCHELASTIC_RUN_ID": str(tmp_path), "WORLD_SIZE": "2", "LOCAL_WORLD_SIZE": "2"}
-    launcher = ["sh", "-c", 'RANK=0 "$@" & RANK=1 "$@" && wait $!', "sh"]
-    assert run_script(tmp_path, LIST_RANKS, launcher, env=os.environ | job)[:2] == BOTH_RANKS
+    assert run_script(tmp_path, LIST_RANKS, TORCHRUN)[:2] == BOTH_RANKS
+
+
+@pytest.mark.parametrize("launcher", [COVEY_RUN, TORCHRUN])
+def test_a_ranks_child_with_a_copied_environment_is_no_rank(tmp_path, launcher):
+    source = """
+        import covey, os, subprocess, sys
+        copy = {**os.environ}
+        child = [sys.executable, "-c", "import covey; print(covey.Group.open().size)"]
+        with covey.Group.open() as group:
+            if group.rank == 1:
+                subprocess.run(child, env=copy, check=True, timeout=20)
+            group.barrier()
+    """
+    assert run_script(tmp_path, source, launcher)[:2] == (0, "1\n")
+
+
+def test_python_need_not_have_memfd_create(monkeypatch):
+    monkeypatch.delattr(os, "memfd_create", raising=False)
+    assert covey.run(lambda group: group.rank, 2) == [0, 1]
+
+
+@pytest.mark.skipif(covey.usable_cores() < 2, reason="needs two cores")
+def test_ranks_do_not_all_take_openmps_first_core(tmp_path):
+    source = """
+        import covey, ctypes, os
+        def cores(group):
+            ctypes.CDLL("libgomp.so.1")
+            return os.sched_getaffinity(0)
+        bound = cores(None)
+        assert len(bound) == 1 < covey.usable_cores()
+        for options in ({"fork": True}, {}, {"threads": True}):
+            assert len(set.union(*covey.run(cores, 2, **options))) > 1, options
+            assert os.sched_getaffinity(0) == bound
+    """
+    status, _, errors = run_script(tmp_path, source, env=os.environ | {"OMP_PROC_BIND": "true"})
+    assert status == 0, errors
 
 
 MPIEXEC = ["mpiexec.openmpi", "--oversubscribe", "--allow-run-as-root", "-n", "2"]
@@ -218,6 +256,17 @@ needs_mpi = pytest.mark.skipif(not os.environ.get("COVEY_FABRIC"), reason="needs
 @needs_mpi
 def test_under_mpiexec(tmp_path):
     assert run_script(tmp_path, LIST_RANKS, MPIEXEC)[:2] == BOTH_RANKS
+
+
+@needs_mpi
+def test_mpi_without_a_launcher_is_no_launch(tmp_path):
+    source = """
+        import covey
+        from mpi4py import MPI
+        assert covey.run(lambda group: group.size, 3) == [3] * 3
+    """
+    status, _, errors = run_script(tmp_path, source)
+    assert status == 0, errors
 
 
 @needs_mpi

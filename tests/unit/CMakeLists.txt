@@ -4,8 +4,8 @@ add_test(NAME threads COMMAND test-threads)
 set_tests_properties(threads PROPERTIES TIMEOUT 120 LABELS sanitize)
 
 add_executable(test-cores cores.c ${PROJECT_SOURCE_DIR}/src/os/cores.c
-                          ${PROJECT_SOURCE_DIR}/src/os/cgroup.c)
-target_link_libraries(test-cores PRIVATE PkgConfig::CMOCKA)
+                          ${PROJECT_SOURCE_DIR}/src/os/cgroup.c ${PROJECT_SOURCE_DIR}/src/os/openmp.c)
+target_link_libraries(test-cores PRIVATE PkgConfig::CMOCKA ${CMAKE_DL_LIBS})
 add_test(NAME cores COMMAND test-cores)
 
 # The benchmark checks each result, so a short run tests both it and the blocking forms.

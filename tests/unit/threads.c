@@ -57,6 +57,35 @@ static void zero_ranks_means_one_per_core(void **state) {
     assert_int_equal(covey_barrier(NULL), COVEY_ERR_ARGUMENT);
 }
 
+static covey_status sum_and_split(covey_group *group, void *unused) {
+    (void)unused;
+    double sum = 1;
+    covey_group *half;
+    COVEY_TRY(covey_allreduce(group, &sum, &sum, 1, COVEY_F64, COVEY_SUM));
+    COVEY_TRY(covey_group_split(group, covey_rank(group) % 2, 0, &half));
+    return sum == RANKS ? covey_barrier(half) : COVEY_ERR_DATA;
+}
+
+static void *run_ranks(void *status) {
+    *(covey_status *)status = covey_run_threads(RANKS, sum_and_split, NULL);
+    return NULL;
+}
+
+static void a_small_stack_is_enough(void **state) {
+    (void)state;
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+#if !defined __SANITIZE_ADDRESS__ && !defined __SANITIZE_THREAD__
+    if (pthread_attr_setstacksize(&attributes, 40 << 10) != 0) skip(); /* Arm's least is more */
+#endif
+    pthread_t thread;
+    covey_status status = COVEY_ERR_DATA;
+    assert_int_equal(pthread_create(&thread, &attributes, run_ranks, &status), 0);
+    pthread_join(thread, NULL);
+    pthread_attr_destroy(&attributes);
+    assert_int_equal(status, COVEY_OK);
+}
+
 static covey_status rank_two_fails(covey_group *group, void *silently) {
     if (covey_rank(group) != 2) return covey_barrier(group);
     return silently ? COVEY_ERR_DATA : covey_set_error(COVEY_ERR_DATA, "data.csv:7: empty cell");
@@ -184,6 +213,7 @@ static void a_group_that_never_formed_leaves_no_memory(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_small_stack_is_enough), /* first, or it would reuse a larger one */
         cmocka_unit_test(callers_hand_out_ranks_to_their_own_threads),
         cmocka_unit_test(zero_ranks_means_one_per_core),
         cmocka_unit_test(run_reports_the_first_failure),
