@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 covey_status arena_create(int *file) {
@@ -44,9 +45,10 @@ covey_status arena_map(int file, uint64_t offset, size_t bytes, void **memory) {
 
 void arena_unmap(void *memory, size_t bytes) { munmap(memory, bytes); }
 
+/* UCX hooks the C library's mremap, and loses the last argument. */
 void arena_replace(void *memory, void *replacement, size_t bytes) {
     if (!replacement ||
-        mremap(replacement, bytes, bytes, MREMAP_MAYMOVE | MREMAP_FIXED, memory) == MAP_FAILED)
+        syscall(SYS_mremap, replacement, bytes, bytes, MREMAP_MAYMOVE | MREMAP_FIXED, memory) == -1)
         mprotect(memory, bytes, PROT_NONE);
 }
 
