@@ -59,6 +59,11 @@ def write(history, path):
 def errors_in_sigmas(final, ratings_path):
     """How far each rating is from the planted skill, in units of its stated sigma."""
     player, mean, sigma = np.loadtxt(
-        ratings_path, delimiter=",", skiprows=1, converters={0: lambda name: name[1:]}, unpack=True
+        ratings_path,
+        delimiter=",",
+        skiprows=1,
+        usecols=(0, 1, 2),
+        converters={0: lambda name: name[1:]},
+        unpack=True,
     )
     return (mean - final[player.astype(int)]) / sigma

@@ -12,7 +12,9 @@ enum {
     COVEY_RATE_MAX_GAME_PLAYERS = 60000,
     COVEY_RATE_MAX_APPEARANCES = 2000000000, /* of players in games, in one history */
     COVEY_RATE_MAX_NAME_BYTES = 1000,
-    COVEY_RATE_TIME_BYTES = 32
+    COVEY_RATE_TIME_BYTES = 32,
+    COVEY_RATE_SETTINGS_BYTES = 400,
+    COVEY_RATE_CAUTION = 3 /* the sigmas that a rating lies below the mean */
 };
 
 /* Checked games, which never change. They serve any number of fits. */
@@ -26,7 +28,7 @@ typedef enum covey_rate_clock {
 
 typedef enum covey_rate_purpose {
     COVEY_RATE_HISTORY, /* to fit; games without a result are left out */
-    COVEY_RATE_FIXTURES /* to predict; each has two sides, and needs no result */
+    COVEY_RATE_FIXTURES /* to predict; they need no result */
 } covey_rate_purpose;
 
 typedef struct covey_rate_side {
@@ -137,6 +139,7 @@ typedef struct covey_rate_games_info {
     covey_rate_clock clock;
     double first_time, last_time;
     const char *columns[COVEY_RATE_ROLES]; /* the titles of those that were read, or NULL */
+    size_t sides;                          /* of all games; twice as many unless some are races */
 } covey_rate_games_info;
 
 /* The titles belong to the games. */
@@ -148,20 +151,27 @@ typedef struct covey_rate_prior {
     double mean, sigma;
 } covey_rate_prior;
 
-/* From a table with the columns player, mean and sigma, such as earlier ratings. `table` may be
- * NULL. The priors and their names are one block, which the caller frees with free(). */
+/* From a table with the columns player, mean and sigma. `table` may be NULL. The priors and their
+ * names are one block, which the caller frees with free(). For earlier ratings,
+ * covey_rate_ratings_read does better. */
 COVEY_API covey_status covey_rate_priors_read(const char *path, const covey_table_options *table,
                                               covey_rate_prior **priors, size_t *count);
 
+/* A sigma, gamma or draw probability of NAN is unset; see `tune` in the options. */
 typedef struct covey_rate_model {
     double mean, sigma;           /* of a new player's skill */
     double beta;                  /* the spread of a performance around the skill */
     double gamma;                 /* the drift of a skill: its variance grows gamma^2 a unit */
-    double draw_probability;      /* between equal, known skills; NAN: the history's draw share */
+    double draw_probability;      /* between equal, known skills */
     double home_mean, home_sigma; /* the home advantage's prior; a sigma of NAN means beta */
 } covey_rate_model;
 
-enum { COVEY_RATE_TUNE_SIGMA = 1, COVEY_RATE_TUNE_GAMMA = 2, COVEY_RATE_TUNE_DRAWS = 4 };
+enum {
+    COVEY_RATE_TUNE_SIGMA = 1,
+    COVEY_RATE_TUNE_GAMMA = 2,
+    COVEY_RATE_TUNE_DRAWS = 4,
+    COVEY_RATE_TUNE_UNSET = 8 /* whichever of the three are NAN */
+};
 
 typedef struct covey_rate_progress {
     int iteration; /* 0 while tuning */
@@ -173,7 +183,9 @@ typedef struct covey_rate_options {
     covey_rate_model model;
     const covey_rate_prior *priors;
     size_t prior_count;
-    unsigned tune; /* settings to choose by evidence, starting from the model's */
+    /* Settings to fit to the games. Unset ones that are not fitted are a sigma of 6 betas, a gamma
+     * of 0.03 betas, and the history's share of draws. */
+    unsigned tune;
 
     bool online; /* filter only: each point of a curve knows the games up to it, and no later */
     bool curves; /* keep every player's curve */
@@ -185,9 +197,13 @@ typedef struct covey_rate_options {
     /* Called on rank 0 after each pass over the history. */
     void (*progress)(const covey_rate_progress *progress, void *context);
     void *context;
+
+    /* A result to go on from, or NULL. Settings that are left at their defaults are taken from it,
+     * and priors count only for players whom it lacks. */
+    const struct covey_rate_result *earlier;
 } covey_rate_options;
 
-/* The command's defaults for a beta of 1. Scale sigma and gamma along with beta. */
+/* The command's defaults. */
 COVEY_API covey_rate_options covey_rate_defaults(void);
 
 /* Refuses what no history could be fitted with. */
@@ -205,11 +221,15 @@ typedef struct covey_rate_player {
     size_t games;
     const covey_rate_point *curve; /* one point for each time at which they played, if kept */
     size_t curve_length;
+    double rating; /* the mean less three sigmas, after drifting to the end of the history */
 } covey_rate_player;
 
-/* It does not refer to the games or the priors. */
+/* What an update needs to know of the games so far. */
+typedef struct covey_rate_past covey_rate_past;
+
+/* It does not refer to the games, the priors or an earlier result. */
 typedef struct covey_rate_result {
-    covey_rate_player *players; /* highest mean first; NULL except on rank 0 */
+    covey_rate_player *players; /* highest rating first; NULL except on rank 0 */
     size_t player_count;
     covey_rate_point *points; /* all curves, in the players' order */
     size_t point_count;
@@ -221,22 +241,50 @@ typedef struct covey_rate_result {
     int iterations;
     double change; /* the largest move in the last iteration, in betas */
     bool converged, interrupted;
+    size_t games;          /* with those of the earlier result */
+    covey_rate_past *past; /* NULL except on rank 0, and in ratings from a table */
 } covey_rate_result;
 
 /* Collective; `games` is read on rank 0. When one rank fails, all return its status and message. */
 COVEY_API covey_status covey_rate_fit(covey_group *group, const covey_rate_games *games,
                                       const covey_rate_options *options, covey_rate_result *result);
 
+/* For ratings that get no new games: refuses a model that sets anything otherwise than theirs. */
+COVEY_API covey_status covey_rate_check_unchanged(const covey_rate_options *options,
+                                                  const covey_rate_result *result);
+
 /* Frees what the result holds, and zeroes it. NULL is allowed. */
 COVEY_API void covey_rate_result_free(covey_rate_result *result);
+
+/* A state is a result less its curves: all that an update or a forecast needs. It goes to a stream
+ * from covey_outputs_open, or to bytes that the caller frees with free(). Bytes that are damaged,
+ * or of another kind or a newer version, give COVEY_ERR_DATA. */
+COVEY_API covey_status covey_rate_write_state(const covey_rate_result *result, FILE *out);
+COVEY_API covey_status covey_rate_load(const char *path, covey_rate_result *result);
+COVEY_API covey_status covey_rate_encode(const covey_rate_result *result, void **bytes,
+                                         size_t *size);
+COVEY_API covey_status covey_rate_decode(const void *bytes, size_t size, covey_rate_result *result);
+
+/* Reads what covey_rate_write_ratings wrote, or any table of priors, to serve as `earlier`. Times
+ * and settings that the table lacks are NAN. `table` may be NULL. */
+COVEY_API covey_status covey_rate_ratings_read(const char *path, const covey_table_options *table,
+                                               covey_rate_result *ratings);
 
 typedef struct covey_rate_forecast {
     double win, draw, loss; /* of the side that is listed first */
 } covey_rate_forecast;
 
+/* In a race, which has three or more sides, `win` is the chance of the best performance, and ties
+ * are not forecast. */
+typedef struct covey_rate_side_forecast {
+    size_t game; /* the fixture's index */
+    double win, draw;
+    double place; /* as expected, from 1; a draw is place 1.5 */
+} covey_rate_side_forecast;
+
 typedef struct covey_rate_score {
     size_t played;                /* fixtures that came with a result */
-    double log_loss, accuracy;    /* over those; NAN without any */
+    double log_loss, accuracy;    /* over those, and in a race of its winner; or NAN */
     size_t new_players;           /* whom the ratings lack, and who count as new */
     const char *first_new_player; /* belongs to the fixtures */
 } covey_rate_score;
@@ -247,6 +295,23 @@ COVEY_API covey_status covey_rate_predict(const covey_rate_result *result,
                                           const covey_rate_games *fixtures,
                                           covey_rate_forecast *forecasts, covey_rate_score *score);
 
+/* The same for each side: covey_rate_describe(fixtures).sides forecasts. A fixture's sides are in
+ * the order of its result or, without one, as listed. */
+COVEY_API covey_status covey_rate_predict_sides(const covey_rate_result *result,
+                                                const covey_rate_games *fixtures,
+                                                covey_rate_side_forecast *sides,
+                                                covey_rate_score *score);
+
+/* Calls `take` with the name of each of those sides in turn. A team's is its players' names with
+ * " + " between them, cut short if it is huge. */
+COVEY_API void covey_rate_name_sides(const covey_rate_games *fixtures,
+                                     void (*take)(const char *name, void *context), void *context);
+
+/* The cell of the ratings' table that lets it serve as priors: the model, and the home advantage.
+ */
+COVEY_API void covey_rate_settings_text(const covey_rate_result *result,
+                                        char text[COVEY_RATE_SETTINGS_BYTES]);
+
 /* A time as the outputs show it: an ISO 8601 date, or a number. */
 COVEY_API void covey_rate_time_text(covey_rate_clock clock, double time,
                                     char text[COVEY_RATE_TIME_BYTES]);
@@ -256,5 +321,7 @@ COVEY_API void covey_rate_write_ratings(const covey_rate_result *result, FILE *o
 COVEY_API void covey_rate_write_curves(const covey_rate_result *result, FILE *out);
 COVEY_API void covey_rate_write_forecasts(const covey_rate_games *fixtures,
                                           const covey_rate_forecast *forecasts, FILE *out);
+COVEY_API void covey_rate_write_side_forecasts(const covey_rate_games *fixtures,
+                                               const covey_rate_side_forecast *sides, FILE *out);
 
 #endif

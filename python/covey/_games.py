@@ -98,6 +98,6 @@ def source(games: Games, form: dict[str, Any]) -> tuple[bytes | list[Column], An
     """The first three arguments of the library's calls."""
     if is_path(games):
         return os.fsencode(games), spell, form
-    separator = form["team-separator"] or _UNIT_SEPARATOR
+    separator = form["team_separator"] or _UNIT_SEPARATOR
     columns = [_column(str(title), values) for title, values in _titled_columns(games)]
-    return columns, lambda cell: spell(cell, separator), form | {"team-separator": separator}
+    return columns, lambda cell: spell(cell, separator), form | {"team_separator": separator}

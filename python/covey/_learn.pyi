@@ -77,9 +77,13 @@ def density_predict(
 
 class _RateFit(TypedDict):
     names: list[str]
-    standings: bytearray  # per player: mean, sigma, last time, games, points of the curve
+    standings: bytearray  # per player: mean, sigma, rating, last time, games, points of the curve
     points: bytearray  # time, mean, sigma
-    state: _Settings
+    state: bytes
+    model: dict[str, float]
+    settings: str
+    home_advantage: tuple[float, float]
+    dated: bool
     columns: dict[str, str]
     log_evidence: float
     iterations: int
@@ -87,22 +91,27 @@ class _RateFit(TypedDict):
     games: int
     unplayed: int
     pools: int
+    bare_priors: bool  # a table without settings
+
+_State = bytes | tuple[bytes]  # the bytes, or a file's path
 
 def rate_fit(
     games: _Games,
     spell: _Spell,
     format: _Settings,
     priors: bytes | list[tuple[str | None, float, float]],
+    state: _State | None,
+    as_priors: bool,
     settings: _Settings,
     ranks: int,
     /,
 ) -> _RateFit: ...
+def rate_load(state: _State, settings: _Settings, /) -> _RateFit: ...
+def rate_save(state: bytes, path: bytes, /) -> None: ...
 def rate_predict(
     games: _Games,
     spell: _Spell,
     format: _Settings,
-    names: tuple[str, ...],
-    standings: _Array,
-    state: _Settings,
+    state: bytes,
     /,
-) -> tuple[bytearray, int, float, float, int]: ...
+) -> tuple[bytearray, list[str], int, float, float, int]: ...

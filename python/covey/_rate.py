@@ -44,6 +44,8 @@ class Curve(NamedTuple):
 class Forecast:
     """Each fixture's chances for the side that is listed first.
 
+    If any fixture is a race, of three or more sides, the arrays have an element for every side
+    instead. `game` then holds its fixture's index, `side` its name and `place` its expected place.
     `log_loss` and `accuracy` cover the `n_played` fixtures that came with a result.
     """
 
@@ -54,6 +56,12 @@ class Forecast:
     log_loss: float
     accuracy: float
     n_new_players: int
+    game: Array | None = None
+    side: Array | None = None
+    place: Array | None = None
+
+
+_SIDE_FORECAST = np.dtype([("game", np.intp), ("win", float), ("draw", float), ("place", float)])
 
 
 class Ratings(Mapping[str, Rating]):
@@ -62,11 +70,12 @@ class Ratings(Mapping[str, Rating]):
     Attributes
     ----------
     player, mean, sigma, games, last_time : the same as arrays
+    rating : what they are ranked by: the mean less three sigmas, after drifting to the last date
     settings : the model's settings, with defaults filled in and after tuning
     home_advantage : its mean and sigma
     columns : the title of the column that was read for each role
     log_evidence, n_iter, converged
-    n_games, n_unplayed : games that were used, and that were left out for lack of a result
+    n_games, n_unplayed : games so far, and those of this call that had no result
     n_pools : sets of players that no chain of games joins, whose ratings cannot be compared
     """
 
@@ -74,21 +83,19 @@ class Ratings(Mapping[str, Rating]):
 
     def __init__(self, fit: _learn._RateFit, form: dict[str, Any]) -> None:
         self._form, self._state, self._names = form, fit["state"], tuple(fit["names"])
-        self._standings = np.frombuffer(fit["standings"]).reshape(-1, 5)
+        self._dated, self._settings_text = fit["dated"], fit["settings"]
+        self._standings = np.frombuffer(fit["standings"]).reshape(-1, 6)
         self._points = np.frombuffer(fit["points"]).reshape(-1, 3)
-        mean, sigma, last_time, games, curve_lengths = self._standings.T.copy()
+        mean, sigma, rating, last_time, games, curve_lengths = self._standings.T.copy()
         self._curve_starts = np.concatenate([[0], curve_lengths.cumsum()]).astype(np.intp)
         self.player: Array = np.array(self._names, dtype=object)
         self.mean: Array = mean
         self.sigma: Array = sigma
+        self.rating: Array = rating
         self.games: Array = games.astype(np.int64)
         self.last_time = self._times(last_time)
-        model = "mean sigma beta gamma draw_probability home_mean home_sigma"
-        self.settings: dict[str, float] = {name: self._state[name] for name in model.split()}
-        self.home_advantage: tuple[float, float] = (
-            self._state["advantage_mean"],
-            self._state["advantage_sigma"],
-        )
+        self.settings = fit["model"]
+        self.home_advantage = fit["home_advantage"]
         self.columns = {role.replace("-", "_"): title for role, title in fit["columns"].items()}
         self.log_evidence = fit["log_evidence"]
         self.n_iter = fit["iterations"]
@@ -98,7 +105,7 @@ class Ratings(Mapping[str, Rating]):
         self.n_pools = fit["pools"]
 
     def _times(self, times: Array) -> Array:
-        if self._state["clock"] != "dates":
+        if not self._dated:
             return times
         return np.asarray(np.round(times * 86400).astype("datetime64[s]"))
 
@@ -118,8 +125,8 @@ class Ratings(Mapping[str, Rating]):
         return len(self._names)
 
     def __repr__(self) -> str:
-        best = zip(self._names[:10], self.mean, self.sigma, strict=False)
-        rows = [f"{mean:10.3f} ± {sigma:.3f}  {name}" for name, mean, sigma in best]
+        best = zip(self.rating, self.mean, self.sigma, self._names[:10], strict=False)
+        rows = ["{:10.3f} {:10.3f} ± {:.3f}  {}".format(*row) for row in best]
         return "\n".join([f"Ratings of {len(self)} players from {self.n_games} games", *rows])
 
     def curve(self, player: object) -> Curve:
@@ -132,29 +139,35 @@ class Ratings(Mapping[str, Rating]):
         return Curve(self._times(time), mean, sigma)
 
     def to_frame(self) -> Any:
-        """A pandas DataFrame with a row for each player."""
+        """A pandas DataFrame with a row for each player, and the columns of the command's file."""
         import pandas
 
-        return pandas.DataFrame({name: getattr(self, name) for name in ("player", *Rating._fields)})
+        columns = {name: getattr(self, name) for name in ("player", *Rating._fields, "rating")}
+        settings = [self._settings_text] + [""] * (len(self) - 1)
+        return pandas.DataFrame(columns | {"settings": settings})
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes the state, for `rate(from_=path)` or `covey rate --from`."""
+        _learn.rate_save(self._state, os.fsencode(path))
 
     def predict(self, fixtures: Games, **columns: str | int | None) -> Forecast:
         """The chances in each of `fixtures`, a table like the games that needs no results."""
         with python_wording():
-            chances, *score = _learn.rate_predict(
-                *source(fixtures, self._form | _roles(columns)),
-                self._names,
-                self._standings.ravel(),
-                self._state,
+            found, names, played, log_loss, accuracy, new_players = _learn.rate_predict(
+                *source(fixtures, self._form | _roles(columns)), self._state
             )
-        figures: list[Any] = [*np.frombuffer(chances).reshape(-1, 3).T.copy(), *score]
-        return Forecast(*figures)
+        score = played, log_loss, accuracy, new_players
+        if not names:
+            win, draw, loss = np.frombuffer(found).reshape(-1, 3).T.copy()
+            return Forecast(win, draw, loss, *score)
+        sides = np.frombuffer(found, _SIDE_FORECAST)
+        game, win, draw, place = (sides[name].copy() for name in ("game", "win", "draw", "place"))
+        loss = np.maximum(1 - win - draw, 0)
+        return Forecast(win, draw, loss, *score, game, np.array(names, dtype=object), place)
 
 
 def _roles(columns: dict[str, str | int | None]) -> dict[str, str]:
-    return {
-        role.replace("_", "-"): "none" if title is None else str(title)
-        for role, title in columns.items()
-    }
+    return {role: "none" if title is None else str(title) for role, title in columns.items()}
 
 
 def _priors(given: Any) -> bytes | list[tuple[str | None, float, float]]:
@@ -167,15 +180,46 @@ def _priors(given: Any) -> bytes | list[tuple[str | None, float, float]]:
     return [(spell(player), prior[0], prior[1]) for player, prior in given.items()]
 
 
-def rate(
+def _state(given: Any) -> bytes | tuple[bytes]:
+    if isinstance(given, Ratings):
+        return given._state
+    if not is_path(given):
+        raise ArgumentError("from_ must be Ratings, or the path of a saved state")
+    return (os.fsencode(given),)
+
+
+def _fit(
     games: Games,
+    form: dict[str, Any],
+    priors: Any,
+    from_: Any,
+    settings: dict[str, Any],
+    n_jobs: int | None,
+) -> _learn._RateFit:
+    as_priors = from_ is None and isinstance(priors, Ratings)
+    if as_priors:
+        from_, priors = priors, None
+    state = None if from_ is None else _state(from_)
+    table, spelling, table_form = source(games, form)
+    work = len(table[0][2]) * _WORK_PER_ROW if isinstance(table, list) and table else None
+    ranks = ranks_for(n_jobs, work)
+    with python_wording():
+        return _learn.rate_fit(
+            table, spelling, table_form, _priors(priors), state, as_priors, settings, ranks
+        )
+
+
+def rate(
+    games: Games = None,
     *,
+    from_: Ratings | str | os.PathLike[str] | None = None,
+    save: str | os.PathLike[str] | None = None,
     mean: float = 0.0,
     sigma: float | None = None,
     beta: float = 1.0,
     gamma: float | None = None,
     draw_probability: float | None = None,
-    tune: bool = False,
+    tune: bool = True,
     priors: Mapping[Any, Sequence[Any]] | str | os.PathLike[str] | None = None,
     home_mean: float = 0.0,
     home_sigma: float | None = None,
@@ -198,12 +242,16 @@ def rate(
     ----------
     games : a file's path, a data frame, a structured array, or a dict of columns
         A row is a game, or one player's part in a game. A cell may hold a list of players.
+    from_ : earlier Ratings, or the path of a saved state
+        Go on from there, with only the new games, or with none. Its settings hold unless given.
+    save : a path for the state, as in Ratings.save
     mean, sigma, beta, gamma : float
         A new player's skill and its spread; that of a performance; and the drift per day.
     draw_probability : float
-        Between equals. None is the history's share of draws.
+        Between equals.
     tune : bool
-        Choose by evidence those of sigma, gamma and draw_probability that are not given.
+        Fit those of sigma, gamma and draw_probability that are not given. With False they are
+        6 betas, 0.03 betas and the share of draws.
     priors : earlier Ratings, a mapping from player to (mean, sigma), or a file's path
     home_mean, home_sigma : float
         The home advantage's prior. With home_sigma=0 it is not learned.
@@ -228,8 +276,8 @@ def rate(
         at_home.
     """
     form = _roles(columns) | {
-        "date-format": date_format,
-        "team-separator": team_separator,
+        "date_format": date_format,
+        "team_separator": team_separator,
         "alike_names": alike_names,
         "separator": separator,
         "decimal": decimal,
@@ -243,19 +291,28 @@ def rate(
         "draw_probability": draw_probability,
         "home_mean": home_mean,
         "home_sigma": home_sigma,
-        "tune": tune,
+        "tune": bool(tune),
         "online": online,
         "curves": curves,
         "tol": tol,
         "max_iter": max_iter,
     }
-    table, spelling, table_form = source(games, form)
-    work = len(table[0][2]) * _WORK_PER_ROW if isinstance(table, list) and table else None
-    with python_wording():
-        fit = _learn.rate_fit(
-            table, spelling, table_form, _priors(priors), settings, ranks_for(n_jobs, work)
+    if games is not None:
+        fit = _fit(games, form, priors, from_, settings, n_jobs)
+    elif from_ is not None and priors is None:
+        fit = _learn.rate_load(_state(from_), settings)
+    else:
+        raise ArgumentError("give games, or from_ without priors")
+    if fit["bare_priors"]:
+        message = (
+            "the priors have no settings, so the model knows these games alone; "
+            "to go on from earlier games, use save and from_"
         )
+        warnings.warn(message, RuntimeWarning, stacklevel=2)
     if not fit["converged"]:
         message = f"the ratings did not settle in {fit['iterations']} iterations; increase max_iter"
         warnings.warn(message, RuntimeWarning, stacklevel=2)
-    return Ratings(fit, form)
+    ratings = Ratings(fit, form)
+    if save is not None:
+        ratings.save(save)
+    return ratings

@@ -1,5 +1,7 @@
 #include "games.h"
 
+#include "learn/rate/options.h"
+
 /* The list is the binding's own, so its strings stay put while the GIL is released. */
 static bool read_cells(PyObject *held, PyObject *cells, PyObject *spell,
                        covey_rate_column *column) {
@@ -54,32 +56,9 @@ static bool read_table(PyObject *held, PyObject *list, PyObject *spell, covey_ra
     return columns;
 }
 
-static NAMES(spelling_name, [COVEY_RATE_REFUSE_ALIKE] = "refuse",
-             [COVEY_RATE_MERGE_ALIKE] = "merge", [COVEY_RATE_KEEP_ALIKE] = "keep")
-
-    static bool read_format(PyObject *dict, covey_rate_format *format) {
-    enum { OTHERS = 6 };
-    const char *separator = "", *decimal = "";
-    setting table[OTHERS + COVEY_RATE_ROLES + 1] = {
-        SETTING("date-format", format->date_format),
-        SETTING("team-separator", format->team_separator),
-        CHOICE("alike_names", format->spelling, spelling_name),
-        SETTING("separator", separator),
-        SETTING("decimal", decimal),
-        CHOICE("header", format->table.header, choice_name)};
-    for (int role = 0; role < COVEY_RATE_ROLES; role++)
-        table[OTHERS + role] = (setting)SETTING(covey_rate_role_name(role), format->columns[role]);
-    if (!read_settings(dict, table)) return false;
-    format->table.separator = *separator;
-    format->table.decimal_mark = *decimal;
-    if (strlen(separator) <= 1 && strlen(decimal) <= 1 && strchr(".,", *decimal)) return true;
-    return raise_status(covey_set_error(
-        COVEY_ERR_ARGUMENT, "separator must be one ASCII character, and decimal '.' or ','"));
-}
-
 bool read_source(PyObject *held, PyObject *games, PyObject *spell, PyObject *format,
                  games_source *source) {
-    if (!read_format(format, &source->format)) return false;
+    if (!read_keywords(held, format, covey_rate_format_table, &source->format)) return false;
     if (PyList_Check(games)) return read_table(held, games, spell, &source->table);
     return PyArg_Parse(games, "y", &source->path);
 }

@@ -1,38 +1,59 @@
 #include "module.h"
 
 #include "games.h"
-
-#define MODEL_SETTINGS(model)                                                                      \
-    SETTING("mean", (model).mean), SETTING("sigma", (model).sigma), SETTING("beta", (model).beta), \
-        SETTING("gamma", (model).gamma), SETTING("draw_probability", (model).draw_probability),    \
-        SETTING("home_mean", (model).home_mean), SETTING("home_sigma", (model).home_sigma)
+#include "learn/rate/options.h"
 
 /* A row of the array that Python has of the players. */
 typedef struct standing {
-    double mean, sigma, last_time, games, curve_length;
+    double mean, sigma, rating, last_time, games, curve_length;
 } standing;
 
-enum { STANDING_FIELDS = sizeof(standing) / sizeof(double) };
+/* A state as Python gives it: its bytes, or a file's path in a tuple. */
+typedef struct state_source {
+    const char *bytes, *path;
+    Py_ssize_t size;
+} state_source;
 
-static NAMES(clock_name, [COVEY_RATE_NO_TIMES] = "none", [COVEY_RATE_NUMBERS] = "numbers",
-             [COVEY_RATE_DATES] = "dates")
-
-    typedef struct rate_job {
+typedef struct rate_job {
     games_source source;
+    state_source state;
+    int as_priors; /* whether the state counts only as its table of ratings would */
     const char *priors_path;
     covey_rate_options options;
     volatile sig_atomic_t interrupt;
     covey_rate_games *games;
     covey_rate_prior *priors;
-    covey_rate_result result;
+    covey_rate_result earlier, as_table, result;
 } rate_job;
 
+static bool read_state(PyObject *state, state_source *source) {
+    if (state == Py_None) return true;
+    return PyTuple_Check(state) ? PyArg_ParseTuple(state, "y", &source->path)
+                                : PyArg_Parse(state, "y#", &source->bytes, &source->size);
+}
+
+static covey_status open_state(const state_source *source, covey_rate_result *result) {
+    return source->path ? covey_rate_load(source->path, result)
+                        : covey_rate_decode(source->bytes, (size_t)source->size, result);
+}
+
 static covey_status read_inputs(rate_job *job) {
-    if (job->priors_path) {
-        covey_table_options table = {.decimal_mark = job->source.format.table.decimal_mark};
-        COVEY_TRY(covey_rate_priors_read(job->priors_path, &table, &job->priors,
-                                         &job->options.prior_count));
-        job->options.priors = job->priors;
+    covey_rate_options *options = &job->options;
+    const covey_table_options table = {.decimal_mark = job->source.format.table.decimal_mark};
+    const bool has_state = job->state.bytes || job->state.path;
+    if (has_state || job->priors_path) options->earlier = &job->earlier;
+    if (has_state) COVEY_TRY(open_state(&job->state, &job->earlier));
+    if (job->as_priors) {
+        job->as_table = job->earlier;
+        job->as_table.past = NULL;
+        options->earlier = &job->as_table;
+    }
+    if (job->priors_path && has_state) {
+        COVEY_TRY(
+            covey_rate_priors_read(job->priors_path, &table, &job->priors, &options->prior_count));
+        options->priors = job->priors;
+    } else if (job->priors_path) {
+        COVEY_TRY(covey_rate_ratings_read(job->priors_path, &table, &job->earlier));
     }
     return open_source(&job->source, &job->games);
 }
@@ -60,27 +81,8 @@ static bool read_priors(PyObject *held, PyObject *priors, rate_job *job) {
     return list;
 }
 
-/* As with the command, sigma and gamma default to multiples of beta, and are tuned unless given. */
-static bool read_options(PyObject *dict, rate_job *job) {
-    covey_rate_options *options = &job->options;
-    covey_rate_model *model = &options->model, usual = *model;
-    model->sigma = model->gamma = NAN;
-    bool tune = false;
-    const setting table[] = {MODEL_SETTINGS(*model),
-                             SETTING("tune", tune),
-                             SETTING("online", options->online),
-                             SETTING("curves", options->curves),
-                             SETTING("max_iter", options->max_iterations),
-                             SETTING("tol", options->tolerance),
-                             {0}};
-    if (!read_settings(dict, table)) return false;
-    if (tune)
-        options->tune = (isnan(model->sigma) ? COVEY_RATE_TUNE_SIGMA : 0) |
-                        (isnan(model->gamma) ? COVEY_RATE_TUNE_GAMMA : 0) |
-                        (isnan(model->draw_probability) ? COVEY_RATE_TUNE_DRAWS : 0);
-    if (isnan(model->sigma)) model->sigma = usual.sigma * model->beta;
-    if (isnan(model->gamma)) model->gamma = usual.gamma * model->beta;
-    options->interrupt = &job->interrupt;
+static bool read_options(PyObject *held, PyObject *dict, covey_rate_options *options) {
+    if (!read_keywords(held, dict, covey_rate_options_table, options)) return false;
     covey_status status = covey_rate_check_options(options);
     return status == COVEY_OK || raise_status(status);
 }
@@ -101,112 +103,153 @@ static PyObject *describe_columns(const covey_rate_games_info *info) {
     return columns;
 }
 
-/* What covey_rate_predict reads of a result, besides the players. */
-static PyObject *describe_state(const covey_rate_result *result) {
-    const covey_rate_model *model = &result->model;
-    return Py_BuildValue("{sdsdsdsdsdsdsdsssdsdsd}", "mean", model->mean, "sigma", model->sigma,
-                         "beta", model->beta, "gamma", model->gamma, "draw_probability",
-                         model->draw_probability, "home_mean", model->home_mean, "home_sigma",
-                         model->home_sigma, "clock", clock_name((int)result->clock), "last_time",
-                         result->last_time, "advantage_mean", result->home_mean, "advantage_sigma",
-                         result->home_sigma);
+static PyObject *encode(const covey_rate_result *result) {
+    void *bytes;
+    size_t size;
+    covey_status status = covey_rate_encode(result, &bytes, &size);
+    if (status != COVEY_OK) return raise_status(status);
+    PyObject *state = PyBytes_FromStringAndSize(bytes, (Py_ssize_t)size);
+    free(bytes);
+    return state;
 }
 
-static PyObject *describe(PyObject *held, const rate_job *job) {
-    const covey_rate_result *result = &job->result;
+static PyObject *describe_model(const covey_rate_model *model) {
+    return Py_BuildValue("{sdsdsdsdsdsdsd}", "mean", model->mean, "sigma", model->sigma, "beta",
+                         model->beta, "gamma", model->gamma, "draw_probability",
+                         model->draw_probability, "home_mean", model->home_mean, "home_sigma",
+                         model->home_sigma);
+}
+
+static PyObject *describe(PyObject *held, const covey_rate_result *result,
+                          covey_rate_games_info info, bool bare_priors) {
     size_t count = result->player_count;
     PyObject *names = hold(held, PyList_New((Py_ssize_t)count));
     PyObject *standings = names ? hold(held, array_bytes(NULL, count, sizeof(standing))) : NULL;
-    if (!standings) return NULL;
+    PyObject *state = standings ? hold(held, encode(result)) : NULL;
+    if (!state) return NULL;
     for (size_t i = 0; i < count; i++) {
         const covey_rate_player *player = &result->players[i];
         PyObject *name = text_from(player->name);
         if (!name) return NULL;
         PyList_SET_ITEM(names, (Py_ssize_t)i, name);
         ((standing *)PyByteArray_AS_STRING(standings))[i] =
-            (standing){player->mean, player->sigma, player->last_time, (double)player->games,
-                       (double)player->curve_length};
+            (standing){player->mean,      player->sigma,         player->rating,
+                       player->last_time, (double)player->games, (double)player->curve_length};
     }
-    covey_rate_games_info info = covey_rate_describe(job->games);
+    char settings[COVEY_RATE_SETTINGS_BYTES];
+    covey_rate_settings_text(result, settings);
     return Py_BuildValue(
-        "{sOsOsNsNsNsdsisNsnsnsn}", "names", names, "standings", standings, "points",
-        array_bytes(result->points, result->point_count, sizeof *result->points), "state",
-        describe_state(result), "columns", describe_columns(&info), "log_evidence",
-        result->log_evidence, "iterations", result->iterations, "converged",
-        PyBool_FromLong(result->converged), "games", (Py_ssize_t)info.games, "unplayed",
-        (Py_ssize_t)info.unplayed, "pools", (Py_ssize_t)info.pools);
+        "{sOsOsNsOsNsss(dd)sNsNsdsisNsnsnsnsN}", "names", names, "standings", standings, "points",
+        array_bytes(result->points, result->point_count, sizeof *result->points), "state", state,
+        "model", describe_model(&result->model), "settings", settings, "home_advantage",
+        result->home_mean, result->home_sigma, "dated",
+        PyBool_FromLong(result->clock == COVEY_RATE_DATES), "columns", describe_columns(&info),
+        "log_evidence", result->log_evidence, "iterations", result->iterations, "converged",
+        PyBool_FromLong(result->converged), "games", (Py_ssize_t)result->games, "unplayed",
+        (Py_ssize_t)info.unplayed, "pools", (Py_ssize_t)info.pools, "bare_priors",
+        PyBool_FromLong(bare_priors));
 }
 
 PyObject *rate_fit(PyObject *held, PyObject *args) {
-    PyObject *games, *spell, *format, *priors, *settings;
+    PyObject *games, *spell, *format, *priors, *state, *settings;
     int ranks;
     rate_job job = {.options = covey_rate_defaults()};
-    if (!PyArg_ParseTuple(args, "OOO!OO!i", &games, &spell, &PyDict_Type, &format, &priors,
-                          &PyDict_Type, &settings, &ranks) ||
-        !read_priors(held, priors, &job) || !read_options(settings, &job) ||
-        !read_source(held, games, spell, format, &job.source))
+    job.options.interrupt = &job.interrupt;
+    if (!PyArg_ParseTuple(args, "OOO!OOpO!i", &games, &spell, &PyDict_Type, &format, &priors,
+                          &state, &job.as_priors, &PyDict_Type, &settings, &ranks) ||
+        !read_state(state, &job.state) || !read_options(held, settings, &job.options) ||
+        !read_priors(held, priors, &job) || !read_source(held, games, spell, format, &job.source))
         return NULL;
-    PyObject *found = run_job(ranks, fit, &job, &job.interrupt) ? describe(held, &job) : NULL;
+    PyObject *found = run_job(ranks, fit, &job, &job.interrupt)
+                          ? describe(held, &job.result, covey_rate_describe(job.games),
+                                     isnan(job.earlier.model.beta))
+                          : NULL;
     covey_rate_result_free(&job.result);
+    covey_rate_result_free(&job.earlier);
     covey_rate_games_free(job.games);
     free(job.priors);
     return found;
 }
 
-static bool read_result(PyObject *held, PyObject *names, PyObject *standings, PyObject *state,
-                        covey_rate_result *result) {
-    const setting table[] = {MODEL_SETTINGS(result->model),
-                             CHOICE("clock", result->clock, clock_name),
-                             SETTING("last_time", result->last_time),
-                             SETTING("advantage_mean", result->home_mean),
-                             SETTING("advantage_sigma", result->home_sigma),
-                             {0}};
-    size_t count = result->player_count = (size_t)PyTuple_GET_SIZE(names);
-    const standing *rows = NULL;
-    if (!read_settings(state, table) ||
-        !read_vector(held, standings, COVEY_F64, count * STANDING_FIELDS, &rows) ||
-        !(result->players = hold_memory(held, count, sizeof *result->players)))
-        return false;
-    for (size_t i = 0; i < count; i++) {
-        covey_rate_player *player = &result->players[i];
-        *player = (covey_rate_player){.mean = rows[i].mean,
-                                      .sigma = rows[i].sigma,
-                                      .last_time = rows[i].last_time,
-                                      .games = (size_t)rows[i].games};
-        if (!PyArg_Parse(PyTuple_GET_ITEM(names, i), "s", &player->name)) return false;
-    }
-    return true;
+PyObject *rate_load(PyObject *held, PyObject *args) {
+    PyObject *state, *settings;
+    state_source source = {0};
+    covey_rate_options options = covey_rate_defaults();
+    if (!PyArg_ParseTuple(args, "OO!", &state, &PyDict_Type, &settings) ||
+        !read_state(state, &source) || !read_options(held, settings, &options))
+        return NULL;
+    covey_rate_result result = {0};
+    PyThreadState *thread = PyEval_SaveThread();
+    covey_status status = open_state(&source, &result);
+    PyEval_RestoreThread(thread);
+    if (status == COVEY_OK) status = covey_rate_check_unchanged(&options, &result);
+    PyObject *found = status == COVEY_OK
+                          ? describe(held, &result, (covey_rate_games_info){0}, false)
+                          : raise_status(status);
+    covey_rate_result_free(&result);
+    return found;
 }
 
+PyObject *rate_save(PyObject *held, PyObject *args) {
+    (void)held;
+    state_source state;
+    if (!PyArg_ParseTuple(args, "y#y", &state.bytes, &state.size, &state.path)) return NULL;
+    PyThreadState *thread = PyEval_SaveThread();
+    covey_outputs outputs = {0};
+    FILE *out;
+    covey_status status = covey_outputs_open(&outputs, state.path, &out);
+    if (status == COVEY_OK) fwrite(state.bytes, 1, (size_t)state.size, out);
+    status = covey_outputs_commit(&outputs, status);
+    PyEval_RestoreThread(thread);
+    return status == COVEY_OK ? Py_NewRef(Py_None) : raise_status(status);
+}
+
+/* After a failure, *context is NULL. */
+static void append_name(const char *name, void *context) {
+    PyObject **list = context, *text = *list ? text_from(name) : NULL;
+    if (!text || PyList_Append(*list, text) < 0) *list = NULL;
+    Py_XDECREF(text);
+}
+
+/* As the command does, it forecasts by side if any fixture is a race, and then names the sides. */
 static PyObject *forecast(PyObject *held, const covey_rate_result *result,
                           const covey_rate_games *fixtures) {
-    size_t count = covey_rate_describe(fixtures).games;
-    PyObject *chances = hold(held, array_bytes(NULL, count, sizeof(covey_rate_forecast)));
+    const covey_rate_games_info info = covey_rate_describe(fixtures);
+    const bool by_side = info.sides > 2 * info.games;
+    PyObject *names = hold(held, PyList_New(0));
+    if (by_side) covey_rate_name_sides(fixtures, append_name, &names);
+    if (!names) return NULL;
+    PyObject *chances =
+        hold(held, by_side ? array_bytes(NULL, info.sides, sizeof(covey_rate_side_forecast))
+                           : array_bytes(NULL, info.games, sizeof(covey_rate_forecast)));
     if (!chances) return NULL;
-    covey_rate_forecast *forecasts = (covey_rate_forecast *)PyByteArray_AS_STRING(chances);
+    void *rows = PyByteArray_AS_STRING(chances);
     covey_rate_score score;
     PyThreadState *thread = PyEval_SaveThread();
-    covey_status status = covey_rate_predict(result, fixtures, forecasts, &score);
+    covey_status status = by_side ? covey_rate_predict_sides(result, fixtures, rows, &score)
+                                  : covey_rate_predict(result, fixtures, rows, &score);
     PyEval_RestoreThread(thread);
     if (status != COVEY_OK) return raise_status(status);
-    return Py_BuildValue("Onddn", chances, (Py_ssize_t)score.played, score.log_loss, score.accuracy,
-                         (Py_ssize_t)score.new_players);
+    return Py_BuildValue("OOnddn", chances, names, (Py_ssize_t)score.played, score.log_loss,
+                         score.accuracy, (Py_ssize_t)score.new_players);
 }
 
 PyObject *rate_predict(PyObject *held, PyObject *args) {
-    PyObject *games, *spell, *format, *names, *standings, *state;
+    PyObject *games, *spell, *format;
     games_source source = {.format.purpose = COVEY_RATE_FIXTURES};
-    covey_rate_result result = {0};
-    if (!PyArg_ParseTuple(args, "OOO!O!OO!", &games, &spell, &PyDict_Type, &format, &PyTuple_Type,
-                          &names, &standings, &PyDict_Type, &state) ||
-        !read_result(held, names, standings, state, &result) ||
+    state_source state = {0};
+    if (!PyArg_ParseTuple(args, "OOO!y#", &games, &spell, &PyDict_Type, &format, &state.bytes,
+                          &state.size) ||
         !read_source(held, games, spell, format, &source))
         return NULL;
+    covey_rate_result result = {0};
     covey_rate_games *fixtures = NULL;
     PyThreadState *thread = PyEval_SaveThread();
-    covey_status status = open_source(&source, &fixtures);
+    covey_status status = open_state(&state, &result);
+    if (status == COVEY_OK) status = open_source(&source, &fixtures);
     PyEval_RestoreThread(thread);
     PyObject *found = status == COVEY_OK ? forecast(held, &result, fixtures) : raise_status(status);
     covey_rate_games_free(fixtures);
+    covey_rate_result_free(&result);
     return found;
 }

@@ -3,28 +3,30 @@
 #define COVEY_CLI_RATE_H
 
 #include "cli/learner.h"
-
-#include <covey/rate.h>
+#include "learn/rate/options.h"
 
 typedef struct rate_request {
     learner learner;
     const char *input;
-    char *ratings, *curves, *priors, *fixtures, *predictions;
+    const char *ratings, *curves, *priors, *fixtures, *predictions, *save, *from;
     covey_rate_format format;
     covey_rate_options options;
     int top;
+    bool no_home;
 } rate_request;
 
 covey_status rate_job(covey_group *group, void *request);
 
 /* What rank 0 has read and worked out. */
 typedef struct rate_findings {
-    covey_rate_games *games, *fixtures;
-    covey_rate_result result;
+    covey_rate_games *games, *fixtures; /* either may be NULL */
+    covey_rate_result earlier, result;
     covey_rate_forecast *forecasts;
+    covey_rate_side_forecast *sides; /* instead, if any fixture is a race */
     covey_rate_score score;
 } rate_findings;
 
+void rate_write_predictions(const rate_findings *found, FILE *out);
 void rate_report(const rate_request *request, const rate_findings *found);
 covey_status rate_draw(FILE *out, const covey_rate_result *result);
 json_t *rate_summary(const rate_request *request, const rate_findings *found);

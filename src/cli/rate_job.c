@@ -20,19 +20,32 @@ static covey_status read_fixtures(job *self) {
     return covey_rate_games_read(self->request->fixtures, &format, &self->found.fixtures);
 }
 
+/* A table of priors is read as earlier ratings, unless a state has those. */
+static covey_status read_priors(job *self) {
+    const rate_request *request = self->request;
+    covey_rate_options *options = &self->options;
+    covey_table_options table = {.decimal_mark = request->format.table.decimal_mark};
+    COVEY_TRY(
+        request->from
+            ? covey_rate_priors_read(request->priors, &table, &self->priors, &options->prior_count)
+            : covey_rate_ratings_read(request->priors, &table, &self->found.earlier));
+    options->priors = self->priors;
+    if (covey_rate_check_options(options) == COVEY_OK) return COVEY_OK;
+    return covey_set_error(COVEY_ERR_DATA, "%s: %s", request->priors, covey_error());
+}
+
 static covey_status read_inputs(job *self) {
     rate_request *request = self->request;
+    rate_findings *found = &self->found;
     learner_progress(&request->learner, "reading");
-    if (request->priors) {
-        covey_table_options table = {.decimal_mark = request->format.table.decimal_mark};
-        COVEY_TRY(covey_rate_priors_read(request->priors, &table, &self->priors,
-                                         &self->options.prior_count));
-        self->options.priors = self->priors;
-        if (covey_rate_check_options(&self->options) != COVEY_OK)
-            return covey_set_error(COVEY_ERR_DATA, "%s: %s", request->priors, covey_error());
-    }
+    if (request->from || request->priors) self->options.earlier = &found->earlier;
+    if (request->from)
+        COVEY_TRY(
+            covey_rate_load(request->from, request->input ? &found->earlier : &found->result));
+    if (request->priors) COVEY_TRY(read_priors(self));
     if (request->fixtures) COVEY_TRY(read_fixtures(self));
-    return covey_rate_games_read(request->input, &request->format, &self->found.games);
+    if (!request->input) return covey_rate_check_unchanged(&request->options, &found->result);
+    return covey_rate_games_read(request->input, &request->format, &found->games);
 }
 
 static void show_progress(const covey_rate_progress *progress, void *context) {
@@ -50,10 +63,17 @@ static void show_progress(const covey_rate_progress *progress, void *context) {
 
 static covey_status predict(job *self) {
     rate_findings *found = &self->found;
-    found->forecasts = calloc(covey_rate_describe(found->fixtures).games, sizeof *found->forecasts);
-    if (!found->forecasts) return covey_set_error(COVEY_ERR_MEMORY, "out of memory");
+    const covey_rate_games_info info = covey_rate_describe(found->fixtures);
+    if (info.sides > 2 * info.games)
+        found->sides = calloc(info.sides, sizeof *found->sides);
+    else
+        found->forecasts = calloc(info.games, sizeof *found->forecasts);
+    if (!found->forecasts && !found->sides)
+        return covey_set_error(COVEY_ERR_MEMORY, "out of memory");
     covey_status status =
-        covey_rate_predict(&found->result, found->fixtures, found->forecasts, &found->score);
+        found->sides
+            ? covey_rate_predict_sides(&found->result, found->fixtures, found->sides, &found->score)
+            : covey_rate_predict(&found->result, found->fixtures, found->forecasts, &found->score);
     if (status == COVEY_OK) return status;
     return covey_set_error(status, "%s: %s", self->request->fixtures, covey_error());
 }
@@ -73,9 +93,11 @@ static covey_status write_tables(job *self) {
     }
     if (request->predictions) {
         COVEY_TRY(covey_outputs_open(&self->outputs, request->predictions, &out));
-        covey_rate_write_forecasts(found->fixtures, found->forecasts, out);
+        rate_write_predictions(found, out);
     }
-    return COVEY_OK;
+    if (!request->save) return COVEY_OK;
+    COVEY_TRY(covey_outputs_open(&self->outputs, request->save, &out));
+    return covey_rate_write_state(&found->result, out);
 }
 
 static covey_status on_root(job *self, const char *phase, covey_status (*step)(job *)) {
@@ -113,7 +135,7 @@ static covey_status run(job *self) {
     double began = covey_seconds();
     COVEY_TRY(on_root(self, "read", read_inputs));
     self->read_seconds = covey_seconds() - began;
-    COVEY_TRY(fit(self));
+    if (self->request->input) COVEY_TRY(fit(self));
     self->fit_seconds = covey_seconds() - began - self->read_seconds;
     COVEY_TRY(on_root(self, "write", write_tables));
     covey_timing *timing;
@@ -131,7 +153,9 @@ covey_status rate_job(covey_group *group, void *request) {
     covey_rate_games_free(self.found.games);
     covey_rate_games_free(self.found.fixtures);
     covey_rate_result_free(&self.found.result);
+    covey_rate_result_free(&self.found.earlier);
     free(self.found.forecasts);
+    free(self.found.sides);
     free(self.priors);
     return status;
 }

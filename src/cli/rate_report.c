@@ -1,5 +1,6 @@
 #include "cli/rate.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -23,31 +24,49 @@ static void print_history(const covey_rate_games_info *info) {
     putchar('\n');
 }
 
+static void print_state(const covey_rate_result *state) {
+    char last[COVEY_RATE_TIME_BYTES];
+    covey_rate_time_text(state->clock, state->last_time, last);
+    printf("state: %zu game%s among %zu players", state->games, plural(state->games),
+           state->player_count);
+    if (state->clock != COVEY_RATE_NO_TIMES) printf(", to %s", last);
+    putchar('\n');
+}
+
 static void print_fit(const rate_request *request, const covey_rate_result *result) {
     const covey_rate_model *model = &result->model;
     printf("model: --sigma %.4g --beta %.4g --gamma %.4g --draw-probability %.4g\n", model->sigma,
            model->beta, model->gamma, model->draw_probability);
-    printf("log evidence %.3f", result->log_evidence);
-    if (!request->options.online)
-        printf("; %s after %d iterations", result->converged ? "converged" : "not converged",
-               result->iterations);
-    putchar('\n');
+    if (request->input && request->options.online)
+        printf("log evidence %.3f\n", result->log_evidence);
+    else if (request->input)
+        printf("log evidence %.3f; %s after %d iterations\n", result->log_evidence,
+               result->converged ? "converged" : "not converged", result->iterations);
     if (model->home_sigma && result->home_sigma)
         printf("home advantage %.3f, sigma %.3f\n", result->home_mean, result->home_sigma);
 }
 
 static void print_best(const rate_request *request, const covey_rate_result *result) {
     if (request->top)
-        printf("\n%10s %9s %8s  %-10s  %s\n", "mean", "sigma", "games", "last game", "player");
+        printf("\n%10s %10s %9s %8s  %-10s  %s\n", "rating", "mean", "sigma", "games", "last game",
+               "player");
     for (size_t i = 0; i < result->player_count && i < (size_t)request->top; i++) {
         const covey_rate_player *own = &result->players[i];
         char last[COVEY_RATE_TIME_BYTES];
         covey_rate_time_text(result->clock, own->last_time, last);
         if (result->clock == COVEY_RATE_DATES) last[strcspn(last, " ")] = 0;
-        printf("%10.3f %9.3f %8zu  %-10s  ", own->mean, own->sigma, own->games, last);
+        printf("%10.3f %10.3f %9.3f %8zu  %-10s  ", own->rating, own->mean, own->sigma, own->games,
+               last);
         learner_print_text(stdout, own->name);
         putchar('\n');
     }
+}
+
+void rate_write_predictions(const rate_findings *found, FILE *out) {
+    if (found->sides)
+        covey_rate_write_side_forecasts(found->fixtures, found->sides, out);
+    else
+        covey_rate_write_forecasts(found->fixtures, found->forecasts, out);
 }
 
 /* Without a file for them, the first few are shown as that file would have them. */
@@ -57,7 +76,7 @@ static void print_forecasts(const rate_request *request, const rate_findings *fo
     FILE *out = request->predictions || !request->top ? NULL : open_memstream(&text, &bytes);
     putchar('\n');
     if (out) {
-        covey_rate_write_forecasts(found->fixtures, found->forecasts, out);
+        rate_write_predictions(found, out);
         fclose(out);
     }
     char *rest = text;
@@ -82,7 +101,12 @@ static void warn(const rate_request *request, const rate_findings *found,
     if (info->unplayed)
         fprintf(stderr, "%s: left out %zu game%s without a result\n", command, info->unplayed,
                 plural(info->unplayed));
-    if (info->pools > 1 && !request->priors)
+    if (found->earlier.players && isnan(found->earlier.model.beta))
+        fprintf(stderr,
+                "%s: the priors have no settings, so the model knows these games alone; to go on "
+                "from earlier games, use --save and --from\n",
+                command);
+    if (info->pools > 1 && !request->priors && !request->from)
         fprintf(stderr,
                 "%s: the players form %zu pools that never meet, so only ratings within a "
                 "pool compare\n",
@@ -101,10 +125,16 @@ static void warn(const rate_request *request, const rate_findings *found,
             command, result->change * result->model.beta, result->iterations);
 }
 
+/* Of the games that were read, if any. */
+static covey_rate_games_info describe(const rate_findings *found) {
+    return found->games ? covey_rate_describe(found->games) : (covey_rate_games_info){0};
+}
+
 void rate_report(const rate_request *request, const rate_findings *found) {
-    covey_rate_games_info info = covey_rate_describe(found->games);
+    covey_rate_games_info info = describe(found);
     if (!request->learner.quiet) {
-        print_history(&info);
+        if (request->from) print_state(found->games ? &found->earlier : &found->result);
+        if (found->games) print_history(&info);
         print_fit(request, &found->result);
         print_best(request, &found->result);
         if (found->fixtures) print_forecasts(request, found);
@@ -114,7 +144,7 @@ void rate_report(const rate_request *request, const rate_findings *found) {
 }
 
 json_t *rate_summary(const rate_request *request, const rate_findings *found) {
-    covey_rate_games_info info = covey_rate_describe(found->games);
+    covey_rate_games_info info = describe(found);
     const covey_rate_result *result = &found->result;
     const covey_rate_model *model = &result->model;
     json_t *summary = json_pack(
@@ -127,6 +157,10 @@ json_t *rate_summary(const rate_request *request, const rate_findings *found) {
         model->beta, "gamma", model->gamma, "draw_probability", model->draw_probability,
         "home_mean", model->home_mean, "home_sigma", model->home_sigma, "home_advantage", "mean",
         result->home_mean, "sigma", result->home_sigma);
+    if (request->from)
+        json_object_set_new(summary, "state",
+                            json_pack("{sI sI}", "games", (json_int_t)result->games, "players",
+                                      (json_int_t)result->player_count));
     if (!found->fixtures) return summary;
     const covey_rate_score *score = &found->score;
     json_object_set_new(summary, "fixtures",

@@ -25,7 +25,7 @@ covey_add_isa_sources(covey-learn NAME nmf-kernels SOURCES nmf/kernels/f32.c nmf
 
 pkg_check_modules(UTF8PROC REQUIRED IMPORTED_TARGET libutf8proc)
 target_link_libraries(covey-learn PRIVATE PkgConfig::UTF8PROC)
-covey_add_isa_sources(covey-learn NAME rate-kernels SOURCES rate/kernels/sweep.c
+covey_add_isa_sources(covey-learn NAME rate-kernels SOURCES rate/kernels/sweep.c rate/kernels/trials.c
                       OPTIONS -ffp-contract=fast -fno-math-errno)
 
 set_source_files_properties(linear/online.c PROPERTIES COMPILE_OPTIONS -fno-math-errno)

@@ -34,8 +34,14 @@ class Usage(unittest.TestCase):
             self.assertNotIn("did you mean", done.stderr)
 
     def test_a_bad_number_names_its_option(self):
-        for words in "--max-iter many", "--max-iter=many", "-n 99999999999", "-nx", "--tol -.":
-            self.assertIn(f"covey rate: {words}: ", covey(f"rate games {words}").stderr)
+        for words, name in {
+            "--max-iter many": "--max-iter",
+            "--max-iter=many": "--max-iter",
+            "-n 99999999999": "--ranks",
+            "-nx": "--ranks",
+            "--tol -.": "--tol",
+        }.items():
+            self.assertIn(f"covey rate: {name} must be ", covey(f"rate games {words}").stderr)
 
     def test_help_has_an_example(self):
         for command in (

@@ -77,6 +77,7 @@ def write(folder, environment):
         "results.csv": matches(seeded(12), range(120)),
         "games.csv": matches(seeded(13), range(120)),
         "next.csv": matches(seeded(14), range(120, 124), played=False),
+        "today.csv": matches(seeded(15), range(120, 123)),
         "cup.csv": "round,victor,loser\n1,Brazil,Peru\n1,Chile,Uruguay\n2,Brazil,Chile\n",
         "program.c": (SOURCE / "tests/manual/program.c").read_text(),
     }

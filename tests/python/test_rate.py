@@ -51,6 +51,7 @@ def test_one_game_has_a_closed_form():
     "flags, settings",
     [
         ("", {}),
+        ("--no-tune", {"tune": False}),
         ("--beta 4 --mean 25 --online", {"beta": 4, "mean": 25, "online": True}),
         ("--tune --gamma 0.01 --no-home", {"tune": True, "gamma": 0.01, "home_sigma": 0}),
     ],
@@ -64,7 +65,9 @@ def test_it_gives_the_commands_results(tmp_path, flags, settings):
 
     expected, frame = pd.read_csv(tmp_path / "ratings.csv"), ratings.to_frame()
     assert list(frame.player) == list(expected.player)
-    assert_allclose(frame[["mean", "sigma"]], expected[["mean", "sigma"]], atol=1e-4)
+    assert list(frame) == list(expected)
+    numbers = ["mean", "sigma", "games", "rating"]
+    assert_allclose(frame[numbers], expected[numbers], atol=1e-4)
 
     curve = pd.read_csv(tmp_path / "curves.csv", parse_dates=["date"]).query("player == 'Mali'")
     assert_array_equal(ratings.curve("Mali").time, curve.date)
@@ -143,6 +146,44 @@ def test_priors_from_ratings_a_dict_or_a_file(tmp_path):
     later = covey.rate(GAMES[100:], priors=earlier)
     assert_same(covey.rate(GAMES[100:], priors=tmp_path / "priors.csv"), later)
     assert covey.rate(GAMES, priors={"Peru": (9, 0)}, gamma=0)["Peru"].mean == pytest.approx(9)
+    earlier.to_frame()[["player", "mean", "sigma"]].to_csv(tmp_path / "bare.csv", index=False)
+    with pytest.warns(RuntimeWarning, match="use save and from_"):
+        covey.rate(GAMES[100:], priors=tmp_path / "bare.csv")
+    # Dates say nothing of rounds, so the drift is fitted anew.
+    cup = covey.rate(
+        {"round": [1], "winner": ["Peru"], "loser": ["Mali"]}, priors=earlier, time="round"
+    )
+    assert cup["Peru"].last_time == 1 and np.isnan(cup["Oman"].last_time)
+    assert cup.settings["sigma"] == earlier.settings["sigma"]
+
+
+def test_states_pass_between_python_and_the_command(tmp_path):
+    games = GAMES.sort_values("date", kind="stable")
+    whole, earlier = covey.rate(games), covey.rate(games[:150], save=tmp_path / "early")
+    assert_same(covey.rate(games[150:], from_=pickle.loads(pickle.dumps(earlier))), whole)
+    games[150:].to_csv(tmp_path / "later.csv", index=False)
+    command(tmp_path, "rate", "later.csv", "--from", "early", "--save", "late")
+    loaded = covey.rate(from_=tmp_path / "late")
+    assert_allclose(loaded.rating, whole.rating, atol=1e-5)
+    assert_allclose(loaded.predict(GAMES).win, whole.predict(GAMES).win, atol=1e-5)
+    assert (loaded.n_games, loaded["Mali"][2:]) == (200, whole["Mali"][2:])
+    with pytest.raises(covey.DataError, match="give only the new games"):
+        covey.rate(games, from_=loaded)
+    with pytest.raises(covey.ArgumentError, match="gamma stays as the state has it"):
+        covey.rate(from_=loaded, gamma=1)
+    with pytest.raises(covey.DataError, match="not a model"):
+        covey.rate(from_=tmp_path / "later.csv")
+
+
+def test_a_race_is_forecast_side_by_side():
+    ratings = covey.rate(GAMES)
+    names = ["Peru", "Cuba", "Oman", "Mali", "Fiji"]
+    forecast = ratings.predict({"race": [7, 7, 7, 8, 8], "player": names})
+    assert (list(forecast.side), list(forecast.game)) == (names, [0, 0, 0, 1, 1])
+    assert (forecast.win[:3].sum(), forecast.place[:3].sum()) == pytest.approx((1, 6))
+    pair = ratings.predict({"first": ["Mali"], "second": ["Fiji"]})
+    assert_allclose(forecast.win[3:], [pair.win[0], pair.loss[0]])
+    assert pair.side is None
 
 
 @pytest.mark.parametrize(

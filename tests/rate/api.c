@@ -151,6 +151,7 @@ static void teams_and_an_upset(void **state) {
 static void histories(void **state) {
     (void)state;
     covey_rate_options options = covey_rate_defaults();
+    options.model.sigma = 6;
     options.model.gamma = 0;
     fit("a>b b>c c>a", options);
     assert_skill(player("a"), 0, 2.395);
@@ -202,6 +203,7 @@ static void extremes(void **state) {
     (void)state;
     for (int online = 0; online < 2; online++) {
         covey_rate_options options = covey_rate_defaults();
+        options.model.sigma = 6;
         options.online = online;
         /* An upset this large proves that the two performances were all but equal. */
         fit("a>b", with_priors(options, 0, 1, 4e5, 1));
@@ -252,6 +254,76 @@ static void forecasts(void **state) {
     assert_int_equal(covey_rate_predict(&latest.result, latest.games, chances, NULL),
                      COVEY_ERR_ARGUMENT);
     covey_rate_games_free(fixtures);
+}
+
+/* Skills of 1, 0 and 0 are known, so the first wins with the chance that two normals with a
+ * correlation of a half are both below the root of a half: 0.633702 by quadrature. */
+static void a_stored_state_forecasts_a_race(void **state) {
+    (void)state;
+    covey_rate_options options = with_priors(covey_rate_defaults(), 1, 0, 0, 0);
+    options.model.sigma = options.model.gamma = 0;
+    fit("a>b>c", options);
+    void *bytes;
+    size_t size;
+    covey_rate_result copy;
+    assert_ok(covey_rate_encode(&latest.result, &bytes, &size));
+    assert_int_equal(covey_rate_decode(bytes, size - 1, &copy), COVEY_ERR_DATA);
+    assert_ok(covey_rate_decode(bytes, size, &copy));
+    covey_rate_games *fixtures = games_from("b>a>c", COVEY_RATE_FIXTURES);
+    covey_rate_side_forecast sides[3];
+    covey_rate_forecast first;
+    assert_ok(covey_rate_predict_sides(&copy, fixtures, sides, NULL));
+    assert_ok(covey_rate_predict(&copy, fixtures, &first, NULL));
+    assert_near(sides[1].win, 0.633702, 1e-4);
+    assert_near(sides[1].place, 1 + erfc(0.5), 1e-4);
+    assert_near(first.win, (1 - sides[1].win) / 2, 1e-12);
+    covey_rate_games_free(fixtures);
+    covey_rate_result_free(&copy);
+    free(bytes);
+}
+
+/* The search has a kernel of its own, for duels, teams and races. The filter is the judge. */
+static void fitted_settings_beat_their_neighbours(void **state) {
+    (void)state;
+    enum { GAMES = 1500, PLAYERS = 60, ROWS = 4 * GAMES };
+    static int64_t game[ROWS], player[ROWS], team[ROWS], score[ROWS];
+    double skills[PLAYERS];
+    unsigned seed = 2;
+    for (int i = 0; i < PLAYERS; i++) skills[i] = rand_r(&seed) % 40;
+    size_t rows = 0;
+    for (int i = 0; i < GAMES; i++) {
+        int size = 2 + i % 3, first = rand_r(&seed), step = 1 + rand_r(&seed) % 14;
+        for (int j = 0; j < size; j++, rows++) {
+            game[rows] = i;
+            player[rows] = (first % PLAYERS + j * step) % PLAYERS;
+            team[rows] = size == 4 ? j / 2 : j;
+            skills[player[rows]] += rand_r(&seed) % 5 - 2;
+            bool mate = size == 4 && j % 2;
+            score[rows] =
+                mate ? score[rows - 1] : lrint((skills[player[rows]] + rand_r(&seed) % 50) / 6);
+        }
+    }
+    covey_rate_column columns[] = {{"game", COVEY_RATE_I64, .values = game},
+                                   {"player", COVEY_RATE_I64, .values = player},
+                                   {"team", COVEY_RATE_I64, .values = team},
+                                   {"score", COVEY_RATE_I64, .values = score}};
+    forget(NULL);
+    assert_ok(
+        covey_rate_games_from_table(&(covey_rate_table){columns, 4, rows}, NULL, &latest.games));
+    latest.options = covey_rate_defaults();
+    latest.options.online = true;
+    assert_ok(covey_run_threads(1, fit_rank, &latest));
+    for (int i = 0; i < 6; i++) {
+        job near = {latest.games, latest.options, {0}};
+        covey_rate_model *model = &near.options.model;
+        *model = latest.result.model;
+        *(i < 2   ? &model->sigma
+          : i < 4 ? &model->gamma
+                  : &model->draw_probability) *= i % 2 ? 1.15 : 1 / 1.15;
+        assert_ok(covey_run_threads(1, fit_rank, &near));
+        assert_true(near.result.log_evidence < latest.result.log_evidence);
+        covey_rate_result_free(&near.result);
+    }
 }
 
 static void tables_in_memory(void **state) {
@@ -325,6 +397,8 @@ int main(void) {
                                        cmocka_unit_test(extremes),
                                        cmocka_unit_test(equal_sides_that_tie_stay_equal),
                                        cmocka_unit_test(forecasts),
+                                       cmocka_unit_test(a_stored_state_forecasts_a_race),
+                                       cmocka_unit_test(fitted_settings_beat_their_neighbours),
                                        cmocka_unit_test(tables_in_memory),
                                        cmocka_unit_test(ranks_agree_and_stop_together)};
     return cmocka_run_group_tests(tests, NULL, forget);

@@ -31,7 +31,8 @@ class CommandTest(unittest.TestCase):
             return list(csv.DictReader(file))
 
     def run_covey(self, contents, *options, launcher=()):
-        words = [*launcher, COVEY, "rate", self.save(contents), "-o", self.out, "-n", 1, *options]
+        games = [] if contents is None else [self.save(contents)]
+        words = [*launcher, COVEY, "rate", *games, "-o", self.out, "-n", 1, *options]
         words = [*map(str, words), "--summary", "summary.json"]
         return subprocess.run(words, capture_output=True, text=True, cwd=self.folder)
 
@@ -41,7 +42,9 @@ class CommandTest(unittest.TestCase):
         summary = json.loads((self.folder / "summary.json").read_text())
         rows = self.table("ratings.csv")
         ratings = {row["player"]: (float(row["mean"]), float(row["sigma"])) for row in rows}
-        return SimpleNamespace(ratings=ratings, stderr=process.stderr, **summary)
+        return SimpleNamespace(
+            ratings=ratings, stdout=process.stdout, stderr=process.stderr, **summary
+        )
 
     def assert_ratings(self, ratings, expected, tolerance=1e-6):
         self.assertEqual(ratings.keys(), expected.keys())

@@ -27,10 +27,13 @@ def by_outcome(x, y, win, draw, loss):
 
 class Reading(CommandTest):
     def assert_all_read(self, cases):
-        expected = self.fit(dated(str)).ratings
+        # Fitted settings depend a little on the order of one day's games.
+        expected = self.fit(dated(str), "--no-tune").ratings
         for contents, *options in cases:
             with self.subTest(contents):
-                self.assert_ratings(self.fit(contents, *options).ratings, expected, 1e-5)
+                self.assert_ratings(
+                    self.fit(contents, "--no-tune", *options).ratings, expected, 1e-5
+                )
 
     def test_layouts(self):
         def winner_first(d, a, b, x, y):
@@ -219,8 +222,11 @@ class Reading(CommandTest):
 
 
 class Outputs(CommandTest):
-    def test_the_draw_probability_is_the_share_of_draws(self):
-        self.assertEqual(self.fit(dated(str)).model["draw_probability"], 0.25)
+    def test_settings_that_are_not_fitted(self):
+        model = self.fit(dated(str), "--no-tune", "--beta", 2).model
+        self.assertEqual(
+            [model["sigma"], model["gamma"], model["draw_probability"]], [12, 0.06, 0.25]
+        )
 
     def test_says_when_it_has_not_converged(self):
         fit = self.fit(dated(str), "--max-iter", 2, "--quiet")
@@ -235,7 +241,7 @@ class Outputs(CommandTest):
 
     def test_ratings_carry_over_as_priors(self):
         first, second = 'winner,loser\n=1+1,"Lee, Ann"\nZoë,Bo\n', "=1+1,Zoë\n"
-        options = ("--online", "--gamma", 0)
+        options = ("--online", "--sigma", 3, "--gamma", 0.2)
         whole = self.fit(first + second, *options).ratings
         self.assertIn("'=1+1", whole)
         self.fit(first, *options)

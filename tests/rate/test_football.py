@@ -39,6 +39,22 @@ class Football(CommandTest):
         self.assertEqual(score["played"], 4680)
         self.assertAlmostEqual(score["log_loss"], 0.89026, delta=1e-4)
 
+    def test_one_more_game_gives_what_a_refit_gives(self):
+        history = GAMES.read_text(encoding="utf-8")
+        header = history.splitlines(keepends=True)[0]
+        game = "2026-09-05,England,France,2,1,Friendly,London,England,FALSE\n"
+        fixture = self.save("date,home,away\n2026-10-10,England,France\n", "next.csv")
+
+        def chances(games, *options):
+            self.fit(games, "--fixtures", fixture, "--predictions", "chances.csv", *options)
+            return [float(self.table("chances.csv")[0][title]) for title in ("win", "draw", "loss")]
+
+        refit = chances(history + game)
+        self.fit(GAMES, "--save", "state")
+        for start in ("--priors", self.out), ("--from", "state"):
+            for ours, theirs in zip(chances(header + game, *start), refit, strict=True):
+                self.assertAlmostEqual(ours, theirs, delta=0.003)
+
 
 if __name__ == "__main__":
     if not GAMES.exists():

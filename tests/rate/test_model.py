@@ -147,7 +147,7 @@ class Model(CommandTest):
     def test_planted_skills_and_settings_are_recovered(self):
         history = planted.plant(30000, 1000)
         planted.write(history, self.folder / "planted.csv")
-        fit = self.fit(self.folder / "planted.csv", "--tune", "-n", 2)
+        fit = self.fit(self.folder / "planted.csv", "-n", 2)
         for name in "sigma", "gamma", "draw_probability":
             ratio = fit.model[name] / getattr(planted, name.upper())
             self.assertAlmostEqual(ratio, 1, delta=0.15, msg=name)

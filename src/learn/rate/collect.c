@@ -2,6 +2,7 @@
 
 #include "data/memory.h"
 #include "learn/agree.h"
+#include "learn/rate/past.h"
 
 #include <covey/collectives.h>
 #include <math.h>
@@ -42,52 +43,91 @@ static covey_status gather(const rate_part *part, const estimates *found, gather
                         &whole->all, &bytes);
 }
 
-static int best_first(const void *left, const void *right) {
-    const covey_rate_player *a = left, *b = right;
-    return a->mean > b->mean ? -1 : a->mean < b->mean ? 1 : strcmp(a->name, b->name);
+/* Without times, the games are numbered on from the earlier ones. */
+static double time_offset(const rate_start *start) {
+    const covey_rate_result *earlier = start->earlier;
+    bool numbered = earlier && earlier->clock == COVEY_RATE_NO_TIMES &&
+                    start->games->info.clock == COVEY_RATE_NO_TIMES;
+    return numbered ? fmax(earlier->last_time, 0) : 0;
 }
 
-/* The players, with their names after them in the same block. Those with a prior and no games stay
- * on the list, so that ratings can be carried from one season to the next. */
-static covey_status list_players(const gathered *whole, const covey_rate_games *games,
-                                 const covey_rate_options *options, covey_rate_result *result) {
+static void sum_up_history(const rate_start *start, covey_rate_result *result) {
+    const covey_rate_games_info *info = &start->games->info;
+    const covey_rate_result *earlier = start->earlier;
+    result->clock = info->clock;
+    result->last_time = info->last_time + time_offset(start);
+    result->games = info->games + (earlier ? earlier->games : 0);
+    if (!earlier) return;
+    if (earlier->clock == info->clock)
+        result->last_time = fmax(result->last_time, earlier->last_time);
+    if (info->home_games || !(earlier->home_sigma > 0)) return;
+    result->home_mean = start->home.mean;
+    result->home_sigma = start->home.sigma;
+}
+
+static int best_first(const void *left, const void *right) {
+    const covey_rate_player *a = left, *b = right;
+    return a->rating > b->rating ? -1 : a->rating < b->rating ? 1 : strcmp(a->name, b->name);
+}
+
+/* The one rule by which players are ranked. */
+static void rank_players(covey_rate_result *result) {
+    for (size_t i = 0; i < result->player_count; i++) {
+        covey_rate_player *own = &result->players[i];
+        moments now = rate_skill_at(result, own, result->last_time);
+        own->rating = now.mean - COVEY_RATE_CAUTION * sqrt(now.variance);
+    }
+    qsort(result->players, result->player_count, sizeof *result->players, best_first);
+}
+
+/* The players, with their names after them in the same block. Those who were known and did not
+ * play stay on the list, so that ratings can be carried from one season to the next. */
+static covey_status list_players(const gathered *whole, const rate_start *start,
+                                 covey_rate_result *result) {
+    const covey_rate_games *games = start->games;
     const roster *names = &games->players;
-    size_t room = names->count + options->prior_count, bytes = names->bytes, count = 0;
-    for (size_t i = 0; i < options->prior_count; i++)
-        bytes += strlen(options->priors[i].player) + 1;
-    covey_rate_player *players = result->players = calloc(1, room * sizeof *players + bytes);
-    if (!players) return out_of_memory();
+    size_t room = names->count + start->known_count, bytes = names->bytes, count = 0;
+    for (size_t i = 0; i < start->known_count; i++) bytes += strlen(start->known[i].name) + 1;
+    COVEY_TRY(array_alloc(&result->players, room * sizeof *result->players + bytes, 1));
+    covey_rate_player *players = result->players;
     char *text = memcpy(players + room, names->text, names->bytes), *end = text + names->bytes;
 
-    double beta = result->model.beta;
+    const double beta = result->model.beta, offset = time_offset(start);
     for (size_t i = 0; i < whole->count; i++) {
         uint32_t player = whole->players[i];
         const career *own = &games->careers[player];
         players[player] = (covey_rate_player){.name = text + names->offsets[player],
                                               .mean = whole->latest[i].mean * beta,
                                               .sigma = whole->latest[i].sigma * beta,
-                                              .last_time = own->last_time,
+                                              .last_time = own->last_time + offset,
                                               .games = own->games};
     }
-    for (size_t player = 0; player < names->count; player++)
-        if (players[player].games) players[count++] = players[player];
-    for (size_t i = 0; i < options->prior_count; i++) {
-        const covey_rate_prior *prior = &options->priors[i];
-        uint32_t player;
-        COVEY_TRY(games_find_player(games, prior->player, &player));
-        if (player != NO_PLAYER && games->careers[player].games) continue;
-        players[count++] = (covey_rate_player){
-            .name = end, .mean = prior->mean, .sigma = prior->sigma, .last_time = NAN};
-        end = stpcpy(end, prior->player) + 1;
+    size_t filled = names->count;
+    for (size_t i = 0; i < start->known_count; i++) {
+        const covey_rate_player *before = &start->known[i];
+        const uint32_t player = start->known_numbers[i];
+        covey_rate_player *own = &players[player == NO_PLAYER ? filled++ : player];
+        if (player == NO_PLAYER) {
+            *own = *before;
+        } else {
+            own->games += before->games;
+            own->last_time = fmax(own->last_time, before->last_time);
+            if (!before->games) continue; /* the first spelling in a game is the one to keep */
+        }
+        own->name = end;
+        end = stpcpy(end, before->name) + 1;
     }
-    qsort(players, count, sizeof *players, best_first);
+    for (size_t i = 0; i < filled; i++)
+        if (players[i].name) players[count++] = players[i];
     result->player_count = count;
+    rank_players(result);
     return COVEY_OK;
 }
 
 /* Of a player's games at one time, the last gives the point. */
-static covey_status trace_curves(const skill *all, const covey_rate_games *games,
+static covey_status trace_curves(const skill *all, const rate_start *start,
                                  covey_rate_result *result) {
+    const covey_rate_games *games = start->games;
     for (size_t player = 0; player < games->players.count; player++)
         result->point_count += games->careers[player].times;
     COVEY_TRY(array_alloc(&result->points, result->point_count, sizeof *result->points));
@@ -96,37 +136,39 @@ static covey_status trace_curves(const skill *all, const covey_rate_games *games
         double time;
     } * cursors;
     COVEY_TRY(array_alloc(&cursors, games->players.count, sizeof *cursors));
-    for (size_t i = 0, start = 0; i < result->player_count; i++) {
+    for (size_t i = 0, first = 0; i < result->player_count; i++) {
         covey_rate_player *own = &result->players[i];
         uint32_t player;
-        if (!own->games || !roster_find(&games->players, own->name, &player)) continue;
-        cursors[player] = (struct cursor){start, -INFINITY};
-        own->curve = result->points + start;
+        if (games_find_player(games, own->name, &player) != COVEY_OK || player == NO_PLAYER ||
+            !games->careers[player].games)
+            continue;
+        cursors[player] = (struct cursor){first, -INFINITY};
+        own->curve = result->points + first;
         own->curve_length = games->careers[player].times;
-        start += own->curve_length;
+        first += own->curve_length;
     }
-    double beta = result->model.beta;
+    const double beta = result->model.beta, offset = time_offset(start);
     for (size_t i = 0, game = 0; i < games->appearance_count; i++) {
         struct cursor *own = &cursors[games->appearances[i].player];
         own->next += own->time != games->times[game];
         own->time = games->times[game];
         result->points[own->next - 1] =
-            (covey_rate_point){own->time, all[i].mean * beta, all[i].sigma * beta};
+            (covey_rate_point){own->time + offset, all[i].mean * beta, all[i].sigma * beta};
         game += games->appearances[i].flags & ENDS_GAME;
     }
     array_free(cursors);
     return COVEY_OK;
 }
 
-covey_status rate_collect(const rate_part *part, const estimates *found,
-                          const covey_rate_games *games, const covey_rate_options *options,
+covey_status rate_collect(const rate_part *part, const estimates *found, const rate_start *start,
                           covey_rate_result *result) {
     gathered whole = {0};
     covey_status status = gather(part, found, &whole);
     if (status == COVEY_OK) {
-        if (!part->rank) status = list_players(&whole, games, options, result);
+        if (!part->rank) sum_up_history(start, result);
+        if (!part->rank) status = list_players(&whole, start, result);
         if (!part->rank && status == COVEY_OK && whole.all)
-            status = trace_curves(whole.all, games, result);
+            status = trace_curves(whole.all, start, result);
         status = agree(part->group, status);
     }
     array_free(whole.players);
@@ -137,7 +179,8 @@ covey_status rate_collect(const rate_part *part, const estimates *found,
 
 void covey_rate_result_free(covey_rate_result *result) {
     if (!result) return;
-    free(result->players);
+    array_free(result->players);
+    past_free(result->past);
     array_free(result->points);
     *result = (covey_rate_result){0};
 }

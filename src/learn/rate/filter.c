@@ -11,8 +11,7 @@ enum { PREFETCH_AHEAD = 16 };
 
 typedef struct filter {
     moments *skills; /* by player */
-    double *numbers; /* four arrays for a game_update */
-    game_update update;
+    game_room room;
     struct {
         moments home;
         double log_evidence;
@@ -23,21 +22,16 @@ static skill skill_of(moments belief) { return (skill){belief.mean, sqrt(belief.
 
 static covey_status allocate(filter *self, const rate_part *part) {
     COVEY_TRY(array_alloc(&self->skills, part->player_count, sizeof *self->skills));
-    COVEY_TRY(array_alloc(&self->numbers, 4 * part->largest_game, sizeof *self->numbers));
-    return rate_sides_alloc(&self->update.sides, part->largest_game);
+    return game_room_create(part->largest_game, &self->room);
 }
 
 static void filter_games(filter *self, const rate_part *part, const scaled_model *model,
                          skill *all) {
-    double *mean = self->numbers, *variance = mean + part->largest_game;
-    game_update *update = &self->update;
-    update->mean = mean;
-    update->variance = variance;
-    update->pull = variance + part->largest_game;
-    update->grip = update->pull + part->largest_game;
-    update->margin = model->margin;
-    update->log_evidence = &self->shared.log_evidence;
-    update->home = self->shared.home;
+    const game_room room = self->room;
+    game_update update = game_update_in(&room);
+    update.margin = model->margin;
+    update.log_evidence = &self->shared.log_evidence;
+    update.home = self->shared.home;
     for (size_t at = 0, size; at < part->appearance_count; at += size) {
         const appearance *game = part->appearances + at;
         size = 0;
@@ -45,19 +39,18 @@ static void filter_games(filter *self, const rate_part *part, const scaled_model
             if (at + size + PREFETCH_AHEAD < part->appearance_count)
                 __builtin_prefetch(&self->skills[game[size + PREFETCH_AHEAD].player]);
             moments before = self->skills[game[size].player];
-            mean[size] = before.mean;
-            variance[size] = before.variance + model->drift * game[size].elapsed;
+            room.mean[size] = before.mean;
+            room.variance[size] = before.variance + model->drift * game[size].elapsed;
         } while (!(game[size++].flags & ENDS_GAME));
-        rate_update_game(game, update);
-        if (part->any_home) update->home = moments_after(update->home, update->on_home);
+        rate_update_game(game, &update);
+        if (part->any_home) update.home = moments_after(update.home, update.on_home);
         for (size_t i = 0; i < size; i++) {
-            moments after = moments_after((moments){mean[i], variance[i]},
-                                          (force){update->pull[i], update->grip[i]});
+            moments after = game_room_after(&room, i);
             self->skills[game[i].player] = after;
             if (all) all[at + i] = skill_of(after);
         }
     }
-    self->shared.home = update->home;
+    self->shared.home = update.home;
 }
 
 static void take_turn(filter *self, rate_part *part, const scaled_model *model, estimates *found) {
@@ -95,7 +88,6 @@ covey_status rate_filter(rate_part *part, const scaled_model *model, estimates *
     filter self = {.shared.home = model->home};
     covey_status status = take_turns(&self, part, model, found, meanwhile, argument);
     array_free(self.skills);
-    array_free(self.numbers);
-    array_free(self.update.sides);
+    game_room_free(&self.room);
     return status;
 }

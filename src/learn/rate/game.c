@@ -5,7 +5,6 @@
 #include <math.h>
 
 enum { MAX_CHAIN_PASSES = 200 };
-static const double CHAIN_TOLERANCE = 1e-9;
 
 /* Sides that tie share a tier. */
 typedef struct tier {
@@ -23,6 +22,20 @@ typedef struct game_side {
 
 covey_status rate_sides_alloc(game_side **sides, size_t most_players) {
     return array_alloc(sides, most_players, sizeof **sides);
+}
+
+covey_status game_room_create(size_t most_players, game_room *room) {
+    *room = (game_room){0};
+    COVEY_TRY(array_alloc(&room->mean, 4 * most_players, sizeof *room->mean));
+    room->variance = room->mean + most_players;
+    room->pull = room->variance + most_players;
+    room->grip = room->pull + most_players;
+    return rate_sides_alloc(&room->sides, most_players);
+}
+
+void game_room_free(game_room *room) {
+    array_free(room->mean);
+    array_free(room->sides);
 }
 
 /* The force on the better of two performances. The other gets the opposite pull. */
@@ -71,12 +84,19 @@ static tier join_tied(const game_side *sides, size_t count, const game_update *u
     return joined;
 }
 
+/* The force on the upper of two tiers, from what each is believed to be without the other. */
+static force compare_tiers(const tier *upper, const tier *lower, double margin, moments *better,
+                           moments *worse, double *log_evidence) {
+    *better = moments_of(gaussian_times(upper->own, upper->from_above));
+    *worse = moments_of(gaussian_times(lower->own, lower->from_below));
+    return compare(*better, *worse, margin * sqrt(upper->players + lower->players), false,
+                   log_evidence);
+}
+
 /* Returns how far the lower tier's belief moved, in its standard deviations. */
-static double separate(tier *upper, tier *lower, double margin, double *log_evidence) {
-    moments better = moments_of(gaussian_times(upper->own, upper->from_above));
-    moments worse = moments_of(gaussian_times(lower->own, lower->from_below));
-    force on =
-        compare(better, worse, margin * sqrt(upper->players + lower->players), false, log_evidence);
+static double separate(tier *upper, tier *lower, double margin) {
+    moments better, worse;
+    force on = compare_tiers(upper, lower, margin, &better, &worse, NULL);
     force before = force_of(worse, lower->from_above);
     upper->from_below = message_of(better, on);
     lower->from_above = message_of(worse, opposite(on));
@@ -84,17 +104,41 @@ static double separate(tier *upper, tier *lower, double margin, double *log_evid
            fabs(on.grip - before.grip) * worse.variance;
 }
 
-/* Passes messages down and up the chain of tiers. The first pass down gives the evidence. */
+/* Passes messages down and up the chain of tiers. */
 static void order_tiers(game_side *sides, size_t tiers, const game_update *update) {
     for (int pass = 0; pass < MAX_CHAIN_PASSES; pass++) {
         double moved = 0;
         for (size_t step = pass > 0; step + 1 < tiers; step++) {
             size_t i = pass % 2 ? tiers - 2 - step : step;
-            double move = separate(&sides[i].tier, &sides[i + 1].tier, update->margin,
-                                   pass ? NULL : update->log_evidence);
+            double move = separate(&sides[i].tier, &sides[i + 1].tier, update->margin);
             if (move > moved) moved = move;
         }
-        if (pass && moved < CHAIN_TOLERANCE) return;
+        if (pass && moved < update->tolerance) return;
+    }
+}
+
+/* The log of the integral of exp(tau x - pi x^2 / 2), but for a constant, with x counted from
+ * `centre` so that large means do not cancel. */
+static double log_mass(gaussian a, double centre) {
+    double tau = a.tau - a.pi * centre;
+    return (tau * tau / a.pi - log(a.pi)) / 2;
+}
+
+/* Expectation propagation's estimate, from the settled messages. Each comparison is scored given
+ * all the others, so what two of them both say of the tier between them is put back. */
+static void weigh_order(const game_side *sides, size_t tiers, const game_update *update) {
+    for (size_t i = 0; i + 1 < tiers; i++) {
+        const tier *upper = &sides[i].tier;
+        moments better, worse;
+        compare_tiers(upper, &sides[i + 1].tier, update->margin, &better, &worse,
+                      update->log_evidence);
+        if (!i) continue;
+        gaussian above = gaussian_times(upper->own, upper->from_above);
+        gaussian below = gaussian_times(upper->own, upper->from_below);
+        gaussian both = gaussian_times(above, upper->from_below);
+        double centre = both.tau / both.pi;
+        *update->log_evidence += log_mass(above, centre) + log_mass(below, centre) -
+                                 log_mass(both, centre) - log_mass(upper->own, centre);
     }
 }
 
@@ -106,6 +150,7 @@ static void rank_sides(game_side *sides, size_t count, const game_update *update
         sides[tiers++].tier = join_tied(sides + first, end - first, update);
     }
     order_tiers(sides, tiers, update);
+    if (update->log_evidence) weigh_order(sides, tiers, update);
     for (size_t first = 0, index = 0, end; first < count; first = end) {
         end = tie_end(sides, first, count);
         const tier *own = &sides[index++].tier;

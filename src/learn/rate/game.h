@@ -31,16 +31,25 @@ static inline size_t game_size(const appearance *game) {
     return size;
 }
 
+static inline size_t side_size(const appearance *side) {
+    size_t size = 1;
+    while (!(side[size - 1].flags & ENDS_SIDE)) size++;
+    return size;
+}
+
 /* One against one, at full weight. */
 static inline bool is_duel(const appearance *game) {
     return (game[1].flags & ENDS_GAME) && game[0].weight == 1 && game[1].weight == 1;
 }
+
+#define CHAIN_TOLERANCE 1e-9
 
 /* The arrays have one element per appearance of the game. */
 typedef struct game_update {
     const double *mean, *variance; /* of each skill, without this game */
     moments home;                  /* likewise */
     double margin;                 /* of a draw, per root of the number of players */
+    double tolerance;              /* of the messages among three or more sides, in their sigmas */
     double *log_evidence;          /* to add to, or NULL */
     struct game_side *sides;       /* room to work, from rate_sides_alloc */
 
@@ -54,5 +63,30 @@ covey_status rate_sides_alloc(struct game_side **sides, size_t most_players);
 
 /* Returns the game's size. */
 size_t rate_update_game(const appearance *game, game_update *update);
+
+/* The arrays of a game_update, for one game at a time. */
+typedef struct game_room {
+    double *mean, *variance, *pull, *grip;
+    struct game_side *sides;
+} game_room;
+
+/* Call game_room_free even after a failure. */
+covey_status game_room_create(size_t most_players, game_room *room);
+void game_room_free(game_room *room);
+
+static inline game_update game_update_in(const game_room *room) {
+    return (game_update){.mean = room->mean,
+                         .variance = room->variance,
+                         .tolerance = CHAIN_TOLERANCE,
+                         .sides = room->sides,
+                         .pull = room->pull,
+                         .grip = room->grip};
+}
+
+/* The skill of the game's player with this index, once the game is counted. */
+static inline moments game_room_after(const game_room *room, size_t index) {
+    return moments_after((moments){room->mean[index], room->variance[index]},
+                         (force){room->pull[index], room->grip[index]});
+}
 
 #endif

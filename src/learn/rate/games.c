@@ -4,6 +4,7 @@
 #include "data/names.h"
 #include "data/spelling.h"
 #include "data/stream.h"
+#include "learn/rate/options.h"
 
 #include <math.h>
 #include <string.h>
@@ -21,9 +22,10 @@ static covey_status accept_alike(const covey_rate_games *games, const char *name
     const char *first = roster_name(&games->players, player);
     if (games->spelling == COVEY_RATE_MERGE_ALIKE || same_letters(name, length, first))
         return COVEY_OK;
-    return BAD_DATA("\"%.*s\" is much like \"%.60s\"; give --alike-names merge if they are one "
-                    "player, or --alike-names keep",
-                    (int)smaller(length, 60), name, first);
+    return BAD_DATA("\"%.*s\" is much like \"%.60s\"; give %s if they are one player, or %s",
+                    (int)smaller(length, 60), name, first,
+                    SETTING_OF(covey_rate_format, spelling, "merge"),
+                    SETTING_OF(covey_rate_format, spelling, "keep"));
 }
 
 covey_status games_find_player(const covey_rate_games *games, const char *name, uint32_t *player) {
@@ -131,8 +133,6 @@ static covey_status check_sides(const games_builder *builder, size_t count) {
     }
     if (sides < 2) return BAD_DATA("a game needs two sides, and this has %zu", sides);
     if (at_home > 1) return BAD_DATA("%zu sides are at home, and at most one may be", at_home);
-    if (sides > 2 && builder->games->purpose == COVEY_RATE_FIXTURES)
-        return BAD_DATA("a fixture has two sides, and this has %zu", sides);
     return COVEY_OK;
 }
 
@@ -144,6 +144,7 @@ static void append(covey_rate_games *games, const entrant *list, size_t count, u
             side = (i && list[i].place == list[i - 1].place ? TIED : 0) |
                    (list[i].home ? AT_HOME : 0) | (list[i].team == first_team ? LISTED_FIRST : 0) |
                    (isnan(list[i].place) ? UNPLAYED : 0);
+            games->info.sides++;
             games->pairs += i && !(side & UNPLAYED);
             if ((side & TIED) && !games->draws++) games->first_draw = origin;
             games->info.home_games += list[i].home;

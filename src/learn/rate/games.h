@@ -15,7 +15,7 @@
 #define RATE_MAX_WEIGHT 1e6
 
 typedef struct career {
-    double last_time;
+    double first_time, last_time;
     uint32_t games;
     uint32_t times; /* at how many different times */
     uint32_t pool;  /* of players joined by games */

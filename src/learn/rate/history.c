@@ -71,6 +71,7 @@ covey_status history_arrange(covey_rate_games *games) {
         if (i + AHEAD < games->appearance_count) __builtin_prefetch(&careers[one[AHEAD].player]);
         double time = games->times[game];
         if (own->games) one->elapsed = timed ? (float)(time - own->last_time) : 1;
+        if (!own->games) own->first_time = time;
         own->times += !own->games++ || time != own->last_time;
         own->last_time = time;
         if (one->flags & ENDS_GAME)

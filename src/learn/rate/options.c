@@ -1,14 +1,103 @@
+#include "learn/rate/options.h"
+
 #include "learn/rate/games.h"
 
-#include <math.h>
+#include <limits.h>
+#include <string.h>
 
 #define REFUSE(...) covey_set_error(COVEY_ERR_ARGUMENT, __VA_ARGS__)
 
+#define FORMAT(...) OPTION(covey_rate_format, __VA_ARGS__)
+#define COLUMN(role, name, python, text)                                                           \
+    FORMAT(columns[COVEY_RATE_##role], .flag = name, .keyword = python, .value = "COLUMN",         \
+           .help = text)
+
+const option_row covey_rate_format_table[] = {
+    HEADING("Columns, by title or number, or none (default: the usual titles):"),
+    COLUMN(TIME, "time", "time", "a date, or a number such as the round"),
+    COLUMN(WINNER, "winner", "winner", "a row per game: with --loser"),
+    COLUMN(LOSER, "loser", "loser", NULL),
+    COLUMN(DRAW, "draw", "draw", "true where those two drew"),
+    COLUMN(HOME, "home", "home", "or: with --away, and scores or a result"),
+    COLUMN(AWAY, "away", "away", NULL),
+    COLUMN(HOME_SCORE, "home-score", "home_score", NULL),
+    COLUMN(AWAY_SCORE, "away-score", "away_score", NULL),
+    COLUMN(NEUTRAL, "neutral", "neutral", "true where nobody was at home"),
+    COLUMN(FIRST, "first", "first", "or: two sides without a home"),
+    COLUMN(SECOND, "second", "second", NULL),
+    COLUMN(FIRST_SCORE, "first-score", "first_score", NULL),
+    COLUMN(SECOND_SCORE, "second-score", "second_score", NULL),
+    COLUMN(RESULT, "result", "result", "such as win, draw, 0.5, 2-1 or a name"),
+    COLUMN(GAME, "game", "game", "or a row per player: the game's id"),
+    COLUMN(PLAYER, "player", "player", NULL),
+    COLUMN(TEAM, "team", "team", "the same for players on one side"),
+    COLUMN(PLACE, "place", "place", "lower is better"),
+    COLUMN(SCORE, "score", "score", "higher is better"),
+    COLUMN(WEIGHT, "weight", "weight", "the player's share of the game"),
+    COLUMN(AT_HOME, "at-home", "at_home", "true for the home side"),
+    FORMAT(date_format, .flag = "date-format", .keyword = "date_format", .value = "FORMAT",
+           .help = "dmy, mdy, number, or as in %d/%m/%y"),
+    FORMAT(team_separator, .flag = "team-separator", .keyword = "team_separator", .value = "TEXT",
+           .help = "between the players in one cell"),
+    FORMAT(spelling, .flag = "alike-names", .keyword = "alike_names", .value = "HOW",
+           .help = "such as Ann and ann",
+           WORDS(WORD("refuse", COVEY_RATE_REFUSE_ALIKE), WORD("merge", COVEY_RATE_MERGE_ALIKE),
+                 WORD("keep", COVEY_RATE_KEEP_ALIKE))),
+    OPTIONS_OF(covey_rate_format, table, covey_table_options),
+    {0}};
+
+static bool read_tune(const char *text, void *options) {
+    bool off = text && !strcmp(text, "False");
+    ((covey_rate_options *)options)->tune = off ? 0 : COVEY_RATE_TUNE_UNSET;
+    return !text || off || !strcmp(text, "True");
+}
+
+static bool read_no_tune(const char *text, void *options) {
+    (void)text;
+    return read_tune("False", options);
+}
+
+#define ROW(...) OPTION(covey_rate_options, __VA_ARGS__)
+#define MODEL(member, name, ...)                                                                   \
+    ROW(model.member, .flag = name, .keyword = #member, .value = "X", __VA_ARGS__)
+#define UNSET WORDS(WORD_OR("auto", NAN, "None"))
+
+const option_row covey_rate_options_table[] = {
+    HEADING("Model:"),
+    MODEL(mean, "mean", .help = "of a new player's skill"),
+    MODEL(sigma, "sigma", .help = "its uncertainty (default: fitted)", AT_LEAST(0), UNSET),
+    MODEL(beta, "beta", .help = "the spread of a performance", RANGE(1e-30, 1e30)),
+    MODEL(gamma, "gamma", .help = "drift per day (default: fitted)", AT_LEAST(0), UNSET),
+    MODEL(draw_probability, "draw-probability", .help = "of equals (default: fitted)", RANGE(0, 1),
+          .below = true, UNSET),
+    ROW(tune, .flag = "tune", .keyword = "tune",
+        .help = "fit those three to the games (the default)", .read = read_tune,
+        .form = "True or False"),
+    ROW(tune, .flag = "no-tune", .help = "let them be 6 betas, 0.03 betas and the share of draws",
+        .read = read_no_tune),
+    MODEL(home_mean, "home-mean", .help = "of the home advantage's prior"),
+    MODEL(home_sigma, "home-sigma", .help = "its uncertainty (default: 1 beta)", AT_LEAST(0),
+          UNSET),
+    ROW(curves, .keyword = "curves"),
+
+    HEADING("Method:"),
+    ROW(online, .flag = "online", .keyword = "online",
+        .help = "filter only: let no game revise the past"),
+    ROW(tolerance, .flag = "tol", .keyword = "tol", .value = "T",
+        .help = "move, in betas, that counts as settled", AT_LEAST(0)),
+    ROW(max_iterations, .flag = "max-iter", .keyword = "max_iter", .value = "N",
+        .help = "iteration limit", RANGE(1, INT_MAX)),
+    {0}};
+
 covey_rate_options covey_rate_defaults(void) {
-    return (covey_rate_options){
-        .model = {.sigma = 6, .beta = 1, .gamma = 0.03, .draw_probability = NAN, .home_sigma = NAN},
-        .max_iterations = 5000,
-        .tolerance = 1e-6};
+    return (covey_rate_options){.model = {.sigma = NAN,
+                                          .beta = 1,
+                                          .gamma = NAN,
+                                          .draw_probability = NAN,
+                                          .home_sigma = NAN},
+                                .tune = COVEY_RATE_TUNE_UNSET,
+                                .max_iterations = 5000,
+                                .tolerance = 1e-6};
 }
 
 static covey_status check_mean(const char *name, double mean, double beta) {
@@ -30,22 +119,40 @@ static covey_status check_prior(const covey_rate_prior *prior, double beta) {
 
 covey_status covey_rate_check_options(const covey_rate_options *options) {
     if (!options) return REFUSE("the options are NULL");
+    COVEY_TRY(covey_options_check(covey_rate_options_table, options));
     const covey_rate_model *model = &options->model;
-    double beta = model->beta;
-    if (!(beta >= 1e-30 && beta <= 1e30)) return REFUSE("beta must be above 0, and is %g", beta);
-    COVEY_TRY(check_mean("the mean", model->mean, beta));
-    COVEY_TRY(check_spread("sigma", model->sigma, beta));
-    COVEY_TRY(check_spread("gamma", model->gamma, beta));
-    COVEY_TRY(check_mean("the home mean", model->home_mean, beta));
-    if (!isnan(model->home_sigma))
-        COVEY_TRY(check_spread("the home sigma", model->home_sigma, beta));
-    if (model->draw_probability < 0 || model->draw_probability >= 1)
-        return REFUSE("the draw probability must be at least 0 and below 1, and is %g",
-                      model->draw_probability);
-    if (options->max_iterations < 1) return REFUSE("the iteration limit must be at least 1");
-    if (!(options->tolerance >= 0)) return REFUSE("the tolerance cannot be negative");
+    const covey_rate_result *earlier = options->earlier;
+    if (earlier && !earlier->players) return REFUSE("the earlier ratings are not rank 0's");
+    const bool inherits = earlier && model->beta == 1 && !isnan(earlier->model.beta);
+    const double beta = inherits ? earlier->model.beta : model->beta;
+    COVEY_TRY(check_mean(NAMED(covey_rate_options, model.mean), model->mean, beta));
+    COVEY_TRY(check_mean(NAMED(covey_rate_options, model.home_mean), model->home_mean, beta));
+    COVEY_TRY(check_spread(NAMED(covey_rate_options, model.sigma), fmax(model->sigma, 0), beta));
+    COVEY_TRY(check_spread(NAMED(covey_rate_options, model.gamma), fmax(model->gamma, 0), beta));
+    COVEY_TRY(check_spread(NAMED(covey_rate_options, model.home_sigma), fmax(model->home_sigma, 0),
+                           beta));
     if (options->prior_count && !options->priors) return REFUSE("the priors are NULL");
     for (size_t i = 0; i < options->prior_count; i++)
         COVEY_TRY(check_prior(&options->priors[i], beta));
+    /* A fit has checked its own, but a table may hold anything. */
+    for (size_t i = 0; earlier && !earlier->past && i < earlier->player_count; i++) {
+        const covey_rate_player *own = &earlier->players[i];
+        COVEY_TRY(check_prior(&(covey_rate_prior){own->name, own->mean, own->sigma}, beta));
+    }
+    return COVEY_OK;
+}
+
+covey_status covey_rate_check_unchanged(const covey_rate_options *options,
+                                        const covey_rate_result *result) {
+    const covey_rate_options usual = covey_rate_defaults(), theirs = {.model = result->model};
+    for (const option_row *row = covey_rate_options_table; row->type != OPTION_END; row++) {
+        if (row->type != OPTION_DOUBLE || row->offset >= sizeof usual.model) continue;
+        const long double given = covey_option_number(row, options);
+        if (isnan(given) || given == covey_option_number(row, &usual) ||
+            given == covey_option_number(row, &theirs))
+            continue;
+        return REFUSE("without new games, %s stays as the state has it, at %g",
+                      covey_option_name(row).text, (double)covey_option_number(row, &theirs));
+    }
     return COVEY_OK;
 }

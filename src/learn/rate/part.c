@@ -8,23 +8,6 @@
 #include <string.h>
 
 enum { MIN_RANK_GAMES = 512 }; /* with fewer, a rank costs more than it saves */
-static const double MIN_SIGMA = 1e-9;
-
-static moments from_sigma(double mean, double sigma) {
-    return (moments){mean, sigma > MIN_SIGMA ? sigma * sigma : MIN_SIGMA * MIN_SIGMA};
-}
-
-scaled_model rate_scale_model(const covey_rate_model *model) {
-    double beta = model->beta, gamma = model->gamma / beta;
-    return (scaled_model){.newcomer = from_sigma(model->mean / beta, model->sigma / beta),
-                          .home = from_sigma(model->home_mean / beta, model->home_sigma / beta),
-                          .drift = gamma * gamma,
-                          .margin = rate_draw_margin(model->draw_probability)};
-}
-
-moments rate_prior_of(const player_facts *facts, const scaled_model *model) {
-    return isnan(facts->sigma) ? model->newcomer : from_sigma(facts->mean, facts->sigma);
-}
 
 /* Needed only while the part is being made. */
 typedef struct workspace {

@@ -6,15 +6,9 @@
 #define COVEY_RATE_PART_H
 
 #include "learn/rate/games.h"
+#include "learn/rate/model.h"
 
 #include <covey/exchange.h>
-
-/* What rank 0 tells the others of each player. */
-typedef struct player_facts {
-    double mean, sigma; /* in betas; a sigma of NAN stands for the model's prior */
-    uint32_t pool;
-    bool played_earlier; /* on another rank */
-} player_facts;
 
 typedef struct rate_part {
     covey_group *group;
@@ -39,20 +33,6 @@ covey_status rate_part_create(covey_group *group, const covey_rate_games *games,
                               const player_facts *facts, rate_part *part);
 void rate_part_free(rate_part *part);
 
-/* The model in units of beta. */
-typedef struct scaled_model {
-    moments newcomer, home;
-    double drift; /* variance per unit of time */
-    double margin;
-} scaled_model;
-
-scaled_model rate_scale_model(const covey_rate_model *model);
-moments rate_prior_of(const player_facts *facts, const scaled_model *model);
-
-typedef struct skill {
-    double mean, sigma;
-} skill;
-
 /* What a pass over the part found. */
 typedef struct estimates {
     skill *latest; /* by player */
@@ -69,9 +49,5 @@ covey_status rate_filter(rate_part *part, const scaled_model *model, estimates *
 /* Collective. Sets *stop on every rank if any was interrupted. */
 covey_status rate_poll_interrupt(const rate_part *part, const covey_rate_options *options,
                                  bool *stop);
-
-/* Collective. Changes the settings that options->tune names to those with the most evidence. */
-covey_status rate_tune(rate_part *part, const covey_rate_options *options, covey_rate_model *model,
-                       estimates *found);
 
 #endif

@@ -1,14 +1,23 @@
 #include "data/memory.h"
 #include "data/stream.h"
 #include "learn/rate/games.h"
+#include "learn/rate/model.h"
+#include "learn/rate/race.h"
 
-#include <math.h>
+#include <float.h>
+#include <string.h>
 
 typedef struct predictor {
     const covey_rate_result *result;
     const covey_rate_games *fixtures;
     const covey_rate_player **rated; /* by the fixtures' number for a player; NULL if new */
     double margin;
+    covey_rate_score score;
+
+    /* Of one fixture, by side. */
+    moments *performances;
+    covey_rate_side_forecast *sides;
+    size_t side_count, listed_first, winners;
 } predictor;
 
 /* A fixture without a time is played when the history ends, or else as each player's next game. */
@@ -16,58 +25,98 @@ static moments performance(const predictor *self, uint32_t player, size_t game) 
     const covey_rate_result *result = self->result;
     const covey_rate_model *model = &result->model;
     const covey_rate_player *own = self->rated[player];
-    double noise = model->beta * model->beta;
-    if (!own) return (moments){model->mean, model->sigma * model->sigma + noise};
     bool timed = self->fixtures->info.clock != COVEY_RATE_NO_TIMES;
-    double now = timed ? self->fixtures->times[game] : result->last_time;
-    double elapsed = !own->games                            ? 0
-                     : result->clock == COVEY_RATE_NO_TIMES ? 1
-                                                            : fmax(now - own->last_time, 0);
-    return (moments){own->mean,
-                     own->sigma * own->sigma + model->gamma * model->gamma * elapsed + noise};
+    moments now =
+        own ? rate_skill_at(result, own, timed ? self->fixtures->times[game] : result->last_time)
+            : (moments){model->mean, model->sigma * model->sigma};
+    return (moments){now.mean, now.variance + model->beta * model->beta};
 }
 
-/* The log probabilities of a win, a draw and a loss of the side that is listed first. */
-static void forecast(const predictor *self, const appearance *game, size_t index, double logs[3]) {
-    moments lead = {0, 0};
-    size_t size = game_size(game);
-    for (const appearance *one = game; one < game + size; one++) {
-        double sign = one->flags & LISTED_FIRST ? 1 : -1, weight = one->weight;
-        moments own = performance(self, one->player, index);
-        lead.mean += sign * weight * own.mean;
-        lead.variance += weight * weight * own.variance;
-        if (!(one->flags & AT_HOME) || !(one->flags & ENDS_SIDE)) continue;
-        lead.mean += sign * self->result->home_mean;
-        lead.variance += self->result->home_sigma * self->result->home_sigma;
+static void sum_sides(predictor *self, const appearance *game, size_t index) {
+    const covey_rate_result *result = self->result;
+    self->side_count = 0;
+    self->winners = 1;
+    do {
+        const size_t side = self->side_count++;
+        moments sum = {0, 0};
+        if (game->flags & AT_HOME)
+            sum = (moments){result->home_mean, result->home_sigma * result->home_sigma};
+        if (game->flags & LISTED_FIRST) self->listed_first = side;
+        self->winners += side == self->winners && (game->flags & TIED);
+        do {
+            moments own = performance(self, game->player, index);
+            sum.mean += game->weight * own.mean;
+            sum.variance += (double)game->weight * game->weight * own.variance;
+        } while (!(game++->flags & ENDS_SIDE));
+        self->performances[side] = sum;
+        self->sides[side] = (covey_rate_side_forecast){.game = index};
+    } while (!(game[-1].flags & ENDS_GAME));
+}
+
+/* What a forecast said of the result that came. */
+typedef struct verdict {
+    double log_chance;
+    bool likeliest;
+} verdict;
+
+static verdict forecast_pair(predictor *self, size_t players) {
+    const moments *pair = self->performances;
+    double scale = 1 / sqrt(pair[0].variance + pair[1].variance);
+    double t = (pair[0].mean - pair[1].mean) * scale;
+    double e = self->margin * sqrt((double)players) * scale;
+    double wins[2] = {0, 0}, draw = 0;
+    rate_truncate(t, e, false, &wins[0]);
+    rate_truncate(-t, e, false, &wins[1]);
+    rate_truncate(t, e, true, &draw);
+    for (int i = 0; i < 2; i++) {
+        self->sides[i].win = exp(wins[i]);
+        self->sides[i].draw = exp(draw);
+        self->sides[i].place = 2 - self->sides[i].win - self->sides[i].draw / 2;
     }
-    double t = lead.mean / sqrt(lead.variance);
-    double e = self->margin * sqrt((double)size / lead.variance);
-    logs[0] = logs[1] = logs[2] = 0;
-    rate_truncate(t, e, false, &logs[0]);
-    rate_truncate(t, e, true, &logs[1]);
-    rate_truncate(-t, e, false, &logs[2]);
+    if (self->winners == 2) return (verdict){draw, draw > fmax(wins[0], wins[1])};
+    /* Of two equal chances, that of the side which is listed first counts as the likelier. */
+    bool ahead = self->listed_first ? wins[0] > wins[1] : wins[0] >= wins[1];
+    return (verdict){wins[0], ahead && wins[0] >= draw};
 }
 
-static void forecast_all(const predictor *self, covey_rate_forecast *forecasts,
-                         covey_rate_score *score) {
+/* A race is scored by its winner, or by any one of those who tied for first. Equal favourites
+ * would make the order of the result count, so the winner must be ahead of all the rest. */
+static verdict judge_race(const predictor *self) {
+    double chance = 0, best[2] = {0, 0};
+    for (size_t i = 0; i < self->side_count; i++) {
+        bool won = i < self->winners;
+        chance += won ? self->sides[i].win : 0;
+        best[won] = fmax(best[won], self->sides[i].win);
+    }
+    return (verdict){log(fmax(chance, DBL_MIN)), best[true] > best[false]};
+}
+
+static covey_status forecast_all(predictor *self, covey_rate_forecast *forecasts,
+                                 covey_rate_side_forecast *sides) {
+    covey_rate_score *score = &self->score;
     const appearance *game = self->fixtures->appearances;
     for (size_t i = 0; i < self->fixtures->info.games; i++) {
-        double logs[3];
-        forecast(self, game, i, logs);
-        forecasts[i] = (covey_rate_forecast){exp(logs[0]), exp(logs[1]), exp(logs[2])};
-        size_t size = game_size(game);
+        const size_t size = game_size(game);
+        sum_sides(self, game, i);
+        const size_t count = self->side_count;
+        if (count > 2) COVEY_TRY(rate_forecast_race(self->performances, count, self->sides));
+        const verdict found = count > 2 ? judge_race(self) : forecast_pair(self, size);
+        const covey_rate_side_forecast *first = &self->sides[self->listed_first];
+        if (forecasts)
+            forecasts[i] = (covey_rate_forecast){first->win, first->draw,
+                                                 count > 2 ? fmax(1 - first->win, 0)
+                                                           : self->sides[!self->listed_first].win};
+        if (sides) sides = mempcpy(sides, self->sides, count * sizeof *sides);
         if (!(game->flags & UNPLAYED)) {
-            int outcome = game[size - 1].flags & TIED ? 1 : game->flags & LISTED_FIRST ? 0 : 2;
-            int likeliest = logs[1] > logs[0];
-            if (logs[2] > logs[likeliest]) likeliest = 2;
             score->played++;
-            score->log_loss -= logs[outcome];
-            score->accuracy += outcome == likeliest;
+            score->log_loss -= found.log_chance;
+            score->accuracy += found.likeliest;
         }
         game += size;
     }
     score->log_loss = score->played ? score->log_loss / (double)score->played : NAN;
     score->accuracy = score->played ? score->accuracy / (double)score->played : NAN;
+    return COVEY_OK;
 }
 
 /* Exact names come first, and the others are compared only if somebody is left. */
@@ -92,32 +141,53 @@ static covey_status find_rated(predictor *self) {
     return COVEY_OK;
 }
 
-covey_status covey_rate_predict(const covey_rate_result *result, const covey_rate_games *fixtures,
-                                covey_rate_forecast *forecasts, covey_rate_score *score) {
-    if (!result || !result->players || !fixtures || !forecasts ||
+static covey_status prepare(predictor *self) {
+    const covey_rate_games *fixtures = self->fixtures;
+    const roster *names = &fixtures->players;
+    COVEY_TRY(array_alloc(&self->rated, names->count, sizeof(void *)));
+    COVEY_TRY(array_alloc(&self->performances, fixtures->largest_game, sizeof(moments)));
+    COVEY_TRY(array_alloc(&self->sides, fixtures->largest_game, sizeof *self->sides));
+    COVEY_TRY(find_rated(self));
+    for (size_t player = 0; player < names->count; player++)
+        if (!self->rated[player] && !self->score.new_players++)
+            self->score.first_new_player = roster_name(names, player);
+    return COVEY_OK;
+}
+
+static covey_status predict(const covey_rate_result *result, const covey_rate_games *fixtures,
+                            covey_rate_forecast *forecasts, covey_rate_side_forecast *sides,
+                            covey_rate_score *score) {
+    if (!result || !result->players || !fixtures || !(forecasts || sides) ||
         fixtures->purpose != COVEY_RATE_FIXTURES)
         return covey_set_error(COVEY_ERR_ARGUMENT,
                                "give rank 0's result, and games that were read as fixtures");
+    const covey_rate_model *model = &result->model;
+    if (isnan(model->sigma + model->gamma + model->draw_probability))
+        return covey_set_error(COVEY_ERR_ARGUMENT, "the ratings lack the model's settings");
     covey_rate_clock clock = fixtures->info.clock;
     if (clock != COVEY_RATE_NO_TIMES && result->clock != COVEY_RATE_NO_TIMES &&
         clock != result->clock)
         return BAD_DATA("the fixtures' times are %s, but the history's are not",
                         clock == COVEY_RATE_DATES ? "dates" : "plain numbers");
-    const roster *names = &fixtures->players;
-    predictor self = {result, fixtures, NULL,
-                      rate_draw_margin(result->model.draw_probability) * result->model.beta};
-    COVEY_TRY(array_alloc(&self.rated, names->count, sizeof(void *)));
-    covey_status status = find_rated(&self);
-    if (status != COVEY_OK) {
-        array_free(self.rated);
-        return status;
-    }
-    covey_rate_score found = {0};
-    for (size_t player = 0; player < names->count; player++)
-        if (!self.rated[player] && !found.new_players++)
-            found.first_new_player = roster_name(names, player);
-    forecast_all(&self, forecasts, &found);
+    predictor self = {.result = result,
+                      .fixtures = fixtures,
+                      .margin = rate_draw_margin(model->draw_probability) * model->beta};
+    covey_status status = prepare(&self);
+    if (status == COVEY_OK) status = forecast_all(&self, forecasts, sides);
+    if (status == COVEY_OK && score) *score = self.score;
     array_free(self.rated);
-    if (score) *score = found;
-    return COVEY_OK;
+    array_free(self.performances);
+    array_free(self.sides);
+    return status;
+}
+
+covey_status covey_rate_predict(const covey_rate_result *result, const covey_rate_games *fixtures,
+                                covey_rate_forecast *forecasts, covey_rate_score *score) {
+    return predict(result, fixtures, forecasts, NULL, score);
+}
+
+covey_status covey_rate_predict_sides(const covey_rate_result *result,
+                                      const covey_rate_games *fixtures,
+                                      covey_rate_side_forecast *sides, covey_rate_score *score) {
+    return predict(result, fixtures, NULL, sides, score);
 }

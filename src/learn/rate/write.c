@@ -29,15 +29,6 @@ static void write_value(FILE *out, double value) {
 static void write_skill(FILE *out, double mean, double sigma) {
     write_value(out, mean);
     write_value(out, sigma);
-    putc_unlocked('\n', out);
-}
-
-void covey_rate_write_ratings(const covey_rate_result *result, FILE *out) {
-    fputs("player,mean,sigma\n", out);
-    for (size_t i = 0; i < result->player_count; i++) {
-        write_csv_text(out, result->players[i].name);
-        write_skill(out, result->players[i].mean, result->players[i].sigma);
-    }
 }
 
 /* Players share their dates, and spelling one takes longer than the rest of its row. */
@@ -48,38 +39,93 @@ typedef struct spelled_time {
 
 enum { SPELLED_TIMES = 1 << 14 };
 
+typedef struct time_writer {
+    covey_rate_clock clock;
+    spelled_time *known; /* or NULL, and then only the last is */
+    spelled_time last;
+} time_writer;
+
+static time_writer start_times(covey_rate_clock clock, size_t rows) {
+    return (time_writer){.clock = clock,
+                         .known = rows > 1000 ? calloc(SPELLED_TIMES, sizeof(spelled_time)) : NULL};
+}
+
+static void write_time(FILE *out, time_writer *self, double time) {
+    putc_unlocked(',', out);
+    if (isnan(time)) return;
+    spelled_time *entry =
+        self->known ? &self->known[(uint64_t)llrint(time) % SPELLED_TIMES] : &self->last;
+    if (!*entry->text || entry->time != time) covey_rate_time_text(self->clock, time, entry->text);
+    entry->time = time;
+    fputs_unlocked(entry->text, out);
+}
+
+void covey_rate_write_ratings(const covey_rate_result *result, FILE *out) {
+    time_writer times = start_times(result->clock, result->player_count);
+    char settings[COVEY_RATE_SETTINGS_BYTES];
+    covey_rate_settings_text(result, settings);
+    fputs("player,mean,sigma,games,last_time,rating,settings\n", out);
+    for (size_t i = 0; i < result->player_count; i++) {
+        const covey_rate_player *own = &result->players[i];
+        write_csv_text(out, own->name);
+        write_skill(out, own->mean, own->sigma);
+        putc_unlocked(',', out);
+        write_csv_number(out, (double)own->games, COVEY_F64);
+        write_time(out, &times, own->last_time);
+        write_value(out, own->rating);
+        putc_unlocked(',', out);
+        if (!i) fputs_unlocked(settings, out);
+        putc_unlocked('\n', out);
+    }
+    free(times.known);
+}
+
 void covey_rate_write_curves(const covey_rate_result *result, FILE *out) {
-    spelled_time *known = calloc(SPELLED_TIMES, sizeof *known), spare = {0};
+    time_writer times = start_times(result->clock, result->point_count);
     fprintf(out, "player,%s,mean,sigma\n", time_title(result->clock));
     for (size_t i = 0; i < result->player_count; i++) {
         const covey_rate_player *own = &result->players[i];
         for (size_t point = 0; point < own->curve_length; point++) {
-            const double time = own->curve[point].time;
-            spelled_time *entry = known ? &known[(uint64_t)llrint(time) % SPELLED_TIMES] : &spare;
-            if (!*entry->text || entry->time != time)
-                covey_rate_time_text(result->clock, time, entry->text);
-            entry->time = time;
             write_csv_text(out, own->name);
-            putc_unlocked(',', out);
-            fputs_unlocked(entry->text, out);
+            write_time(out, &times, own->curve[point].time);
             write_skill(out, own->curve[point].mean, own->curve[point].sigma);
+            putc_unlocked('\n', out);
         }
     }
-    free(known);
+    free(times.known);
 }
 
-/* A team is its players' names with " + " between them, cut short if it is huge. */
+enum { SIDE_NAME_BYTES = 16 * COVEY_RATE_MAX_NAME_BYTES };
+
+/* Names the players from `first` to `end` who are, or are not, on the side that is listed first. */
+static const char *name_side(const covey_rate_games *fixtures, const appearance *first,
+                             const appearance *end, uint32_t listed, char text[SIDE_NAME_BYTES]) {
+    size_t length = 0;
+    *text = 0;
+    for (const appearance *one = first; one < end && length < SIDE_NAME_BYTES; one++)
+        if ((one->flags & LISTED_FIRST) == listed)
+            length +=
+                (size_t)snprintf(text + length, SIDE_NAME_BYTES - length, "%s%s",
+                                 length ? " + " : "", roster_name(&fixtures->players, one->player));
+    return text;
+}
+
+void covey_rate_name_sides(const covey_rate_games *fixtures,
+                           void (*take)(const char *name, void *context), void *context) {
+    char text[SIDE_NAME_BYTES];
+    const appearance *side = fixtures->appearances;
+    for (size_t i = 0; i < fixtures->info.sides; i++) {
+        const appearance *end = side + side_size(side);
+        take(name_side(fixtures, side, end, side->flags & LISTED_FIRST, text), context);
+        side = end;
+    }
+}
+
 static void write_side(FILE *out, const covey_rate_games *fixtures, const appearance *game,
                        uint32_t listed) {
-    char text[16 * COVEY_RATE_MAX_NAME_BYTES];
-    size_t length = 0;
-    do {
-        if ((game->flags & LISTED_FIRST) != listed || length >= sizeof text) continue;
-        length += (size_t)snprintf(text + length, sizeof text - length, "%s%s", length ? " + " : "",
-                                   roster_name(&fixtures->players, game->player));
-    } while (!(game++->flags & ENDS_GAME));
+    char text[SIDE_NAME_BYTES];
     putc_unlocked(',', out);
-    write_csv_text(out, length ? text : "");
+    write_csv_text(out, name_side(fixtures, game, game + game_size(game), listed, text));
 }
 
 void covey_rate_write_forecasts(const covey_rate_games *fixtures,
@@ -99,4 +145,35 @@ void covey_rate_write_forecasts(const covey_rate_games *fixtures,
         write_value(out, forecasts[i].loss);
         putc_unlocked('\n', out);
     }
+}
+
+typedef struct side_writer {
+    const covey_rate_games *fixtures;
+    const covey_rate_side_forecast *next;
+    time_writer times;
+    FILE *out;
+} side_writer;
+
+static void write_side_forecast(const char *name, void *context) {
+    side_writer *self = context;
+    const covey_rate_side_forecast *side = self->next++;
+    FILE *out = self->out;
+    fprintf(out, "%zu", side->game + 1);
+    if (self->times.clock != COVEY_RATE_NO_TIMES)
+        write_time(out, &self->times, self->fixtures->times[side->game]);
+    putc_unlocked(',', out);
+    write_csv_text(out, name);
+    write_value(out, side->win);
+    write_value(out, side->draw);
+    write_value(out, side->place);
+    putc_unlocked('\n', out);
+}
+
+void covey_rate_write_side_forecasts(const covey_rate_games *fixtures,
+                                     const covey_rate_side_forecast *sides, FILE *out) {
+    side_writer self = {fixtures, sides, {.clock = fixtures->info.clock}, out};
+    fputs("game", out);
+    if (self.times.clock != COVEY_RATE_NO_TIMES) fprintf(out, ",%s", time_title(self.times.clock));
+    fputs(",side,win,draw,place\n", out);
+    covey_rate_name_sides(fixtures, write_side_forecast, &self);
 }

@@ -38,18 +38,19 @@ static void check_ratings(const covey_rate_result *result) {
 void fuzz(fuzz_input *input) {
     const covey_table_options table = choose_table_options(input);
     const char *path = as_file(input->bytes, input->size);
-    covey_rate_prior *priors;
+    covey_rate_result earlier;
+    if (!accepted(covey_rate_ratings_read(path, &table, &earlier), path)) return;
+    for (size_t i = 0; i < earlier.player_count; i++) {
+        const covey_rate_player *each = &earlier.players[i];
+        CHECK(*each->name && isfinite(each->mean) && each->sigma >= 0 && isfinite(each->sigma));
+    }
     covey_rate_options options = covey_rate_defaults();
-    if (!accepted(covey_rate_priors_read(path, &table, &priors, &options.prior_count), path))
-        return;
-    for (const covey_rate_prior *each = priors; each < priors + options.prior_count; each++)
-        CHECK(*each->player && isfinite(each->mean) && each->sigma >= 0 && isfinite(each->sigma));
-    options.priors = priors;
+    options.earlier = &earlier;
     options.max_iterations = 1;
     covey_rate_result result;
     if (covey_rate_fit(alone(), one_game(), &options, &result) == COVEY_OK) {
         check_ratings(&result);
         covey_rate_result_free(&result);
     }
-    free(priors);
+    covey_rate_result_free(&earlier);
 }

@@ -1,11 +1,8 @@
 /* One sweep over a schedule. A batch goes through three loops: find each skill without its game,
  * work out the games' forces, and pass the updated skills on. Lanes past the end of a batch compute
  * on the next batch's values, and are masked wherever they would be kept. */
-#include "learn/rate/kernels/vector.h"
+#include "learn/rate/kernels/truncate.h"
 #include "learn/rate/schedule.h"
-
-/* Outside these bounds the vector formulas lose digits, and rate_truncate takes over. */
-static const double MAX_SURPRISE = 10, MIN_MARGIN = 1e-3;
 
 typedef struct totals {
     vector home_pi, home_tau, largest_move, square_move;
@@ -47,42 +44,6 @@ INLINE void find_cavities(const schedule *plan, const sweep *pass, const batch *
         store(plan->cavity_mean + i, (tau + other_tau) * variance);
         store(plan->cavity_variance + i, variance);
     }
-}
-
-typedef struct forces {
-    vector pull, grip;
-} forces;
-
-/* rate_truncate on every lane. */
-INLINE forces truncate_lanes(vector t, vector e, mask live, mask drawn, bool any_drawn) {
-    vector low = choose(drawn, magnitude(t) - e, e - t);
-    normal_values at_low = normal_at(low);
-    vector mass = at_low.upper_tail, density = at_low.density, moment = low * density;
-    if (any_drawn) {
-        vector high = low + 2 * e;
-        normal_values at_high = normal_at(high);
-        mass -= only(drawn, at_high.upper_tail);
-        density -= only(drawn, at_high.density);
-        moment -= only(drawn, high * at_high.density);
-    }
-    vector scale = 1 / mass, mean = density * scale;
-    forces on = {choose(drawn & (t > 0), -mean, mean), mean * mean - moment * scale};
-
-    mask unsafe = live & ((low > MAX_SURPRISE) | (drawn & (e < MIN_MARGIN)));
-    int64_t any = 0;
-    for (int lane = 0; lane < LANES; lane++) any |= unsafe[lane];
-    if (__builtin_expect(any != 0, 0)) {
-        double pull[LANES], grip[LANES], ts[LANES], es[LANES];
-        store(ts, t);
-        store(es, e);
-        for (int lane = 0; lane < LANES; lane++) {
-            force exact = rate_truncate(ts[lane], es[lane], drawn[lane], NULL);
-            pull[lane] = exact.pull;
-            grip[lane] = exact.grip;
-        }
-        on = (forces){load(pull), load(grip)};
-    }
-    return on;
 }
 
 /* A batch is walked upward whichever way the sweep goes, and players come at random, so the CPU
@@ -151,7 +112,8 @@ INLINE void update_duels(const schedule *plan, const sweep *pass, const batch *o
 
 static void update_others(const schedule *plan, sweep *pass, const batch *own) {
     const rate_part *part = plan->part;
-    game_update update = {.margin = pass->margin, .sides = plan->sides};
+    game_update update = {
+        .margin = pass->margin, .tolerance = CHAIN_TOLERANCE, .sides = plan->sides};
     size_t at = 2 * (size_t)own->duels;
     for (size_t i = own->first_game + own->duels; i < own->first_game + own->games; i++) {
         const appearance *game = part->appearances + plan->first_appearance[i];
@@ -215,12 +177,9 @@ INLINE void pass_on(const schedule *plan, const sweep *pass, const batch *own, t
     }
 }
 
-#define JOIN(a, b) a##b
-#define SWEEP_NAME(suffix) JOIN(rate_sweep_, suffix)
+sweep_fn ISA_NAME(rate_sweep_);
 
-sweep_fn SWEEP_NAME(ISA_SUFFIX);
-
-void SWEEP_NAME(ISA_SUFFIX)(const schedule *shared_plan, sweep *pass) {
+void ISA_NAME(rate_sweep_)(const schedule *shared_plan, sweep *pass) {
     /* Copies that no store can alias, so that their fields stay in registers. */
     const schedule plan = *shared_plan;
     const sweep fixed = *pass;

@@ -9,6 +9,10 @@
 
 #define INLINE static inline __attribute__((always_inline))
 
+#define JOIN(a, b) a##b
+#define JOIN_EXPANDED(a, b) JOIN(a, b)
+#define ISA_NAME(stem) JOIN_EXPANDED(stem, ISA_SUFFIX)
+
 enum { LANES = VECTOR_BYTES / sizeof(double) };
 typedef double vector __attribute__((vector_size(VECTOR_BYTES)));
 typedef int64_t mask __attribute__((vector_size(VECTOR_BYTES)));

@@ -1,0 +1,12 @@
+#ifndef COVEY_LEARN_RATE_OPTIONS_H
+#define COVEY_LEARN_RATE_OPTIONS_H
+
+#include "data/options.h"
+
+#include <covey/rate.h>
+
+#pragma GCC visibility push(default)
+extern const option_row covey_rate_options_table[], covey_rate_format_table[];
+#pragma GCC visibility pop
+
+#endif
