@@ -75,6 +75,10 @@ COVEY_API void covey_dense_file_free(covey_dense_file *file);
  * status and message of the lowest rank that failed, so that all stop together and say the same. */
 COVEY_API covey_status covey_agree(covey_group *group, covey_status status);
 
+/* Collective. From now on the group's processes on one host keep within covey_usable_memory()
+ * together, and not each by itself. Every fit does this; call it first if a rank reads alone. */
+COVEY_API covey_status covey_pool_memory(covey_group *group);
+
 /* Files that appear whole and together, or not at all. Start from {0}. */
 typedef struct covey_outputs {
     struct covey_output *files;

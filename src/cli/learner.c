@@ -141,6 +141,7 @@ static covey_status run_rank(covey_group *group, void *arg) {
     COVEY_TRY(covey_agree(group, work->readiness != COVEY_OK
                                      ? covey_set_error(work->readiness, "%s", work->why_not)
                                      : COVEY_OK));
+    COVEY_TRY(covey_pool_memory(group));
     COVEY_TRY(work->fn(group, work->arg));
     if (root && work->common->trace_path) learner_defer_signals(); /* the trace is written next */
     return COVEY_OK;

@@ -72,18 +72,34 @@ covey_status builder_begin_sparse(block_builder *builder, size_t rows, size_t co
     size_t size = covey_type_size(block->type), lines = share_count(block_lines(block));
     double entries = (double)most_entries / (double)(block->rows.parts * block->columns.parts);
     /* Even with no entries, each line needs a start, and each index a line of some factor. */
-    double axes = 16 * (double)lines + 128 * (double)share_count(block_across(block));
-    COVEY_TRY(check_block_memory(request, entries * (double)(8 + 2 * size) + axes));
-    /* Any number of the entries may fall in this block; only the pages that they fill are real. */
-    COVEY_TRY(array_alloc(&builder->lines, most_entries, sizeof *builder->lines));
-    COVEY_TRY(array_alloc(&block->indices, most_entries + SPARSE_SLACK, sizeof *block->indices));
-    COVEY_TRY(array_alloc(&block->values, most_entries, size));
+    double axes = 16 * (double)lines + 32 * (double)share_count(block_across(block));
+    COVEY_TRY(check_block_memory(request, entries * (double)(4 + size) + axes));
+    /* Any number of the entries may fall in this block. */
+    COVEY_TRY(array_reserve(&builder->lines, most_entries, sizeof *builder->lines));
+    COVEY_TRY(array_reserve(&block->indices, most_entries + SPARSE_SLACK, sizeof *block->indices));
+    COVEY_TRY(array_reserve(&block->values, most_entries, size));
     return array_alloc(&block->starts, lines + 1, sizeof *block->starts);
+}
+
+static covey_status claim_entries(const block_builder *builder, size_t count) {
+    const matrix_block *block = builder->block;
+    if (builder->unordered) COVEY_TRY(array_claim(builder->lines, count, sizeof *builder->lines));
+    COVEY_TRY(array_claim(block->indices, count, sizeof *block->indices));
+    return array_claim(block->values, count, covey_type_size(block->type));
+}
+
+bool builder_make_room(block_builder *builder) {
+    enum { STEP = 1 << 15 };
+    if (builder->status == COVEY_OK)
+        builder->status = claim_entries(builder, builder->count + STEP);
+    builder->room = builder->count + (builder->status == COVEY_OK ? STEP : 0);
+    return builder->status == COVEY_OK;
 }
 
 /* Until the builder finishes, starts[line + 1] counts that line's entries. */
 void builder_lose_order(block_builder *builder) {
     builder->unordered = true;
+    if (!builder_make_room(builder)) return;
     for (size_t line = 0, e = 0; e < builder->count; line++)
         for (size_t end = e + builder->block->starts[line + 1]; e < end; e++)
             builder->lines[e] = (uint32_t)line;
@@ -161,6 +177,7 @@ static covey_status compress(block_builder *builder) {
 
 covey_status builder_finish(block_builder *builder, covey_status status) {
     matrix_block *block = builder->block;
+    if (status == COVEY_OK) status = builder->status;
     if (status == COVEY_OK && builder->lines) status = compress(builder);
     array_free(builder->lines);
     if (status != COVEY_OK) block_free(block);

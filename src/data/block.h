@@ -117,7 +117,8 @@ typedef struct block_request {
 typedef struct block_builder {
     const block_request *request;
     matrix_block *block;
-    size_t count, last_line; /* of sparse entries */
+    size_t count, room, last_line; /* of sparse entries */
+    covey_status status;           /* once there is no more room, entries are dropped */
     bool unordered;
     uint32_t *lines; /* each entry's, filled in only once they are unordered */
 } block_builder;
@@ -128,6 +129,7 @@ covey_status builder_begin_sparse(block_builder *builder, size_t rows, size_t co
                                   size_t most_entries);
 covey_status builder_finish(block_builder *builder, covey_status status);
 
+bool builder_make_room(block_builder *builder);
 void builder_lose_order(block_builder *builder);
 
 /* Adds to the entry at this line and place of the block. */
@@ -138,6 +140,7 @@ static inline void builder_put(block_builder *builder, size_t line, size_t place
     size_t at = line * block->stride + place;
     if (block->sparse) {
         if (line < builder->last_line && !builder->unordered) builder_lose_order(builder);
+        if (builder->count == builder->room && !builder_make_room(builder)) return;
         builder->last_line = line;
         at = builder->count++;
         if (builder->unordered) builder->lines[at] = (uint32_t)line;

@@ -1,60 +1,79 @@
 #include "data/memory.h"
 
+#include "data/budget.h"
+
 #include <covey/system.h>
 #include <stdint.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 
-enum { ALIGNMENT = 64, MAP_FROM = 256 << 10, HUGE_PAGE = 2 << 20, CHECK_FROM = 16 << 20 };
+enum {
+    ALIGNMENT = 64,
+    MAP_FROM = 256 << 10,
+    HUGE_PAGE = 2 << 20,
+    ROOM_FOR_HUGE_TAILS = 1 << 30 /* with less, the unfilled ends of huge pages would matter */
+};
 
 /* Stands just before each array. */
 typedef struct origin {
     void *base;
     size_t mapped; /* 0 for the heap */
+    size_t bytes;
+    promise counted;
 } origin;
 
 static char *align_up(char *at, size_t alignment) { return at + -(uintptr_t)at % alignment; }
+static origin *origin_of(void *start) { return (origin *)start - 1; }
 
-covey_status array_alloc(void *array, size_t count, size_t size) {
-    size_t bytes;
-    if (__builtin_mul_overflow(count, size, &bytes) || bytes > SIZE_MAX / 2) return out_of_memory();
+covey_status array_reserve(void *array, size_t count, size_t size) {
     origin from = {0};
+    if (__builtin_mul_overflow(count, size, &from.bytes) || from.bytes > SIZE_MAX / 4)
+        return out_of_memory();
     char *start;
-    if (bytes < MAP_FROM) {
-        from.base = calloc(1, bytes + sizeof from + ALIGNMENT);
-        if (!from.base) return out_of_memory();
+    if (from.bytes < MAP_FROM) {
+        if (!(from.base = calloc(1, from.bytes + sizeof from + ALIGNMENT))) return out_of_memory();
         start = align_up((char *)from.base + sizeof from, ALIGNMENT);
     } else {
-        size_t alignment = bytes < HUGE_PAGE ? ALIGNMENT : HUGE_PAGE;
-        from.mapped = bytes + sizeof from + alignment;
-        from.base = mmap(NULL, from.mapped, PROT_READ | PROT_WRITE,
-                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-        if (from.base == MAP_FAILED) return out_of_memory();
-        start = align_up((char *)from.base + sizeof from, alignment);
-        if (bytes >= HUGE_PAGE) madvise(start, bytes / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
+        size_t alignment = from.bytes < HUGE_PAGE ? ALIGNMENT : HUGE_PAGE;
+        from.mapped = from.bytes + sizeof from + alignment;
+        if (!(from.base = budget_map(from.mapped))) return out_of_memory();
+        start = from.counted.start = align_up((char *)from.base + sizeof from, alignment);
+        if (from.bytes >= HUGE_PAGE)
+            madvise(start, from.bytes / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
     }
-    memcpy(start - sizeof from, &from, sizeof from);
+    *origin_of(start) = from;
     memcpy(array, &start, sizeof start);
     return COVEY_OK;
 }
 
-void array_free(void *array) {
-    if (!array) return;
-    origin from;
-    memcpy(&from, (char *)array - sizeof from, sizeof from);
-    if (from.mapped)
-        munmap(from.base, from.mapped);
-    else
-        free(from.base);
+covey_status array_claim(void *start, size_t count, size_t size) {
+    origin *from = origin_of(start);
+    size_t bytes = count * size;
+    if (!from->mapped) return COVEY_OK;
+    if (covey_usable_memory() >= ROOM_FOR_HUGE_TAILS)
+        bytes = divide_up(bytes, HUGE_PAGE) * HUGE_PAGE;
+    else if (bytes < from->bytes && !from->counted.bytes)
+        madvise(from->base, from->mapped, MADV_NOHUGEPAGE);
+    return promise_extend(&from->counted, smaller(bytes, from->bytes));
 }
 
-covey_status check_memory(double bytes, const char *what) {
-    const double gib = 1 << 30;
-    if (bytes < CHECK_FROM) return COVEY_OK;
-    double usable = (double)covey_usable_memory();
-    if (bytes <= usable) return COVEY_OK;
-    return covey_set_error(COVEY_ERR_MEMORY,
-                           "%s would take %.1f GiB of memory, and this job may use %.1f GiB", what,
-                           bytes / gib, usable / gib);
+covey_status array_alloc(void *array, size_t count, size_t size) {
+    void *start;
+    COVEY_TRY(array_reserve(&start, count, size));
+    covey_status status = array_claim(start, count, size);
+    if (status == COVEY_OK)
+        memcpy(array, &start, sizeof start);
+    else
+        array_free(start);
+    return status;
+}
+
+void array_free(void *start) {
+    if (!start) return;
+    origin *from = origin_of(start);
+    promise_end(&from->counted);
+    if (from->mapped)
+        munmap(from->base, from->mapped);
+    else
+        free(from->base);
 }

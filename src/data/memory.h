@@ -1,22 +1,53 @@
-/* Zeroed arrays, aligned to a cache line. Large ones cost nothing until touched, use huge pages,
- * and go back to the system when freed. */
+/* The learners' memory. All of it counts against covey_usable_memory(), together with what this
+ * process and the job's other processes on its host hold already. What would pass the limit fails
+ * with COVEY_ERR_MEMORY, so that the job is refused before it is killed. That holds for this
+ * library's malloc, calloc and realloc too.
+ *
+ * In these calls `array` is the address of a pointer of any type. */
 #ifndef COVEY_DATA_MEMORY_H
 #define COVEY_DATA_MEMORY_H
 
-#include <covey/status.h>
+#include <covey/group.h>
 #include <stdlib.h>
 
-/* `array` is the address of a pointer of any type. */
+/* A zeroed array, aligned to a cache line, that counts in full from now on. A large one uses huge
+ * pages, and goes back to the system when freed. */
 covey_status array_alloc(void *array, size_t count, size_t size);
-void array_free(void *array);
 
+/* The same for one that may stay empty, or fills from its start. It counts only as far as
+ * array_claim has been told, which must come before the writing. One thread at a time claims. */
+covey_status array_reserve(void *array, size_t count, size_t size);
+covey_status array_claim(void *start, size_t count, size_t size);
+
+void array_free(void *start);
+
+/* Makes room for `needed` elements in what goes to free(). New ones are not zeroed. */
+covey_status grow_array(void *array, size_t *room, size_t needed, size_t size);
+
+/* Counts bytes that something else is about to take and fill, such as qsort's copy. */
+covey_status memory_take(size_t bytes);
+
+/* Refuses early, and in the user's terms, if this host's ranks would hold this much between them
+ * and may not. It counts nothing, so an estimate that is too low does no harm. */
+covey_status check_memory(double bytes, const char *what);
+
+/* What this host's ranks may still take between them, for sizing a cache, a batch or a history. */
+size_t memory_room(void);
+
+/* Collective. An even share of that, and the same on all ranks. */
+covey_status memory_share(covey_group *group, size_t *bytes);
+
+/* For a library that cannot survive a failed mmap. If `bytes` can be mapped, calls `map` before any
+ * array can take them. */
+covey_status memory_map_first(size_t bytes, void (*map)(void));
+
+void note_out_of_memory(void);
+
+/* After an allocation gave NULL. Keeps the budget's message, if that was the cause. */
 static inline covey_status out_of_memory(void) {
-    covey_set_error(COVEY_ERR_MEMORY, "out of memory");
+    note_out_of_memory();
     return COVEY_ERR_MEMORY;
 }
-
-/* Refuses a job that needs more than covey_usable_memory(), before it is killed for trying. */
-covey_status check_memory(double bytes, const char *what);
 
 static inline size_t smaller(size_t a, size_t b) { return a < b ? a : b; }
 static inline size_t divide_up(size_t a, size_t b) { return (a + b - 1) / b; }

@@ -22,17 +22,6 @@ void covey_full_name(const covey_names *names, size_t index, char *text, size_t 
     }
 }
 
-covey_status grow_array(void *array, size_t *room, size_t needed, size_t size) {
-    if (needed <= *room) return COVEY_OK;
-    void *old;
-    memcpy(&old, array, sizeof old);
-    void *grown = reallocarray(old, 2 * needed, size);
-    if (!grown) return out_of_memory();
-    memcpy(array, &grown, sizeof grown);
-    *room = 2 * needed;
-    return COVEY_OK;
-}
-
 covey_status names_add(names_builder *builder, const char *text) {
     covey_names *names = builder->names;
     size_t bytes = strlen(text) + 1;

@@ -2,6 +2,8 @@
 #ifndef COVEY_DATA_NAMES_H
 #define COVEY_DATA_NAMES_H
 
+#include "data/memory.h"
+
 #include <covey/data.h>
 
 /* Start from {.names = ...} with the names' `fields` set; add the titles, then each name's fields.
@@ -18,8 +20,5 @@ void names_free(covey_names *names);
 covey_status names_read(const char *path, const covey_table_options *text,
                         const char *const *titles, size_t fields, size_t expected,
                         covey_names *names);
-
-/* Makes room for `needed` elements in a malloc'ed array, given by its address. */
-covey_status grow_array(void *array, size_t *room, size_t needed, size_t size);
 
 #endif

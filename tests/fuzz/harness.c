@@ -152,7 +152,7 @@ FILE *nowhere(void) {
     return out;
 }
 
-/* These three take the place of the library's. The sanitizers then see each array's exact bounds
+/* These take the place of the library's. The sanitizers then see each array's exact bounds
  * and its leak, and the machine is so small that an allocation made before its check stands out. */
 covey_status array_alloc(void *array, size_t count, size_t size) {
     size_t bytes;
@@ -164,7 +164,16 @@ covey_status array_alloc(void *array, size_t count, size_t size) {
     return COVEY_OK;
 }
 
-void array_free(void *array) { free(array); }
+covey_status array_reserve(void *array, size_t count, size_t size) {
+    return array_alloc(array, count, size);
+}
+
+covey_status array_claim(void *start, size_t count, size_t size) {
+    CHECK(start && count <= SIZE_MAX / size);
+    return COVEY_OK;
+}
+
+void array_free(void *start) { free(start); }
 
 covey_status check_memory(double bytes, const char *what) {
     CHECK(bytes >= 0);

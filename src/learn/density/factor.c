@@ -189,7 +189,6 @@ covey_status factor_solve(const factor *self, double *vectors, size_t count) {
 static covey_status copy_with_room(const factor *from, size_t room, factor *to) {
     *to = (factor){.head = from->head, .tail = from->tail, .room = room};
     size_t stride = factor_stride(to);
-    COVEY_TRY(check_memory((double)room * (double)stride * sizeof(double), "the grid's factor"));
     COVEY_TRY(array_alloc(&to->ids, room, sizeof *to->ids));
     COVEY_TRY(array_alloc(&to->border, room * stride, sizeof *to->border));
     for (size_t j = 0; j < from->tail; j++) {

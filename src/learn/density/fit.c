@@ -111,7 +111,8 @@ covey_status covey_density_fit(covey_group *group, const covey_density_rows *giv
     supply rows = {0};
     covey_density_result own = {0};
     master m = {.rows = &rows, .result = &own};
-    covey_status status = agree(group, begin(group, given, options, earlier, &m));
+    covey_status status = covey_pool_memory(group);
+    if (status == COVEY_OK) status = agree(group, begin(group, given, options, earlier, &m));
     if (status == COVEY_OK) status = work_together(group, options, &m, earlier);
     if (status == COVEY_OK) status = covey_density_share(group, &m.model);
     own.rows = rows.count;

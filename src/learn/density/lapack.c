@@ -1,10 +1,15 @@
 #include "learn/density/lapack.h"
 
+#include "data/memory.h"
+
 #include <dlfcn.h>
 #include <math.h>
 #include <pthread.h>
 #include <sched.h>
+#include <semaphore.h>
+#include <stdatomic.h>
 #include <string.h>
+#include <sys/resource.h>
 
 typedef const int *number;
 typedef const char *flag;
@@ -20,6 +25,8 @@ static struct {
                    const double *, double *, number);
     int (*openblas_get_num_threads)(void);
     void (*openblas_set_num_threads)(int);
+    void *(*blas_memory_alloc)(int);
+    void (*blas_memory_free)(void *);
 } blas;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -49,16 +56,61 @@ static covey_status load(void) {
     void *library = open_without_threads();
 #define FIND(name) find(library, #name, &blas.name)
     loaded = library && FIND(dpotrf_) && FIND(dtrsv_) && FIND(dtrsm_) && FIND(dgemm_) &&
-             FIND(dsyrk_) && FIND(openblas_get_num_threads) && FIND(openblas_set_num_threads);
+             FIND(dsyrk_) && FIND(openblas_get_num_threads) && FIND(openblas_set_num_threads) &&
+             FIND(blas_memory_alloc) && FIND(blas_memory_free);
     if (loaded) return COVEY_OK;
     return covey_set_error(COVEY_ERR_SYSTEM, "fitting a density needs OpenBLAS: %s", dlerror());
 }
+
+/* OpenBLAS maps a buffer for each call that finds none free, and keeps it. If the mapping fails, it
+ * tries for ever, or from 0.3.30 exits. So under ulimit -v or -d the buffers are mapped beforehand,
+ * in a quarter of the limit, and calls take turns with them. */
+enum { BUFFER_BYTES = 128 << 20, BUFFER_MARGIN = 16 << 20, MOST_BUFFERS = 64 };
+
+static sem_t free_buffers;
+static atomic_size_t buffers;
+
+static void map_another_buffer(void) {
+    void *taken[MOST_BUFFERS];
+    const size_t count = buffers + 1;
+    for (size_t i = 0; i < count; i++) taken[i] = blas.blas_memory_alloc(0);
+    for (size_t i = 0; i < count; i++) blas.blas_memory_free(taken[i]);
+    buffers = count;
+}
+
+static void await_buffer(void) {
+    while (sem_wait(&free_buffers)) continue;
+}
+
+static covey_status provide_buffer(void) {
+    struct rlimit space, data;
+    if (getrlimit(RLIMIT_AS, &space) || getrlimit(RLIMIT_DATA, &data)) return COVEY_OK;
+    const size_t limit = smaller(space.rlim_cur, data.rlim_cur);
+    const size_t most = smaller(limit / 4 / BUFFER_BYTES, MOST_BUFFERS);
+    if (limit == RLIM_INFINITY || (buffers && buffers >= smaller(most, (size_t)users + 1)))
+        return COVEY_OK;
+    if (!buffers) sem_init(&free_buffers, 0, 0);
+    for (size_t i = 0; i < buffers; i++) await_buffer();
+    covey_status status = memory_map_first(BUFFER_BYTES + BUFFER_MARGIN, map_another_buffer);
+    for (size_t i = 0; i < buffers; i++) sem_post(&free_buffers);
+    return buffers ? COVEY_OK : status;
+}
+
+/* Every call of OpenBLAS's arithmetic goes through this. */
+#define BLAS(name, ...)                                                                            \
+    do {                                                                                           \
+        const bool takes_turns = buffers;                                                          \
+        if (takes_turns) await_buffer();                                                           \
+        blas.name(__VA_ARGS__);                                                                    \
+        if (takes_turns) sem_post(&free_buffers);                                                  \
+    } while (0)
 
 /* A program that had loaded OpenBLAS itself gets its threads back when the last fit ends. */
 covey_status lapack_enter(void) {
     pthread_mutex_lock(&lock);
     covey_status status = loaded ? COVEY_OK : load();
-    if (loaded && !users++) {
+    if (status == COVEY_OK) status = provide_buffer();
+    if (status == COVEY_OK && !users++) {
         program_threads = blas.openblas_get_num_threads();
         blas.openblas_set_num_threads(1);
     }
@@ -77,7 +129,7 @@ static const double plus_one = 1, minus_one = -1;
 
 bool lapack_cholesky(size_t n, double *a, size_t lda) {
     int info = 0;
-    blas.dpotrf_("U", INT(n), a, INT(lda), &info);
+    BLAS(dpotrf_, "U", INT(n), a, INT(lda), &info);
     return !info;
 }
 
@@ -87,10 +139,10 @@ void lapack_solve(bool transposed, size_t n, size_t columns, const double *u, si
     flag how = transposed ? "T" : "N";
     if (!n) return;
     if (columns > FEW)
-        blas.dtrsm_("L", "U", how, "N", INT(n), INT(columns), &plus_one, u, INT(ldu), b, INT(ldb));
+        BLAS(dtrsm_, "L", "U", how, "N", INT(n), INT(columns), &plus_one, u, INT(ldu), b, INT(ldb));
     else
         for (size_t j = 0; j < columns; j++)
-            blas.dtrsv_("U", how, "N", INT(n), u, INT(ldu), b + j * ldb, INT(1));
+            BLAS(dtrsv_, "U", how, "N", INT(n), u, INT(ldu), b + j * ldb, INT(1));
 }
 
 bool plain_cholesky(size_t n, double *a, size_t lda) {
@@ -122,11 +174,11 @@ void plain_solve(bool transposed, size_t n, size_t columns, const double *u, siz
 void lapack_subtract_product(bool transposed, size_t m, size_t n, size_t inner, const double *a,
                              size_t lda, const double *b, size_t ldb, double *c, size_t ldc) {
     if (m && n && inner)
-        blas.dgemm_(transposed ? "T" : "N", "N", INT(m), INT(n), INT(inner), &minus_one, a,
-                    INT(lda), b, INT(ldb), &plus_one, c, INT(ldc));
+        BLAS(dgemm_, transposed ? "T" : "N", "N", INT(m), INT(n), INT(inner), &minus_one, a,
+             INT(lda), b, INT(ldb), &plus_one, c, INT(ldc));
 }
 
 void lapack_subtract_square(size_t n, size_t inner, const double *a, size_t lda, double *c,
                             size_t ldc) {
-    blas.dsyrk_("U", "T", INT(n), INT(inner), &minus_one, a, INT(lda), &plus_one, c, INT(ldc));
+    BLAS(dsyrk_, "U", "T", INT(n), INT(inner), &minus_one, a, INT(lda), &plus_one, c, INT(ldc));
 }

@@ -122,6 +122,7 @@ static covey_status make_room(predictor *self) {
 
 static covey_status run(predictor *self, chunk_source *source) {
     covey_group *group = self->group;
+    if (group) COVEY_TRY(covey_pool_memory(group));
     covey_status status = make_room(self);
     COVEY_TRY(group ? agree(group, status) : status);
     COVEY_TRY(group && covey_rank(group) ? help(self, &status) : lead(self, source, &status));

@@ -185,31 +185,41 @@ static void drop_cache(supply *self) {
     self->cached = false;
 }
 
-static covey_status alloc_batch(batch *made, size_t room, size_t dims) {
-    if (dims) COVEY_TRY(array_alloc(&made->rows, room * dims, sizeof *made->rows));
-    return array_alloc(&made->classes, room, sizeof *made->classes);
+static covey_status reserve_batch(batch *made, size_t room, size_t dims) {
+    if (dims) COVEY_TRY(array_reserve(&made->rows, room * dims, sizeof *made->rows));
+    return array_reserve(&made->classes, room, sizeof *made->classes);
+}
+
+static covey_status claim_batch(batch *rows, size_t count, size_t dims) {
+    if (dims) COVEY_TRY(array_claim(rows->rows, count * dims, sizeof *rows->rows));
+    return array_claim(rows->classes, count, sizeof *rows->classes);
 }
 
 static covey_status survey_rows(supply *self, survey *state) {
-    COVEY_TRY(alloc_batch(&state->block, SURVEY_ROWS, self->dims));
-    COVEY_TRY(alloc_batch(&self->sample, MAX_SAMPLE, self->dims));
+    COVEY_TRY(reserve_batch(&state->block, SURVEY_ROWS, self->dims));
+    COVEY_TRY(claim_batch(&state->block, SURVEY_ROWS, self->dims));
+    COVEY_TRY(reserve_batch(&self->sample, MAX_SAMPLE, self->dims));
     COVEY_TRY(array_alloc(&state->lots, MAX_SAMPLE, sizeof *state->lots));
     COVEY_TRY(array_alloc(&self->rows_of, COVEY_DENSITY_MAX_CLASSES, sizeof *self->rows_of));
     if (self->reader)
         COVEY_TRY(
             rows_start(self->reader, self->columns.features, self->dims, self->columns.label));
-    /* The cache takes memory only as it fills. Where even that is refused, rows are read again. */
+    /* Without room for a cache, rows are read again. */
+    const size_t kept = self->reader ? self->dims : 0;
     self->cached = true;
-    if (alloc_batch(&self->cache, state->cache_room, self->reader ? self->dims : 0) != COVEY_OK)
-        drop_cache(self);
+    if (reserve_batch(&self->cache, state->cache_room, kept) != COVEY_OK) drop_cache(self);
     for (size_t k = 0; k < self->dims; k++) self->most[k] = -(self->least[k] = INFINITY);
     for (batch *block = &state->block;; self->next += block->count) {
         block->count = SURVEY_ROWS;
         COVEY_TRY(read_afresh(self, block));
         if (!block->count) break;
         if (!self->next) COVEY_TRY(refuse_serial_numbers(self, block));
+        const size_t end = self->next + block->count;
+        COVEY_TRY(claim_batch(&self->sample, smaller(end, MAX_SAMPLE), self->dims));
         survey_block(self, state);
-        if (self->next + block->count > state->cache_room) drop_cache(self);
+        if (self->cached &&
+            (end > state->cache_room || claim_batch(&self->cache, end, kept) != COVEY_OK))
+            drop_cache(self);
         if (self->cached) copy_rows(&self->cache, self->next, block, 0, block->count, self->dims);
     }
     self->count = self->next;
@@ -249,8 +259,8 @@ covey_status supply_survey(supply *self, size_t cache_bytes, const double *low,
     const size_t row_bytes = self->dims * sizeof(double) + sizeof(uint32_t);
     survey state = {.low = low,
                     .width = width,
-                    .cache_room =
-                        self->reader ? cache_bytes / row_bytes : self->given->features.rows,
+                    .cache_room = self->reader ? smaller(cache_bytes, memory_room() / 3) / row_bytes
+                                               : self->given->features.rows,
                     .highest_lot = UINT64_MAX};
     const size_t known = self->labels.count;
     covey_status status = survey_rows(self, &state);

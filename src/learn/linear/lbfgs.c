@@ -19,7 +19,7 @@ typedef struct point {
 typedef struct solver {
     objective *problem;
     const covey_linear_options *options;
-    size_t width;
+    size_t width, history;
     int passes;
     double *doubles;
     point here, trial;
@@ -34,9 +34,7 @@ typedef struct solver {
     double scale; /* of the preconditioner */
 } solver;
 
-static size_t place_of(const solver *self, size_t pair) {
-    return pair % ((size_t)self->options->history + 1);
-}
+static size_t place_of(const solver *self, size_t pair) { return pair % (self->history + 1); }
 
 static float *step_of(const solver *self, size_t pair) {
     return self->floats + 2 * place_of(self, pair) * self->width;
@@ -50,10 +48,34 @@ static covey_status sum_over_ranks(const solver *self, double *values, size_t co
     return covey_allreduce(self->problem->group, values, values, count, COVEY_F64, COVEY_SUM);
 }
 
+/* For each weight, with the preconditioner's two vectors. */
+static size_t bytes_with(size_t history) {
+    return (2 * history + 2) * sizeof(float) + (DOUBLE_VECTORS + 2) * sizeof(double);
+}
+
+size_t lbfgs_most_bytes(const covey_linear *model, const covey_linear_options *options,
+                        size_t host_ranks) {
+    const size_t each_rank = sizeof(uint32_t) + sizeof(double);
+    return model->slot_count * (bytes_with((size_t)options->history) + host_ranks * each_rank);
+}
+
+/* A shorter history takes more passes to the same optimum. */
+static covey_status plan_history(solver *self, covey_linear_result *result) {
+    enum { LEAST_HISTORY = 3 };
+    const size_t wanted = self->history = (size_t)self->options->history;
+    size_t share;
+    COVEY_TRY(memory_share(self->problem->group, &share));
+    while (self->history > LEAST_HISTORY &&
+           self->width * bytes_with(self->history) > share / 16 * 15)
+        self->history--;
+    if (self->history < wanted)
+        snprintf(result->warning, sizeof result->warning,
+                 "for lack of memory L-BFGS remembers %zu steps, not %zu", self->history, wanted);
+    return COVEY_OK;
+}
+
 static covey_status allocate(solver *self) {
-    size_t width = self->width, floats = 2 * (size_t)self->options->history + 2;
-    COVEY_TRY(check_memory((double)width * (double)(4 * floats + sizeof(double) * DOUBLE_VECTORS),
-                           "L-BFGS with this --mem"));
+    size_t width = self->width, floats = 2 * self->history + 2;
     COVEY_TRY(array_alloc(&self->floats, floats * width, sizeof(float)));
     COVEY_TRY(array_alloc(&self->doubles, DOUBLE_VECTORS * width, sizeof(double)));
     double **vectors[DOUBLE_VECTORS] = {&self->here.weights,  &self->here.gradient,
@@ -143,7 +165,7 @@ static covey_status advance(solver *self) {
     if (!isfinite(dots[0] + dots[1])) return values_too_large();
     if (dots[0] > 0 && dots[1] > 0) {
         self->inverse_curvature[place_of(self, self->remembered++)] = 1 / dots[0];
-        self->oldest += self->remembered - self->oldest > (size_t)self->options->history;
+        self->oldest += self->remembered - self->oldest > self->history;
         self->scale = dots[0] / dots[1];
     }
     point left = self->here;
@@ -205,6 +227,7 @@ static covey_status iterate(solver *self, covey_linear_result *result) {
 covey_status lbfgs_minimise(objective *problem, covey_linear_result *result) {
     COVEY_TRY(objective_prepare(problem));
     solver self = {.problem = problem, .options = problem->options, .width = problem->width};
+    COVEY_TRY(plan_history(&self, result));
     covey_status status = agree(problem->group, allocate(&self));
     if (status == COVEY_OK) status = start(&self);
     if (status == COVEY_OK) status = iterate(&self, result);

@@ -44,7 +44,7 @@ covey_status covey_linear_create(const covey_linear_spec *spec, covey_linear **c
     model->outputs = features->classes ? features->classes : 1;
     model->slot_count = slot_count;
     model->state.contraction = 1;
-    covey_status status = array_alloc(&model->table, slot_count + model->outputs, sizeof(slot));
+    covey_status status = array_reserve(&model->table, slot_count + model->outputs, sizeof(slot));
     if (status == COVEY_OK)
         status = array_alloc(&model->normalizers, model->outputs, sizeof(normalizer));
     if (status == COVEY_OK)
@@ -52,6 +52,10 @@ covey_status covey_linear_create(const covey_linear_spec *spec, covey_linear **c
     else
         covey_linear_free(model);
     return status;
+}
+
+covey_status claim_table(covey_linear *model) {
+    return array_claim(model->table, model->slot_count + model->outputs, sizeof(slot));
 }
 
 void covey_linear_free(covey_linear *model) {

@@ -109,4 +109,7 @@ covey_status check_finite(const covey_linear *model);
 /* `to` has the features of `from`. Its names are left alone. */
 void copy_model(covey_linear *to, const covey_linear *from);
 
+/* Before a table is first written. That of a rank that only parses takes no memory. */
+covey_status claim_table(covey_linear *model);
+
 #endif

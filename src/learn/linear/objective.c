@@ -208,7 +208,7 @@ covey_status objective_prepare(objective *self) {
     walker_init(&self->walker, model, false);
     uint64_t *bits = NULL;
     self->cells.width = model->outputs <= 2 ? model->outputs : divide_up(model->outputs, 4) * 4;
-    covey_status status = array_alloc(
+    covey_status status = (has_examples(self) ? array_alloc : array_reserve)(
         &self->cells.weights, model->slot_count + self->cells.width + CELL_GAP, sizeof(slot));
     if (status == COVEY_OK) status = array_alloc(&self->scores, self->cells.width, sizeof(double));
     if (status == COVEY_OK) status = alloc_bits(model, &bits);

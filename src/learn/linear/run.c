@@ -4,6 +4,7 @@
 
 #include "learn/agree.h"
 #include "learn/linear/average.h"
+#include "learn/linear/lbfgs.h"
 #include "learn/linear/names.h"
 #include "learn/linear/parse.h"
 #include "learn/linear/undo.h"
@@ -48,6 +49,7 @@ static covey_status check_same_features(const run *self) {
 static covey_status prepare_online(run *self) {
     const covey_linear_options *options = self->options;
     online *pass = &self->online;
+    if (self->reads && options->method != COVEY_LINEAR_TEST) COVEY_TRY(claim_table(self->model));
     COVEY_TRY(online_init(pass, self->model, options));
     if (self->reads && options->undoable)
         COVEY_TRY(
@@ -61,19 +63,37 @@ static covey_status prepare_online(run *self) {
     return self->sharded ? alloc_bits(self->model, &pass->touched) : COVEY_OK;
 }
 
+/* The examples get half of what the tables leave, and some even where those may need it all. */
+static covey_status plan_store(run *self, size_t host_ranks) {
+    const covey_linear_options *options = self->options;
+    const bool is_online = options->method == COVEY_LINEAR_ONLINE;
+    self->store.budget = options->memory_bytes;
+    if (options->memory_bytes || options->method == COVEY_LINEAR_TEST ||
+        (is_online && options->passes == 1))
+        return COVEY_OK;
+    size_t share, table = self->model->slot_count * sizeof(slot);
+    COVEY_TRY(memory_share(self->group, &share));
+    size_t room = share * host_ranks;
+    size_t later = is_online
+                       ? table * (self->sharded ? host_ranks : 1)
+                       : table * host_ranks + lbfgs_most_bytes(self->model, options, host_ranks);
+    self->store.budget = (room - smaller(later, room / 4 * 3)) / 2;
+    if (self->sharded || !self->reads) self->store.budget /= host_ranks;
+    return COVEY_OK;
+}
+
 static covey_status prepare(run *self) {
     covey_group *group = self->group;
     size_t host_ranks = divide_up((size_t)covey_size(group), (size_t)covey_host_count(group));
+    COVEY_TRY(covey_pool_memory(group));
     covey_status status = covey_linear_check(&self->model->spec, self->options);
     if (status == COVEY_OK && self->reads) status = check_data(self);
     if (status == COVEY_OK) status = check_tables(self, self->sharded ? host_ranks : 1);
     COVEY_TRY(agree(group, status));
     COVEY_TRY(check_same_features(self));
     if (self->sharded) COVEY_TRY(broadcast_model(group, self->model));
-    size_t sharers = self->sharded || !self->reads ? host_ranks : 1;
-    self->store.budget =
-        self->options->memory_bytes ? self->options->memory_bytes : store_default_budget(sharers);
-    return agree(group, prepare_online(self));
+    COVEY_TRY(agree(group, prepare_online(self)));
+    return plan_store(self, host_ranks);
 }
 
 static void show_output(online *pass) {
@@ -138,6 +158,7 @@ static void fill_result(covey_linear_result *result, const tally *total, bool pr
 
 static covey_status keep_as_best(run *self) {
     if (!self->best) COVEY_TRY(covey_linear_create(&self->model->spec, &self->best));
+    COVEY_TRY(claim_table(self->best));
     copy_model(self->best, self->model);
     return COVEY_OK;
 }
@@ -223,7 +244,7 @@ static covey_status share_result(run *self, double seconds) {
     result->fit_seconds = most[1];
     result->cache_used = most[2] != 0;
     result->largest_index = (uint32_t)most[3];
-    memcpy(result->warning, self->cache.warning, sizeof result->warning);
+    if (*self->cache.warning) memcpy(result->warning, self->cache.warning, sizeof result->warning);
     COVEY_TRY(share_text(group, result->warning, sizeof result->warning));
     COVEY_TRY(share_text(group, result->first_skipped, sizeof result->first_skipped));
     return covey_allreduce(group, &result->skipped_lines, &result->skipped_lines, 1, COVEY_U64,

@@ -150,6 +150,7 @@ static covey_status read_contents(model_reader *in, covey_linear **loaded) {
                            "loading the model"));
     COVEY_TRY(covey_linear_create(&spec, loaded));
     covey_linear *model = *loaded;
+    if (h.entry_count) COVEY_TRY(claim_table(model));
     model->state = h.state;
     if (h.flags & RESUMABLE)
         COVEY_TRY(model_take(in, model->normalizers, model->outputs, sizeof(normalizer)));

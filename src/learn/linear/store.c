@@ -1,6 +1,5 @@
 #include "learn/linear/store.h"
 
-#include <covey/system.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -13,8 +12,6 @@ typedef struct entry {
     batch *memory; /* NULL if it is on disk */
     size_t offset, bytes;
 } entry;
-
-size_t store_default_budget(size_t ranks) { return covey_usable_memory() / 2 / ranks; }
 
 /* Not /tmp, which is often memory itself. */
 static const char *spill_folder(void) {

@@ -16,9 +16,6 @@ typedef struct store {
     size_t spilled;
 } store;
 
-/* A share for each of `ranks` of half the memory that this process may use. */
-size_t store_default_budget(size_t ranks);
-
 covey_status store_add(store *self, const batch *examples);
 
 /* Lists a batch that will outlast the store, without a copy. */

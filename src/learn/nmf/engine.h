@@ -81,6 +81,10 @@ typedef struct engine {
 } engine;
 
 covey_status engine_create(engine *e, const covey_nmf_input *input, size_t k);
+
+/* Collective. Counts the factors' memory, before they are used. An engine that only projects needs
+ * less than one that `solves`. */
+covey_status engine_claim(engine *e, bool solves);
 /* Frees what only further steps would need, to make room for the result. */
 void engine_keep_only_factors(engine *e);
 void engine_free(engine *e);
@@ -102,6 +106,7 @@ static inline size_t side_bytes(const engine *e, const side *s) {
 /* side.c. Those that return a status are collective. */
 
 covey_status side_create(engine *e, side *s, const axis *along);
+covey_status side_claim(const engine *e, side *s, bool solves);
 covey_status side_pool_lines(engine *e, side *s);
 void side_keep_only_factor(side *s);
 void side_free(side *s);

@@ -121,12 +121,23 @@ static double symmetry_weight(const covey_nmf_input *input, const covey_nmf_opti
     return input->squares ? 0.1 * sqrt(input->squares / options->k) : 1;
 }
 
+/* The least for this host, with ranks spread evenly. Rank 0 takes the result only at the end. */
+static covey_status check_size(const covey_nmf_input *input, size_t k) {
+    double lines = (double)(input->long_axis.held.size + input->short_axis.held.size);
+    double factors = lines * (double)(k * input->kernels->size);
+    double entry = (double)(covey_type_size(input->block.type) + 4 * (size_t)input->block.sparse);
+    double spread = (factors + (double)input->entries * entry) / covey_host_count(input->group);
+    return check_memory(spread + (covey_rank(input->group) ? 0 : factors),
+                        "the matrix and its factors");
+}
+
 static covey_status run_fit(fit *f, const covey_nmf_input *input) {
     const covey_nmf_options *options = f->options;
     covey_nmf_result *result = f->result;
     double began = f->saved_at = f->watch.since = covey_seconds();
     result->runs = calloc((size_t)options->restarts, sizeof *result->runs);
-    COVEY_TRY(agree(input->group, result->runs ? COVEY_OK : out_of_memory()));
+    COVEY_TRY(agree(input->group,
+                    result->runs ? check_size(input, (size_t)options->k) : out_of_memory()));
     if (options->symmetric) COVEY_TRY(input_check_symmetric(input));
     COVEY_TRY(engine_create(&f->engine, input, (size_t)options->k));
     if (options->symmetric) f->engine.symmetry_weight = symmetry_weight(input, options);

@@ -219,6 +219,7 @@ static covey_status create(covey_group *group, const char *path, const covey_mat
                            const covey_nmf_input_options *options, covey_nmf_input **created) {
     static const covey_nmf_input_options defaults;
     *created = NULL;
+    COVEY_TRY(covey_pool_memory(group));
     covey_nmf_input *input = calloc(1, sizeof *input);
     if (!input) return agree(group, out_of_memory());
     input->group = group;

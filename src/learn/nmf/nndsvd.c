@@ -122,9 +122,11 @@ covey_status start_nndsvd(engine *e, covey_nmf_start variant, uint64_t seed) {
     engine svd;
     size_t size = divide_up(e->k + OVERSAMPLING, WIDEST_VECTOR) * WIDEST_VECTOR;
     covey_status status = engine_create(&svd, e->input, smaller(size, shorter));
+    if (status == COVEY_OK) status = engine_claim(&svd, false);
     if (status == COVEY_OK) status = find_singular_vectors(&svd, e, seed);
     engine_free(&svd);
     COVEY_TRY(status);
+    COVEY_TRY(engine_claim(e, true));
     COVEY_TRY(engine_project(e, PROJECT_KEEP));
     return make_nonnegative(e, variant, seed);
 }

@@ -34,11 +34,21 @@ covey_status side_create(engine *e, side *s, const axis *along) {
     for (size_t i = 0; i < owners; i++)
         s->counts[i] = (held * (i + 1) / owners - held * i / owners) * e->width;
     COVEY_TRY(array_alloc(&s->moments, (e->k + 1) * e->k, sizeof *s->moments));
-    COVEY_TRY(array_alloc(&s->panels, side_bytes(e, s), 1));
-    COVEY_TRY(array_alloc(&s->previous, side_bytes(e, s), 1));
+    COVEY_TRY(array_reserve(&s->panels, side_bytes(e, s), 1));
+    COVEY_TRY(array_reserve(&s->previous, side_bytes(e, s), 1));
     if (s == &e->u && owners == 1) return COVEY_OK;
-    COVEY_TRY(array_alloc(&s->lines, held * e->width, e->kernels->size));
-    return array_alloc(&s->sums, held * e->width, e->kernels->size);
+    COVEY_TRY(array_reserve(&s->lines, held * e->width, e->kernels->size));
+    return array_reserve(&s->sums, held * e->width, e->kernels->size);
+}
+
+covey_status side_claim(const engine *e, side *s, bool solves) {
+    if (solves || s->lines) COVEY_TRY(array_claim(s->panels, side_bytes(e, s), 1));
+    if (solves) COVEY_TRY(array_claim(s->previous, side_bytes(e, s), 1));
+    if (!s->lines) return COVEY_OK;
+    size_t count = share_count(&s->axis->held) * e->width;
+    if (!s->line_users || covey_rank(s->axis->group) == 0)
+        COVEY_TRY(array_claim(s->lines, count, e->kernels->size));
+    return array_claim(s->sums, count, e->kernels->size);
 }
 
 covey_status side_pool_lines(engine *e, side *s) {

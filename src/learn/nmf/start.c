@@ -91,6 +91,7 @@ covey_status start_factors(engine *e, const covey_nmf_options *options, uint64_t
     covey_nmf_start start = choose_start(e, options);
     if (!given_w && !given_h && start != COVEY_NMF_START_RANDOM)
         return start_nndsvd(e, start, seed);
+    COVEY_TRY(engine_claim(e, true));
     double mean = input->sum / (double)w->axis->held.size / (double)h->axis->held.size;
     double high = 2 * sqrt(mean / (double)e->k); /* so that the product has the matrix's mean */
     if (given_w) COVEY_TRY(side_distribute(e, w, options->start_w));

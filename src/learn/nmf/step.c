@@ -1,25 +1,9 @@
 #include "learn/agree.h"
 #include "learn/nmf/engine.h"
 
-enum { SQUARES = 6 /* k by k matrices of doubles, or their worth, that a rank works in */ };
-
-/* For this host, with the ranks taken to be spread evenly. Rank 0 also holds the result. */
-static double bytes_needed(const engine *e) {
-    const covey_nmf_input *input = e->input;
-    const double k = (double)e->k, size = (double)e->kernels->size;
-    double lines = (double)(input->long_axis.held.size + input->short_axis.held.size);
-    double entry = (double)(covey_type_size(input->block.type) + 4 * (size_t)input->block.sparse);
-    double spread = lines * k * size + (double)input->entries * entry;
-    double each = 2 * (double)(share_count(&input->short_axis.held) * e->width) * size +
-                  SQUARES * k * k * sizeof(double);
-    double result = covey_rank(input->group) == 0 ? lines * k * size : 0;
-    return (spread + each * covey_size(input->group)) / covey_host_count(input->group) + result;
-}
-
 static covey_status allocate(engine *e) {
     const covey_nmf_input *input = e->input;
     const size_t k = e->k, size = e->kernels->size;
-    COVEY_TRY(check_memory(bytes_needed(e), "the matrix and its factors"));
     COVEY_TRY(walk_create(&e->walk, input, k));
     COVEY_TRY(side_create(e, &e->u, &input->long_axis));
     COVEY_TRY(side_create(e, &e->v, &input->short_axis));
@@ -45,6 +29,11 @@ covey_status engine_create(engine *e, const covey_nmf_input *input, size_t k) {
     COVEY_TRY(agree(input->group, allocate(e)));
     COVEY_TRY(side_pool_lines(e, &e->u));
     return side_pool_lines(e, &e->v);
+}
+
+covey_status engine_claim(engine *e, bool solves) {
+    covey_status status = side_claim(e, &e->u, solves);
+    return agree(e->input->group, status == COVEY_OK ? side_claim(e, &e->v, solves) : status);
 }
 
 void engine_keep_only_factors(engine *e) {

@@ -146,7 +146,6 @@ static covey_status make_plan(planner *self, bool map_slots) {
     COVEY_TRY(rate_sides_alloc(&plan->sides, part->largest_game));
     COVEY_TRY(fill_batches(self));
     size_t bytes = lay_out(plan, self->widest);
-    COVEY_TRY(check_memory((double)bytes, "smoothing"));
     COVEY_TRY(array_alloc(&plan->memory, bytes, 1));
     lay_out(plan, self->widest);
     COVEY_TRY(array_alloc(&self->so_far, plan->batch_count, sizeof *self->so_far));

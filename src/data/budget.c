@@ -1,0 +1,250 @@
+/* A process's need is measured, not added up: what the kernel says that it holds, and the pages of
+ * promises that it has not touched yet. So the program's own data, its libraries' and whatever was
+ * freed all count as they are. A measurement also grants some credit, from which allocations are
+ * paid until the next. The need and the credit are the process's claim in its host's ledger. */
+#include "data/budget.h"
+
+#include "data/ledger.h"
+
+#include <covey/collectives.h>
+#include <covey/data.h>
+#include <covey/system.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+enum {
+    NEVER_REFUSED = 16 << 20,
+    FIRST_CREDIT = 1 << 20,
+    MOST_CREDIT = 256 << 20,
+    SMALL_CHANGE = 64 << 10, /* what a thread may take before it pays */
+    MOST_CODE = 16 << 20,    /* further pages of files are data that the kernel can drop */
+    /* For what grows unasked: stacks, messages' buffers, and page tables. */
+    SPARE_PER_PROCESS = 1 << 20,
+    SPARE_PER_THREAD = 192 << 10,
+    SPARE_PART = 128
+};
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static promise *promises;
+static size_t promised, credit = FIRST_CREDIT, claim;
+
+static void lock_budget(void) { pthread_mutex_lock(&lock); }
+static void unlock_budget(void) { pthread_mutex_unlock(&lock); }
+
+static void start_child(void) {
+    ledger_forget();
+    unlock_budget();
+}
+
+__attribute__((constructor)) static void prepare_for_forks(void) {
+    pthread_atfork(lock_budget, unlock_budget, start_child);
+}
+
+typedef struct usage {
+    size_t held;          /* with the spare */
+    size_t address_space; /* what ulimit -v and -d leave */
+} usage;
+
+static size_t field_of(const char *status, const char *name) {
+    const char *line = strstr(status, name);
+    return line ? strtoull(line + strlen(name), NULL, 10) : 0;
+}
+
+static size_t left_of(size_t limit, size_t used) { return limit > used ? limit - used : 0; }
+
+static size_t left_under(int resource, size_t used) {
+    struct rlimit limit;
+    return getrlimit(resource, &limit) ? SIZE_MAX : left_of(limit.rlim_cur, used);
+}
+
+static usage read_usage(void) {
+    char status[8192] = "";
+    int fd = open("/proc/self/status", O_RDONLY | O_CLOEXEC);
+    if (fd >= 0 && read(fd, status, sizeof status - 1) < 0) *status = 0;
+    if (fd >= 0) close(fd);
+    size_t code = smaller(field_of(status, "RssFile:") << 10, MOST_CODE) / ledger_processes();
+    return (usage){((field_of(status, "RssAnon:") + field_of(status, "RssShmem:")) << 10) + code +
+                       SPARE_PER_PROCESS + SPARE_PER_THREAD * field_of(status, "Threads:"),
+                   smaller(left_under(RLIMIT_AS, field_of(status, "VmSize:") << 10),
+                           left_under(RLIMIT_DATA, field_of(status, "VmData:") << 10))};
+}
+
+static size_t untouched_part(const promise *self) {
+    const size_t page = (size_t)getpagesize();
+    char *first = self->start - (uintptr_t)self->start % page;
+    unsigned char resident[4096];
+    size_t untouched = 0;
+    for (size_t left = divide_up(self->bytes, page), count; left; left -= count) {
+        count = smaller(left, sizeof resident);
+        if (mincore(first, count * page, resident)) return self->bytes;
+        for (size_t i = 0; i < count; i++) untouched += !(resident[i] & 1);
+        first += count * page;
+    }
+    return untouched * page;
+}
+
+static size_t with_spare(size_t bytes) { return bytes + bytes / SPARE_PART; }
+
+/* Far from the limit, it saves time to count the touched pages of promises twice. A page that was
+ * only read passes for touched, so the promises themselves are the least need. */
+static size_t measure_need(size_t more) {
+    size_t rough = with_spare(read_usage().held + promised + more);
+    if (rough < covey_usable_memory() / 8 / ledger_processes()) return rough;
+    size_t need = 0;
+    for (const promise *each = promises; each; each = each->next) need += untouched_part(each);
+    need += read_usage().held; /* last, so that no page that is touched meanwhile is missed */
+    return with_spare((need > promised ? need : promised) + more);
+}
+
+static size_t set_claim(size_t bytes) { return ledger_claim(claim = bytes); }
+
+/* Returns what the host needs, this process having no credit. */
+static size_t settle(void) {
+    credit = 0;
+    return set_claim(measure_need(0));
+}
+
+static bool fits(double total) {
+    return total <= NEVER_REFUSED || total <= (double)covey_usable_memory();
+}
+
+static covey_status refuse(const char *what, const char *hedge, double total) {
+    const double usable = (double)covey_usable_memory();
+    const bool large = usable >= 1 << 29;
+    const double unit = large ? 1 << 30 : 1 << 20;
+    const char *name = large ? "GiB" : "MiB";
+    covey_set_error(COVEY_ERR_MEMORY,
+                    "%s would take %s%.*f %s of memory, and this job may use %.*f %s", what, hedge,
+                    large, total / unit, name, large, usable / unit, name);
+    return COVEY_ERR_MEMORY;
+}
+
+static covey_status pay(size_t bytes) {
+    if (bytes <= credit) {
+        credit -= bytes;
+        return COVEY_OK;
+    }
+    credit = 0;
+    size_t need = measure_need(bytes), total = set_claim(need);
+    if (!fits((double)total)) {
+        set_claim(left_of(need, with_spare(bytes)));
+        return refuse("the work", "more than ", (double)total);
+    }
+    credit = smaller(left_of(covey_usable_memory(), total) / 16 / ledger_processes(), MOST_CREDIT);
+    if (!fits((double)set_claim(need + credit))) { /* another process was quicker */
+        credit = 0;
+        set_claim(need);
+    }
+    return COVEY_OK;
+}
+
+covey_status memory_take(size_t bytes) {
+    static _Thread_local size_t owed;
+    if (bytes > SIZE_MAX / 4) return check_memory((double)bytes, "the work");
+    if ((owed += bytes) < SMALL_CHANGE) return COVEY_OK;
+    lock_budget();
+    covey_status status = pay(owed);
+    unlock_budget();
+    owed = 0;
+    return status;
+}
+
+covey_status promise_extend(promise *self, size_t bytes) {
+    if (bytes <= self->bytes) return COVEY_OK;
+    lock_budget();
+    covey_status status = pay(bytes - self->bytes);
+    if (status == COVEY_OK && !self->link) {
+        if ((self->next = promises)) promises->link = &self->next;
+        promises = self;
+        self->link = &promises;
+    }
+    if (status == COVEY_OK) {
+        promised += bytes - self->bytes;
+        self->bytes = bytes;
+    }
+    unlock_budget();
+    return status;
+}
+
+void promise_end(promise *self) {
+    if (!self->bytes) return;
+    lock_budget();
+    if ((*self->link = self->next)) self->next->link = self->link;
+    promised -= self->bytes;
+    set_claim(left_of(claim, self->bytes));
+    unlock_budget();
+}
+
+covey_status check_memory(double bytes, const char *what) {
+    return fits(bytes) ? COVEY_OK : refuse(what, "", bytes);
+}
+
+static void *map_zeros(size_t bytes) {
+    void *start = mmap(NULL, bytes, PROT_READ | PROT_WRITE,
+                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    return start == MAP_FAILED ? NULL : start;
+}
+
+void *budget_map(size_t bytes) {
+    lock_budget();
+    void *start = map_zeros(bytes);
+    unlock_budget();
+    return start;
+}
+
+covey_status memory_map_first(size_t bytes, void (*map)(void)) {
+    lock_budget();
+    void *trial = map_zeros(bytes);
+    if (trial && !munmap(trial, bytes)) map();
+    unlock_budget();
+    return trial ? COVEY_OK : out_of_memory();
+}
+
+size_t memory_room(void) {
+    lock_budget();
+    size_t room = left_of(covey_usable_memory(), settle());
+    room = smaller(room - room / SPARE_PART, read_usage().address_space);
+    unlock_budget();
+    return room;
+}
+
+static size_t ranks_per_host(const covey_group *group) {
+    return divide_up((size_t)covey_size(group), (size_t)covey_host_count(group));
+}
+
+covey_status memory_share(covey_group *group, size_t *bytes) {
+    const bool asks = !covey_is_threads(group) || !covey_rank(group);
+    COVEY_TRY(covey_barrier(group));
+    uint64_t share = asks ? memory_room() / ranks_per_host(group) : UINT64_MAX;
+    COVEY_TRY(covey_allreduce(group, &share, &share, 1, COVEY_U64, COVEY_MIN));
+    *bytes = share;
+    return COVEY_OK;
+}
+
+static covey_status open_first_ledger(covey_group *group, ledger_address *all) {
+    lock_budget();
+    const ledger_address own = ledger_publish(), *first = all;
+    unlock_budget();
+    COVEY_TRY(covey_allgather(group, &own, all, sizeof own, COVEY_U8));
+    while (first->place != own.place) first++;
+    lock_budget();
+    ledger_open(*first, ranks_per_host(group));
+    unlock_budget();
+    COVEY_TRY(covey_barrier(group)); /* the code is shared among all that have come */
+    lock_budget();
+    settle();
+    unlock_budget();
+    return covey_barrier(group);
+}
+
+covey_status covey_pool_memory(covey_group *group) {
+    if (covey_is_threads(group) || covey_size(group) == 1) return COVEY_OK;
+    ledger_address *all = calloc((size_t)covey_size(group), sizeof *all);
+    covey_status status = all ? open_first_ledger(group, all) : covey_abort(group, "out of memory");
+    free(all);
+    return status;
+}
