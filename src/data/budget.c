@@ -170,12 +170,14 @@ covey_status promise_extend(promise *self, size_t bytes) {
     return status;
 }
 
-void promise_end(promise *self) {
-    if (!self->bytes) return;
+void promise_shorten(promise *self, size_t bytes) {
+    if (!bytes) return;
     lock_budget();
-    if ((*self->link = self->next)) self->next->link = self->link;
-    promised -= self->bytes;
-    set_claim(left_of(claim, self->bytes));
+    self->start += bytes;
+    self->bytes -= bytes;
+    promised -= bytes;
+    if (!self->bytes && (*self->link = self->next)) self->next->link = self->link;
+    set_claim(left_of(claim, bytes));
     unlock_budget();
 }
 

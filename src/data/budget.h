@@ -17,7 +17,7 @@ typedef struct promise {
 /* Extends it to `bytes`, if they fit. */
 covey_status promise_extend(promise *self, size_t bytes);
 
-/* Before the memory is unmapped. */
-void promise_end(promise *self);
+/* Takes bytes off its start, before they are given back. With the last of them it ends. */
+void promise_shorten(promise *self, size_t bytes);
 
 #endif

@@ -52,7 +52,7 @@ covey_status array_claim(void *start, size_t count, size_t size) {
     if (!from->mapped) return COVEY_OK;
     if (covey_usable_memory() >= ROOM_FOR_HUGE_TAILS)
         bytes = divide_up(bytes, HUGE_PAGE) * HUGE_PAGE;
-    else if (bytes < from->bytes && !from->counted.bytes)
+    else if (bytes < from->bytes && bytes % HUGE_PAGE && !from->counted.bytes)
         madvise(from->base, from->mapped, MADV_NOHUGEPAGE);
     return promise_extend(&from->counted, smaller(bytes, from->bytes));
 }
@@ -68,10 +68,19 @@ covey_status array_alloc(void *array, size_t count, size_t size) {
     return status;
 }
 
+void array_drop_start(void *start, const void *end) {
+    promise *counted = &origin_of(start)->counted;
+    if (counted->bytes < HUGE_PAGE) return;
+    char *first = counted->start;
+    size_t bytes = (size_t)((const char *)end - first) / HUGE_PAGE * HUGE_PAGE;
+    promise_shorten(counted, bytes);
+    madvise(first, bytes, MADV_DONTNEED);
+}
+
 void array_free(void *start) {
     if (!start) return;
     origin *from = origin_of(start);
-    promise_end(&from->counted);
+    promise_shorten(&from->counted, from->counted.bytes);
     if (from->mapped)
         munmap(from->base, from->mapped);
     else

@@ -19,6 +19,9 @@ covey_status array_alloc(void *array, size_t count, size_t size);
 covey_status array_reserve(void *array, size_t count, size_t size);
 covey_status array_claim(void *start, size_t count, size_t size);
 
+/* Gives back the pages before `end`, which are not used again. */
+void array_drop_start(void *start, const void *end);
+
 void array_free(void *start);
 
 /* Makes room for `needed` elements in what goes to free(). New ones are not zeroed. */

@@ -138,6 +138,10 @@ covey_status model_take(model_reader *reader, void *to, size_t count, size_t siz
     return COVEY_OK;
 }
 
+void model_drop_taken(model_reader *reader) {
+    if (reader->owned) array_drop_start(reader->owned, reader->next);
+}
+
 covey_status model_close(model_reader *reader, covey_status status) {
     if (status == COVEY_OK && reader->left) status = model_damaged();
     array_free(reader->owned);

@@ -65,6 +65,9 @@ covey_status model_open_file(const char *path, const model_kind *kind, model_rea
  * caller does before it allocates room for them. */
 covey_status model_take(model_reader *reader, void *to, size_t count, size_t size);
 
+/* Frees the part of a file that has been taken, so that a large model is not held twice. */
+void model_drop_taken(model_reader *reader);
+
 /* Returns `status`, or a failure if that is COVEY_OK but contents are left over. */
 covey_status model_close(model_reader *reader, covey_status status);
 

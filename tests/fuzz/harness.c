@@ -173,6 +173,8 @@ covey_status array_claim(void *start, size_t count, size_t size) {
     return COVEY_OK;
 }
 
+void array_drop_start(void *start, const void *end) { CHECK(start <= end); }
+
 void array_free(void *start) { free(start); }
 
 covey_status check_memory(double bytes, const char *what) {

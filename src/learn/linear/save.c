@@ -141,6 +141,15 @@ static covey_status read_spec(model_reader *in, head *h, covey_linear_spec *spec
     return sound && check_spec(spec) == COVEY_OK ? COVEY_OK : model_damaged();
 }
 
+/* The table grows, a huge page at a time, as the file goes. */
+static covey_status claim_through(covey_linear *model, size_t index, model_reader *in,
+                                  uint64_t *claimed) {
+    enum { STEP = (2 << 20) / sizeof(slot) };
+    model_drop_taken(in);
+    *claimed = (index / STEP + 1) * STEP;
+    return array_claim(model->table, *claimed, sizeof(slot));
+}
+
 static covey_status read_contents(model_reader *in, covey_linear **loaded) {
     head h;
     covey_linear_spec spec;
@@ -150,19 +159,19 @@ static covey_status read_contents(model_reader *in, covey_linear **loaded) {
                            "loading the model"));
     COVEY_TRY(covey_linear_create(&spec, loaded));
     covey_linear *model = *loaded;
-    if (h.entry_count) COVEY_TRY(claim_table(model));
     model->state = h.state;
     if (h.flags & RESUMABLE)
         COVEY_TRY(model_take(in, model->normalizers, model->outputs, sizeof(normalizer)));
     for (size_t i = 0; i < model->outputs; i++)
         if (!is_amount(model->normalizers[i].norms) || !is_amount(model->normalizers[i].importance))
             return model_damaged();
-    for (uint64_t i = 0, least = 0; i < h.entry_count; i++) {
+    for (uint64_t i = 0, least = 0, claimed = 0; i < h.entry_count; i++) {
         entry e = {0};
         COVEY_TRY(model_take(in, &e, 1, entry_bytes(&h)));
         if (e.slot < least || e.slot >= model->slot_count || !isfinite(e.weight) ||
             !is_amount(e.squares) || !is_amount(e.scale))
             return model_damaged();
+        if (e.slot >= claimed) COVEY_TRY(claim_through(model, e.slot, in, &claimed));
         model->table[e.slot] = (slot){e.weight, e.squares, e.scale, 0};
         least = (uint64_t)e.slot + 1;
     }
