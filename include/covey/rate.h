@@ -74,6 +74,7 @@ typedef enum covey_rate_role {
     COVEY_RATE_SCORE,
     COVEY_RATE_WEIGHT,
     COVEY_RATE_AT_HOME,
+    COVEY_RATE_STATUS, /* may say that a game was not played */
     COVEY_RATE_ROLES
 } covey_rate_role;
 
@@ -92,15 +93,21 @@ typedef struct covey_rate_format {
     covey_rate_purpose purpose;
     /* By role: a column's title, its number from 1, or "none". NULL looks for the usual titles. */
     const char *columns[COVEY_RATE_ROLES];
-    const char *date_format;    /* "dmy", "mdy", or a pattern for strptime */
+    const char *date_format;    /* "dmy", "mdy", "ymd", "number", or a pattern for strptime */
     const char *team_separator; /* parts the players in one cell, as "+" does in Ann+Bo */
     covey_rate_spelling spelling;
     covey_table_options table; /* for files */
+    bool skip_self_play;       /* a row with one name on both sides counts as not played */
 } covey_rate_format;
 
-/* Reads a table of games, as docs/rate.md describes. */
+/* Reads a table of games or a PGN file, as docs/rate.md describes. */
 COVEY_API covey_status covey_rate_games_read(const char *path, const covey_rate_format *format,
                                              covey_rate_games **games);
+
+/* The games of several files as one history. Each file's columns are found by its own header. */
+COVEY_API covey_status covey_rate_games_read_files(const char *const *paths, size_t count,
+                                                   const covey_rate_format *format,
+                                                   covey_rate_games **games);
 
 typedef enum covey_rate_values {
     COVEY_RATE_TEXT,  /* const char *, read as a file's cell is; NULL is missing */

@@ -1,7 +1,7 @@
 """Turns a table of games into columns that the library reads by the rules for a file."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import date
 from numbers import Integral, Real
 from typing import Any
@@ -10,7 +10,7 @@ import numpy as np
 
 from ._errors import ArgumentError
 
-Games = Any  # a path, a data frame, a structured array or a mapping from titles to columns
+Games = Any  # paths, a data frame, a structured array or a mapping from titles to columns
 Column = tuple[str, str, Any]  # title, kind and values
 
 # Joins the players of a team that is given as a list. No name holds it.
@@ -64,7 +64,8 @@ def _titled_columns(table: Games) -> Iterable[tuple[Any, Any]]:
         if titles is not None:
             return [(title, table[title]) for title in titles]
     raise ArgumentError(
-        f"games must be a path, a data frame or a dict of columns, not a {type(table).__name__}"
+        "games must be a path or a list of them, a data frame or a dict of columns, "
+        f"not a {type(table).__name__}"
     )
 
 
@@ -94,10 +95,16 @@ def _column(title: str, values: Any) -> Column:
     return title, "cells", array.tolist()
 
 
-def source(games: Games, form: dict[str, Any]) -> tuple[bytes | list[Column], Any, dict[str, Any]]:
+def source(
+    games: Games, form: dict[str, Any]
+) -> tuple[tuple[bytes, ...] | list[Column], Any, dict[str, Any]]:
     """The first three arguments of the library's calls."""
     if is_path(games):
-        return os.fsencode(games), spell, form
+        games = [games]
+    elif isinstance(games, Iterator):  # as Path.glob gives
+        games = list(games)
+    if isinstance(games, list | tuple) and games and all(map(is_path, games)):
+        return tuple(map(os.fsencode, games)), spell, form
     separator = form["team_separator"] or _UNIT_SEPARATOR
     columns = [_column(str(title), values) for title, values in _titled_columns(games)]
     return columns, lambda cell: spell(cell, separator), form | {"team_separator": separator}

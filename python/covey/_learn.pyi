@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 _Array = NDArray[Any]
 _Settings = dict[str, Any]
-_Games = bytes | list[tuple[str, str, Any]]
+_Games = tuple[bytes, ...] | list[tuple[str, str, Any]]
 _Spell = Callable[[Any], str | None]
 
 DENSITY_MAX_FEATURES: int

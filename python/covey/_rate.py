@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from . import _learn
 from ._errors import ArgumentError
 from ._games import Games, is_path, source, spell
-from ._learning import python_wording, ranks_for
+from ._learning import ranks_for
 
 Array = NDArray[Any]
 
@@ -152,10 +152,9 @@ class Ratings(Mapping[str, Rating]):
 
     def predict(self, fixtures: Games, **columns: str | int | None) -> Forecast:
         """The chances in each of `fixtures`, a table like the games that needs no results."""
-        with python_wording():
-            found, names, played, log_loss, accuracy, new_players = _learn.rate_predict(
-                *source(fixtures, self._form | _roles(columns)), self._state
-            )
+        found, names, played, log_loss, accuracy, new_players = _learn.rate_predict(
+            *source(fixtures, self._form | _roles(columns)), self._state
+        )
         score = played, log_loss, accuracy, new_players
         if not names:
             win, draw, loss = np.frombuffer(found).reshape(-1, 3).T.copy()
@@ -203,10 +202,9 @@ def _fit(
     table, spelling, table_form = source(games, form)
     work = len(table[0][2]) * _WORK_PER_ROW if isinstance(table, list) and table else None
     ranks = ranks_for(n_jobs, work)
-    with python_wording():
-        return _learn.rate_fit(
-            table, spelling, table_form, _priors(priors), state, as_priors, settings, ranks
-        )
+    return _learn.rate_fit(
+        table, spelling, table_form, _priors(priors), state, as_priors, settings, ranks
+    )
 
 
 def rate(
@@ -230,9 +228,11 @@ def rate(
     date_format: str | None = None,
     team_separator: str | None = None,
     alike_names: Literal["refuse", "merge", "keep"] = "refuse",
+    skip_self_play: bool = False,
     separator: str | None = None,
     decimal: str | None = None,
     header: bool | None = None,
+    encoding: str | None = None,
     n_jobs: int | None = None,
     **columns: str | int | None,
 ) -> Ratings:
@@ -240,7 +240,7 @@ def rate(
 
     Parameters
     ----------
-    games : a file's path, a data frame, a structured array, or a dict of columns
+    games : a file's path or several, a data frame, a structured array, or a dict of columns
         A row is a game, or one player's part in a game. A cell may hold a list of players.
     from_ : earlier Ratings, or the path of a saved state
         Go on from there, with only the new games, or with none. Its settings hold unless given.
@@ -262,25 +262,29 @@ def rate(
     tol, max_iter
         The move, in betas, that counts as settled, and the most passes over the history.
     date_format, team_separator : str
-        "dmy", "mdy" or a pattern for strptime; and the text between players in one cell.
+        "dmy", "mdy", "ymd" or a pattern for strptime; and the text between players in one cell.
     alike_names : "refuse", "merge" or "keep"
         What to do with names such as Ann and ann.
-    separator, decimal, header
+    skip_self_play : bool
+        Leave out rows with one name on both sides, which are otherwise refused.
+    separator, decimal, header, encoding
         What a file leaves ambiguous.
     n_jobs : int or None
         Threads. None uses all cores, or fewer for a small table.
     **columns
         A role's column where its title is unusual, as in winner="victor", or None for no column.
         The roles are time, winner, loser, draw, home, away, home_score, away_score, neutral, first,
-        second, first_score, second_score, result, game, player, team, place, score, weight and
-        at_home.
+        second, first_score, second_score, result, status, game, player, team, place, score, weight
+        and at_home.
     """
     form = _roles(columns) | {
         "date_format": date_format,
         "team_separator": team_separator,
         "alike_names": alike_names,
+        "skip_self_play": skip_self_play,
         "separator": separator,
         "decimal": decimal,
+        "encoding": encoding,
         "header": None if header is None else "yes" if header else "no",
     }
     settings = {

@@ -60,10 +60,18 @@ bool read_source(PyObject *held, PyObject *games, PyObject *spell, PyObject *for
                  games_source *source) {
     if (!read_keywords(held, format, covey_rate_format_table, &source->format)) return false;
     if (PyList_Check(games)) return read_table(held, games, spell, &source->table);
-    return PyArg_Parse(games, "y", &source->path);
+    const Py_ssize_t count = PyTuple_Size(games);
+    if (count < 0) return false;
+    source->path_count = (size_t)count;
+    if (!(source->paths = hold_memory(held, source->path_count, sizeof *source->paths)))
+        return false;
+    for (Py_ssize_t i = 0; i < count; i++)
+        if (!PyArg_Parse(PyTuple_GET_ITEM(games, i), "y", &source->paths[i])) return false;
+    return true;
 }
 
 covey_status open_source(const games_source *source, covey_rate_games **games) {
-    return source->path ? covey_rate_games_read(source->path, &source->format, games)
-                        : covey_rate_games_from_table(&source->table, &source->format, games);
+    return source->paths ? covey_rate_games_read_files(source->paths, source->path_count,
+                                                       &source->format, games)
+                         : covey_rate_games_from_table(&source->table, &source->format, games);
 }

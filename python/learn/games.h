@@ -7,13 +7,14 @@
 #include <covey/rate.h>
 
 typedef struct games_source {
-    const char *path; /* or else the table */
+    const char **paths; /* or else the table */
+    size_t path_count;
     covey_rate_table table;
     covey_rate_format format;
 } games_source;
 
-/* `games` is a path as bytes, or a list of (title, kind, values). A column of kind "cells" is a
- * list, and `spell` turns each cell that is no string into one, or into None. */
+/* `games` is a tuple of paths as bytes, or a list of (title, kind, values). A column of kind
+ * "cells" is a list, and `spell` turns each cell that is no string into one, or into None. */
 bool read_source(PyObject *held, PyObject *games, PyObject *spell, PyObject *format,
                  games_source *source);
 

@@ -37,12 +37,13 @@ static const char *find_conflict(const rate_request *request) {
 static int complete(rate_request *request) {
     learner *common = &request->learner;
     request->input = common->arguments[0];
-    if (request->input && common->arguments[1])
-        return cli_usage_error(common->command, "unexpected argument '%s'", common->arguments[1]);
+    while (common->arguments[request->input_count]) request->input_count++;
     const char *conflict = find_conflict(request);
     if (conflict) return cli_usage_error(common->command, "%s", conflict);
     common->files = (learner_files){
-        .inputs = {request->input, request->fixtures},
+        .inputs = {request->fixtures},
+        .shards = common->arguments,
+        .shard_count = request->input_count,
         .starts = {request->priors, request->from},
         .outputs = {request->ratings, request->save, request->curves, request->predictions}};
 
@@ -54,7 +55,7 @@ static int complete(rate_request *request) {
 }
 
 int cli_rate(int argc, const char **argv) {
-    static const char usage[] = "GAMES.csv [-o RATINGS.csv] [OPTION...]\n"
+    static const char usage[] = "GAMES.csv... [-o RATINGS.csv] [OPTION...]\n"
                                 "Rates players or teams through time from their results.\n"
                                 "Example: covey rate results.csv -o ratings.csv --save state\n";
     rate_request request = {.options = covey_rate_defaults(), .top = 10};

@@ -7,7 +7,8 @@
 
 typedef struct rate_request {
     learner learner;
-    const char *input;
+    const char *input; /* the first of the learner's arguments */
+    size_t input_count;
     const char *ratings, *curves, *priors, *fixtures, *predictions, *save, *from;
     covey_rate_format format;
     covey_rate_options options;

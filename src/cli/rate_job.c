@@ -45,7 +45,8 @@ static covey_status read_inputs(job *self) {
     if (request->priors) COVEY_TRY(read_priors(self));
     if (request->fixtures) COVEY_TRY(read_fixtures(self));
     if (!request->input) return covey_rate_check_unchanged(&request->options, &found->result);
-    return covey_rate_games_read(request->input, &request->format, &found->games);
+    return covey_rate_games_read_files(request->learner.arguments, request->input_count,
+                                       &request->format, &found->games);
 }
 
 static void show_progress(const covey_rate_progress *progress, void *context) {
@@ -112,7 +113,7 @@ static covey_status fit(job *self) {
     COVEY_TRY(covey_phase_begin(self->group, "fit"));
     covey_status status =
         covey_rate_fit(self->group, self->found.games, &self->options, &self->found.result);
-    if (status == COVEY_ERR_DATA)
+    if (status == COVEY_ERR_DATA && self->request->input_count == 1)
         return covey_set_error(status, "%s: %s", self->request->input, covey_error());
     COVEY_TRY(status);
     return covey_phase_end(self->group);

@@ -6,6 +6,16 @@
 
 static const char *plural(size_t count) { return count == 1 ? "" : "s"; }
 
+static void print_columns(const char *lead, const covey_rate_games_info *info) {
+    fputs(lead, stdout);
+    for (int role = 0; role < COVEY_RATE_ROLES; role++) {
+        if (!info->columns[role]) continue;
+        printf(" --%s ", covey_rate_role_name(role));
+        learner_print_text(stdout, info->columns[role]);
+    }
+    putchar('\n');
+}
+
 static void print_history(const covey_rate_games_info *info) {
     char first[COVEY_RATE_TIME_BYTES], last[COVEY_RATE_TIME_BYTES];
     covey_rate_time_text(info->clock, info->first_time, first);
@@ -15,13 +25,7 @@ static void print_history(const covey_rate_games_info *info) {
         puts("without times: the first row is the earliest");
     else
         printf("from %s to %s\n", first, last);
-    fputs("columns:", stdout);
-    for (int role = 0; role < COVEY_RATE_ROLES; role++) {
-        if (!info->columns[role]) continue;
-        printf(" --%s ", covey_rate_role_name(role));
-        learner_print_text(stdout, info->columns[role]);
-    }
-    putchar('\n');
+    print_columns("columns:", info);
 }
 
 static void print_state(const covey_rate_result *state) {
@@ -74,7 +78,8 @@ static void print_forecasts(const rate_request *request, const rate_findings *fo
     char *text = NULL;
     size_t bytes;
     FILE *out = request->predictions || !request->top ? NULL : open_memstream(&text, &bytes);
-    putchar('\n');
+    const covey_rate_games_info info = covey_rate_describe(found->fixtures);
+    print_columns("\nfixtures' columns:", &info);
     if (out) {
         rate_write_predictions(found, out);
         fclose(out);
@@ -86,8 +91,7 @@ static void print_forecasts(const rate_request *request, const rate_findings *fo
     }
     if (rest && *rest) puts("... (--predictions FILE writes them all)");
     free(text);
-    size_t fixtures = covey_rate_describe(found->fixtures).games;
-    printf("%zu fixture%s", fixtures, plural(fixtures));
+    printf("%zu fixture%s", info.games, plural(info.games));
     if (found->score.played)
         printf("; on the %zu with a result, log loss %.5f and accuracy %.4f", found->score.played,
                found->score.log_loss, found->score.accuracy);
@@ -157,6 +161,12 @@ json_t *rate_summary(const rate_request *request, const rate_findings *found) {
         model->beta, "gamma", model->gamma, "draw_probability", model->draw_probability,
         "home_mean", model->home_mean, "home_sigma", model->home_sigma, "home_advantage", "mean",
         result->home_mean, "sigma", result->home_sigma);
+    json_t *columns = json_object();
+    for (int role = 0; role < COVEY_RATE_ROLES; role++)
+        if (info.columns[role])
+            json_object_set_new(columns, covey_rate_role_name(role),
+                                json_string(info.columns[role]));
+    json_object_set_new(summary, "columns", columns);
     if (request->from)
         json_object_set_new(summary, "state",
                             json_pack("{sI sI}", "games", (json_int_t)result->games, "players",

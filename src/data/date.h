@@ -4,21 +4,30 @@
 
 #include <stdbool.h>
 
-/* How to read a date such as 01/02/2024. */
-typedef enum date_order { DATE_ORDER_UNKNOWN, DATE_DAY_FIRST, DATE_MONTH_FIRST } date_order;
+/* How to read a date such as 01/02/03. */
+typedef enum date_order {
+    DATE_DAY_FIRST,
+    DATE_MONTH_FIRST,
+    DATE_YEAR_FIRST,
+    DATE_ORDERS
+} date_order;
+enum { ALL_DATE_ORDERS = (1 << DATE_ORDERS) - 1 };
 
 typedef enum date_kind {
     DATE_CLEAR,
-    DATE_AMBIGUOUS,  /* read with the day first, but the month may be */
-    DATE_SHORT_YEAR, /* not read, since the century is missing */
+    DATE_AMBIGUOUS, /* read in the first order that is left, but another gives another day */
     DATE_INVALID
 } date_kind;
 
 /* Reads one column. All zeros means: tell from the cells. */
 typedef struct date_reader {
     const char *pattern; /* for strptime */
-    date_order order;    /* set by the first date that can be read one way only */
+    unsigned ruled_out;  /* a bit for each order that some date did not fit */
     unsigned last_match;
+
+    /* Of the latest date: */
+    double by_order[DATE_ORDERS]; /* NAN for an order that is ruled out */
+    bool short_year;              /* it lacks its century, and was read as of 1969 to 2068 */
 } date_reader;
 
 /* A time of day and a zone may follow the date. */

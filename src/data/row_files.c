@@ -93,9 +93,22 @@ static covey_status open_table(row_reader *reader, const char *path, covey_table
     return COVEY_OK;
 }
 
+/* R's write.table numbers the rows, and gives that column no title. */
+static bool lacks_corner(const row_reader *reader) {
+    size_t longer = 0;
+    for (const table_row *row = reader->sample; row < reader->sample + reader->sample_count;
+         row++) {
+        if (row->cells[0][strspn(row->cells[0], "0123456789")]) return false;
+        longer += row->count == reader->titles.count + 1;
+    }
+    return 2 * longer > reader->sample_count;
+}
+
 static void take_header(row_reader *reader, size_t row) {
     start_values_at(reader, row + 1);
-    reader->columns = (row_columns){reader->titles.count, 0, reader->titles.count, true};
+    reader->untitled = lacks_corner(reader);
+    const size_t width = reader->untitled + reader->titles.count;
+    reader->columns = (row_columns){width, 0, width, true};
 }
 
 static covey_status find_header(row_reader *reader, covey_choice header, header_test *accept,

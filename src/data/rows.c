@@ -1,12 +1,16 @@
 #include "data/rows.h"
 
 #include "data/memory.h"
+#include "data/options.h"
 #include "data/plain_locale.h"
 #include "data/stream.h"
 #include "data/words.h"
 
 #include <math.h>
+#include <stdarg.h>
 #include <string.h>
+
+enum { COMPLAINT_BYTES = 400 };
 
 covey_status rows_create(const row_format *format, size_t state_bytes, row_reader **created) {
     row_reader *reader = *created = calloc(1, sizeof *reader + state_bytes);
@@ -68,12 +72,16 @@ size_t rows_named_column(const row_reader *reader, const char *name, bool *by_ti
     return number && number <= width ? number - 1 : NO_COLUMN;
 }
 
-covey_status rows_refuse_header(const row_reader *reader, const char *problem) {
-    char titles[300] = "";
+covey_status rows_refuse_header(const row_reader *reader, const char *problem, ...) {
+    char text[COMPLAINT_BYTES], titles[300] = "";
+    va_list arguments;
+    va_start(arguments, problem);
+    vsnprintf(text, sizeof text, problem, arguments);
+    va_end(arguments);
     for (size_t i = 0, length = 0; i < reader->titles.count && length < sizeof titles; i++)
         length += (size_t)snprintf(titles + length, sizeof titles - length, "%s%.40s",
                                    i ? ", " : "", reader->titles.cells[i]);
-    return BAD_DATA("%s%s%s", problem, *titles ? ". The columns are: " : "", titles);
+    return BAD_DATA("%s%s%s", text, *titles ? ". The columns are: " : "", titles);
 }
 
 covey_status rows_rewind(row_reader *reader) {
@@ -94,21 +102,34 @@ covey_status rows_number(const row_reader *reader, size_t column, double *value)
     cell_kind kind = rows_value(reader, column, value);
     if (kind == CELL_MISSING) *value = NAN;
     if (kind == CELL_MISSING || (kind == CELL_NUMBER && isfinite(*value))) return COVEY_OK;
-    return rows_refuse(reader, column,
-                       kind == CELL_AMBIGUOUS ? "which may have decimals or thousands; give "
-                                                "--decimal . or --decimal ,"
-                                              : "which is not a number");
+    if (kind != CELL_AMBIGUOUS) return rows_refuse(reader, column, "which is not a number");
+    return rows_refuse(reader, column, "which may have decimals or thousands; give %s or %s",
+                       SETTING_OF(covey_table_options, decimal_mark, "."),
+                       SETTING_OF(covey_table_options, decimal_mark, ","));
 }
 
-covey_status rows_refuse(const row_reader *reader, size_t column, const char *complaint) {
+static covey_status refuse_with(const row_reader *reader, size_t column, const char *complaint) {
     const char *title = rows_title(reader, column), *cell = rows_cell(reader, column);
     char name[80];
     if (*title)
         snprintf(name, sizeof name, "\"%.60s\"", title);
     else
         snprintf(name, sizeof name, "%zu", column + 1);
-    if (!*cell) return BAD_DATA("column %s is empty", name);
+    if (!*cell || !complaint) return BAD_DATA("column %s is empty", name);
     return BAD_DATA("column %s is \"%.60s\", %s", name, cell, complaint);
+}
+
+covey_status rows_refuse(const row_reader *reader, size_t column, const char *complaint, ...) {
+    char text[COMPLAINT_BYTES];
+    va_list arguments;
+    va_start(arguments, complaint);
+    vsnprintf(text, sizeof text, complaint, arguments);
+    va_end(arguments);
+    return refuse_with(reader, column, text);
+}
+
+covey_status rows_refuse_empty(const row_reader *reader, size_t column) {
+    return refuse_with(reader, column, NULL);
 }
 
 covey_status rows_locate(const row_reader *reader, size_t line, covey_status status) {

@@ -93,7 +93,8 @@ covey_status rows_find_column(const row_reader *reader, const char *words, size_
 size_t rows_named_column(const row_reader *reader, const char *name, bool *by_title);
 
 /* Fails with the problem and a list of the titles. */
-covey_status rows_refuse_header(const row_reader *reader, const char *problem);
+covey_status rows_refuse_header(const row_reader *reader, const char *problem, ...)
+    __attribute__((format(printf, 2, 3)));
 
 /* Cell by cell: after rows_rewind, each rows_advance gives a row, until `row.line` is 0. */
 covey_status rows_rewind(row_reader *reader);
@@ -119,8 +120,11 @@ static inline cell_kind rows_value(const row_reader *reader, size_t column, doub
 /* Gives NAN for a missing value, and fails on text. */
 covey_status rows_number(const row_reader *reader, size_t column, double *value);
 
-/* Fails with: column "TITLE" is "CELL", and then the complaint. */
-covey_status rows_refuse(const row_reader *reader, size_t column, const char *complaint);
+/* Fails with: column "TITLE" is "CELL", and then the complaint; or with: column "TITLE" is empty.
+ */
+covey_status rows_refuse(const row_reader *reader, size_t column, const char *complaint, ...)
+    __attribute__((format(printf, 3, 4)));
+covey_status rows_refuse_empty(const row_reader *reader, size_t column);
 
 /* Puts the line or row before the message of a failure. */
 covey_status rows_locate(const row_reader *reader, size_t line, covey_status status);

@@ -16,6 +16,9 @@ char *plain_spelling(const char *name, size_t length) {
         if (plain[i] != ' ' || (kept && plain[kept - 1] != ' ')) plain[kept++] = plain[i];
     while (kept && (plain[kept - 1] == ' ' || plain[kept - 1] == '.')) kept--;
     plain[kept] = '\0';
+    const size_t zeros = strspn((char *)plain, "0");
+    if (zeros < kept && strspn((char *)plain, "0123456789") == kept)
+        memmove(plain, plain + zeros, kept - zeros + 1);
     return (char *)plain;
 }
 

@@ -30,6 +30,7 @@ struct table_reader {
 
     table_row sample[SAMPLE_ROWS];
     size_t sample_count;
+    size_t cut_count, cut_counts[SAMPLE_ROWS]; /* with the empty cells at the row's end */
 };
 
 static void take_cell(void *cell, size_t length, void *context) {
@@ -109,6 +110,7 @@ static covey_status cut_cells(table_reader *table, char *text, size_t length, ch
         if (at < end) kept = count;
     }
     *filled = kept;
+    table->cut_count = count;
     return COVEY_OK;
 }
 
@@ -171,6 +173,7 @@ static covey_status take_sample(table_reader *table, char separator) {
         if (!cells) return out_of_memory();
         char *text = memcpy(cells + row.count, row.cells[0], span);
         for (size_t i = 0; i < row.count; i++) cells[i] = text + (row.cells[i] - row.cells[0]);
+        table->cut_counts[table->sample_count] = table->cut_count;
         table->sample[table->sample_count++] = (table_row){cells, row.count, row.line};
     }
     return COVEY_OK;
@@ -191,6 +194,13 @@ static size_t usual_width(const table_reader *table, size_t *rows) {
     return width;
 }
 
+/* Rows that end in more or fewer empty cells are still of one width. */
+static bool is_cut_evenly(const table_reader *table, size_t width) {
+    for (size_t i = 0; i < table->sample_count; i++)
+        if (table->cut_counts[i] != table->cut_counts[0]) return false;
+    return width > 1;
+}
+
 /* The separator is the one that gives the most rows of one width. Commas and spaces also occur
  * within cells, so they lose a tie. */
 static covey_status find_separator(table_reader *table) {
@@ -204,7 +214,7 @@ static covey_status find_separator(table_reader *table) {
         table->guessing = false;
         if (status != COVEY_OK) continue;
         size_t rows;
-        usual_width(table, &rows);
+        if (is_cut_evenly(table, usual_width(table, &rows))) rows = table->sample_count;
         if (rows <= best_rows || (*candidate == ' ' && 2 * rows <= table->sample_count)) continue;
         best = *candidate;
         best_rows = rows;

@@ -122,6 +122,18 @@ def rate_games():
         "match,team,score,home\ng,a,3,yes\ng,b,1,no\n",
         "Title\nrace\tdriver\tresult\n1\ta\twin\n1\tb\tloss\nrace\tdriver\tresult\n",
         "date,team1,team2,score1,score2\n05/01/24,a,b,1,2\n2024年1月5日,b,a,3,2\n",
+        "date,winner,loser,score,status\n20240105.0,1.0,1e+05,W/O,\n5012024,'=a,NA,3-0 awd,Sched\n"
+        "20240105193000,2,1,6-4 1-0 RET,Retired\n",
+        "Season,Visitor,Home,Result\n2019/20,a,b,X\n2020-2021,b,a,2\n2021,a,Bye,(4) ½-½ (3)\n",
+    )
+
+
+def rate_pgn():
+    return with_encodings(
+        '[Event "e"]\n[Date "2024.??.??"]\n[White "A \\"x\\""] [Black "B"]\n[Result "1-0"]\n\n'
+        '1. e4 {a\n[%clk 0:01]} e5 ; {\n1-0\n\n%\n[UTCDate "2023.01.02"]\n[White "B"]\n'
+        '[Black "C"]\n[Termination "Normal"]\n[WhiteTeam "t"][BlackTeam "u"]\n1/2-1/2\n',
+        '[White "a"]\n[Black "b"]\n[Result "0-1"]\n[White "?"]\n[Black "a"]\n*\n',
     )
 
 

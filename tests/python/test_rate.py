@@ -117,6 +117,41 @@ def test_games_without_a_result_are_left_out(dtype):
     assert (ratings.n_games, ratings.n_unplayed) == (190, 10)
 
 
+def test_several_files_are_one_history(tmp_path):
+    GAMES[:90].to_csv(tmp_path / "a.csv", index=False)
+    GAMES[90:].iloc[:, ::-1].to_csv(tmp_path / "b.csv", sep=";", encoding="utf-8")
+    whole = covey.rate(GAMES)
+    assert_allclose(covey.rate(sorted(tmp_path.glob("*.csv"))).mean, whole.mean)
+    assert covey.rate(tmp_path.glob("*.csv")).n_games == len(GAMES)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"date": GAMES.date.dt.strftime("%Y%m%d").astype(float)},
+        {"date": GAMES.date.dt.strftime("%d%m%Y").astype(int)},
+        {"date": GAMES.date.dt.strftime("%Y%m%d%H%M%S").astype(int)},
+        {"neutral": GAMES.neutral.map({True: "yes", False: "NA"})},
+        {"neutral": GAMES.neutral.map({True: 1.0})},
+    ],
+)
+def test_a_frame_is_read_as_its_file_is(change, tmp_path):
+    games = GAMES.assign(**change)
+    games.to_csv(tmp_path / "games.csv")
+    expected = covey.rate(GAMES)
+    for ratings in covey.rate(games), covey.rate(tmp_path / "games.csv"):
+        assert_allclose(ratings.mean, expected.mean)
+        assert_array_equal(ratings.last_time, expected.last_time)
+
+
+def test_a_frame_draws_a_files_questions():
+    games = {"away": ["a", "b", "a"], "home": ["b", "c", "c"], "score": ["0-1", "2-0", "W/O"]}
+    with pytest.raises(covey.DataError, match="away_score='score'"):
+        covey.rate(games)
+    ratings = covey.rate(games | {"year": [2001, 2003, 2005]}, away_score="score")
+    assert (next(iter(ratings)), ratings.n_unplayed, ratings["b"].last_time) == ("b", 1, 2003)
+
+
 def test_numbers_serve_as_names():
     large = 2**63 + 1
     ratings = covey.rate({"winner": np.array([large], np.uint64), "loser": np.array([7.0])})

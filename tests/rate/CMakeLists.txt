@@ -11,7 +11,7 @@ endforeach()
 
 # The system's interpreter comes first, since it is the one that sees the system's packages.
 find_program(COVEY_RATE_PYTHON python3 HINTS /usr/bin REQUIRED)
-foreach(name command model defaults updates football)
+foreach(name command reading model defaults updates football)
   add_test(NAME rate-${name} COMMAND ${COVEY_RATE_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/test_${name}.py)
   set_tests_properties(rate-${name} PROPERTIES TIMEOUT 300 SKIP_RETURN_CODE 77 ENVIRONMENT
       "COVEY=$<TARGET_FILE:covey-command>;PYTHONPATH=${PROJECT_SOURCE_DIR}/bench/rate;OPENBLAS_NUM_THREADS=1")

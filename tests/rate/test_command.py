@@ -180,7 +180,6 @@ class Reading(CommandTest):
             "winner,loser\na,b\nc,c\n": 'line 3: "c" is in the game twice',
             "winner,loser\na,b\nc,d\nLee, Ann,b\n": "line 4 has 3 cells",
             "date,winner,loser\n2021-02-30,a,b\n": "line 2: .*not a date",
-            "date,winner,loser\n25/02/21,a,b\n": "century",
             "date,winner,loser\n2021-02-03,a,b\n,a,b\n": 'line 3: column "date" is empty',
             "home,away,hg,ag\na,b,1,x\n": 'line 2: column "ag" is "x"',
             "home,away,hg,ag\na,b,1,1\na,b,1,\n": 'line 3: column "ag" is empty',

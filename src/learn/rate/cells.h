@@ -1,30 +1,24 @@
-/* What single cells of a table of games mean: times, flags and results. */
+/* What single cells of a table of games mean: names, flags and results. */
 #ifndef COVEY_RATE_CELLS_H
 #define COVEY_RATE_CELLS_H
 
-#include "data/date.h"
 #include "data/rows.h"
 
-#include <covey/rate.h>
+typedef struct cell_name {
+    const char *text; /* need not end in a NUL */
+    size_t length;
+} cell_name;
 
-/* Reads one column of times, whose first value shows whether they are dates. */
-typedef struct time_reader {
-    covey_rate_clock clock;
-    date_reader dates;
-    char last_text[48]; /* many games share a date */
-    double last_days;
-    size_t doubt_origin; /* of the first date that could be read two ways, or 0 */
-    char doubt_text[48];
-} time_reader;
+/* A name or id less what programs add to it: spaces around it, the apostrophe that guards it from a
+ * spreadsheet, and the decimals or exponent of an id that has been a float. It may lie in `room`.
+ */
+cell_name bare_name(const char *text, size_t length, char room[NUMBER_TEXT_BYTES]);
 
-covey_status time_reader_init(time_reader *times, const char *date_format);
+/* Whether a name is how programs write a missing value. */
+bool is_missing_name(cell_name name);
 
-/* Gives NAN for a missing value. */
-covey_status read_time(time_reader *times, row_reader *in, size_t column, double *time);
-
-/* The same from three columns. */
-covey_status read_split_date(time_reader *times, row_reader *in, const size_t year_month_day[3],
-                             double *days);
+/* The first year of a season such as 2019/20 or 2019-2020. */
+bool read_season(const char *text, double *year);
 
 /* What one column's short cells were found to mean, since a few spellings fill it. Start from {0}.
  */
@@ -35,20 +29,31 @@ typedef struct cell_memo {
     } entries[64];
 } cell_memo;
 
-/* Empty is false. */
-covey_status read_flag(cell_memo *memo, row_reader *in, size_t column, bool *flag);
+typedef enum flag_kind { IS_DRAW, IS_NEUTRAL, IS_AT_HOME } flag_kind;
 
-/* Whose result a column tells. */
+/* A missing value is false. */
+covey_status read_flag(cell_memo *memo, row_reader *in, size_t column, flag_kind kind, bool *flag);
+
+/* Whose result a column tells: whose score comes first in 2-1, and who has won with W or 1. */
 typedef enum result_view {
     OF_HOME_SIDE,
+    OF_AWAY_SIDE,
+    OF_EITHER_SIDE, /* of those two; only such results as H, A and draw can then be read */
+    OF_POOLS,       /* 1, X or 2 for the home side, a draw or the away side */
     OF_FIRST_SIDE,
     OF_WINNER /* it may also say which side that is, as 1, 2, A or B */
 } result_view;
 
-/* A result such as "H", "draw", "1/2" or "2-1". The lead of the side that is listed first is above,
- * at or below 0, or NAN if the game has not been played. Returns false for any other cell. */
+/* A result such as "H", "draw", "1/2" or "2-1". The lead of the home or first side is above, at or
+ * below 0, or NAN if the game has not been played. Returns false for any other cell. */
 bool read_lead(cell_memo *memo, row_reader *in, size_t column, result_view view, double *lead);
-covey_status refuse_result(row_reader *in, size_t column);
+covey_status refuse_result(row_reader *in, size_t column, result_view view);
+
+/* Whether a score or a remark says that no game was played out: "W/O", "3-0 awarded". */
+bool says_unplayed(const char *text);
+
+/* For a cell beside the one that tells who won: NAN as says_unplayed, 0 for a draw, and else 1. */
+double read_remark(cell_memo *memo, row_reader *in, size_t column);
 
 /* A number, or one as in "2nd", "T2" or "=2". Gives NAN for a missing value. */
 covey_status read_place(row_reader *in, size_t column, double *place);

@@ -13,7 +13,7 @@ covey_status games_begin(games_builder *builder, covey_rate_purpose purpose, con
     *builder = (games_builder){.games = calloc(1, sizeof *builder->games)};
     if (!builder->games) return out_of_memory();
     builder->games->purpose = purpose;
-    builder->games->unit = unit;
+    snprintf(builder->games->unit, sizeof builder->games->unit, "%s", unit);
     return COVEY_OK;
 }
 

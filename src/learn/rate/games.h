@@ -35,7 +35,7 @@ struct covey_rate_games {
     size_t largest_game;
     size_t pairs, draws; /* of sides next to each other */
     size_t first_draw;   /* the line, row or game that has it */
-    const char *unit;    /* which of those three words */
+    char unit[256];      /* which of those three words, after its file if there are several */
 };
 
 /* A player's part in a game, as the user gave it. */

@@ -7,45 +7,6 @@
 
 #define REFUSE(...) covey_set_error(COVEY_ERR_ARGUMENT, __VA_ARGS__)
 
-#define FORMAT(...) OPTION(covey_rate_format, __VA_ARGS__)
-#define COLUMN(role, name, python, text)                                                           \
-    FORMAT(columns[COVEY_RATE_##role], .flag = name, .keyword = python, .value = "COLUMN",         \
-           .help = text)
-
-const option_row covey_rate_format_table[] = {
-    HEADING("Columns, by title or number, or none (default: the usual titles):"),
-    COLUMN(TIME, "time", "time", "a date, or a number such as the round"),
-    COLUMN(WINNER, "winner", "winner", "a row per game: with --loser"),
-    COLUMN(LOSER, "loser", "loser", NULL),
-    COLUMN(DRAW, "draw", "draw", "true where those two drew"),
-    COLUMN(HOME, "home", "home", "or: with --away, and scores or a result"),
-    COLUMN(AWAY, "away", "away", NULL),
-    COLUMN(HOME_SCORE, "home-score", "home_score", NULL),
-    COLUMN(AWAY_SCORE, "away-score", "away_score", NULL),
-    COLUMN(NEUTRAL, "neutral", "neutral", "true where nobody was at home"),
-    COLUMN(FIRST, "first", "first", "or: two sides without a home"),
-    COLUMN(SECOND, "second", "second", NULL),
-    COLUMN(FIRST_SCORE, "first-score", "first_score", NULL),
-    COLUMN(SECOND_SCORE, "second-score", "second_score", NULL),
-    COLUMN(RESULT, "result", "result", "such as win, draw, 0.5, 2-1 or a name"),
-    COLUMN(GAME, "game", "game", "or a row per player: the game's id"),
-    COLUMN(PLAYER, "player", "player", NULL),
-    COLUMN(TEAM, "team", "team", "the same for players on one side"),
-    COLUMN(PLACE, "place", "place", "lower is better"),
-    COLUMN(SCORE, "score", "score", "higher is better"),
-    COLUMN(WEIGHT, "weight", "weight", "the player's share of the game"),
-    COLUMN(AT_HOME, "at-home", "at_home", "true for the home side"),
-    FORMAT(date_format, .flag = "date-format", .keyword = "date_format", .value = "FORMAT",
-           .help = "dmy, mdy, number, or as in %d/%m/%y"),
-    FORMAT(team_separator, .flag = "team-separator", .keyword = "team_separator", .value = "TEXT",
-           .help = "between the players in one cell"),
-    FORMAT(spelling, .flag = "alike-names", .keyword = "alike_names", .value = "HOW",
-           .help = "such as Ann and ann",
-           WORDS(WORD("refuse", COVEY_RATE_REFUSE_ALIKE), WORD("merge", COVEY_RATE_MERGE_ALIKE),
-                 WORD("keep", COVEY_RATE_KEEP_ALIKE))),
-    OPTIONS_OF(covey_rate_format, table, covey_table_options),
-    {0}};
-
 static bool read_tune(const char *text, void *options) {
     bool off = text && !strcmp(text, "False");
     ((covey_rate_options *)options)->tune = off ? 0 : COVEY_RATE_TUNE_UNSET;

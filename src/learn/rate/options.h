@@ -1,12 +1,10 @@
 #ifndef COVEY_LEARN_RATE_OPTIONS_H
 #define COVEY_LEARN_RATE_OPTIONS_H
 
-#include "data/options.h"
-
-#include <covey/rate.h>
+#include "learn/rate/format.h"
 
 #pragma GCC visibility push(default)
-extern const option_row covey_rate_options_table[], covey_rate_format_table[];
+extern const option_row covey_rate_options_table[];
 #pragma GCC visibility pop
 
 #endif

@@ -1,10 +1,9 @@
 /* Priors or earlier ratings, from a table. */
 #include "data/date.h"
-#include "data/formats.h"
 #include "data/memory.h"
 #include "data/names.h"
-#include "data/rows.h"
 #include "data/stream.h"
+#include "learn/rate/cells.h"
 #include "learn/rate/past.h"
 #include "learn/rate/settings.h"
 
@@ -48,7 +47,7 @@ static covey_status read_last_time(prior_reader *self, double *time) {
     if (ratings->clock == COVEY_RATE_DATES) {
         date_kind date = date_read(&self->dates, rows_cell(in, self->last_time), time);
         self->any_ambiguous |= date == DATE_AMBIGUOUS;
-        if (date != DATE_CLEAR && date != DATE_AMBIGUOUS)
+        if (date == DATE_INVALID || self->dates.short_year)
             return rows_refuse(in, self->last_time, "which is not a date with its whole year");
     } else if (kind != CELL_NUMBER || !(fabs(*time) <= RATE_MAX_TIME)) {
         return rows_refuse(in, self->last_time, "which is not a time");
@@ -64,11 +63,13 @@ static covey_status read_prior(prior_reader *self) {
     if (isnan(prior.mean)) return rows_refuse(in, self->mean, "which is not a number");
     COVEY_TRY(rows_number(in, self->sigma, &prior.sigma));
     if (!(prior.sigma >= 0)) return rows_refuse(in, self->sigma, "which is not 0 or more");
-    const char *name = csv_text_unguarded(rows_cell(in, self->player));
-    if (!*name) return rows_refuse(in, self->player, "");
+    char room[NUMBER_TEXT_BYTES];
+    const char *cell = rows_cell(in, self->player);
+    const cell_name name = bare_name(cell, strlen(cell), room);
+    if (!name.length) return rows_refuse_empty(in, self->player);
     size_t count = self->names.count;
     uint32_t number;
-    COVEY_TRY(roster_add(&self->names, name, strlen(name), &number));
+    COVEY_TRY(roster_add(&self->names, name.text, name.length, &number));
     if (number < count) return rows_refuse(in, self->player, "who has a prior already");
     COVEY_TRY(read_last_time(self, &prior.last_time));
     double games;
@@ -100,7 +101,7 @@ static covey_status read_rows(prior_reader *self) {
     if (self->settings != NO_COLUMN) COVEY_TRY(for_each_row(self, read_settings));
     COVEY_TRY(for_each_row(self, read_prior));
     if (!self->any_ambiguous) return COVEY_OK;
-    if (self->dates.order == DATE_ORDER_UNKNOWN)
+    if (__builtin_popcount(self->dates.ruled_out) < DATE_ORDERS - 1)
         return BAD_DATA("no last_time shows whether the day or the month is first; write them as "
                         "2024-01-31");
     roster_free(&self->names);
