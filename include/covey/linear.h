@@ -20,16 +20,28 @@ typedef enum covey_linear_loss {
     COVEY_LINEAR_SQUARED,
     COVEY_LINEAR_LOGISTIC,
     COVEY_LINEAR_HINGE,
-    COVEY_LINEAR_QUANTILE
+    COVEY_LINEAR_QUANTILE,
+    COVEY_LINEAR_POISSON,
+    COVEY_LINEAR_CLASSIC, /* squared, without the invariant update */
+    COVEY_LINEAR_EXPECTILE
 } covey_linear_loss;
 
-/* What turns a score into a written prediction: nothing, 1 / (1 + exp(-s)), or twice that less 1.
- */
+/* What turns a score into a written prediction: nothing, 1 / (1 + exp(-s)), twice that less 1, or
+ * exp(s). */
 typedef enum covey_linear_link {
     COVEY_LINEAR_IDENTITY,
     COVEY_LINEAR_SIGMOID,
-    COVEY_LINEAR_GLF1
+    COVEY_LINEAR_GLF1,
+    COVEY_LINEAR_EXPONENTIAL
 } covey_linear_link;
+
+/* The online update: gradient descent, FTRL-Proximal, or one of two that need no learning rate. */
+typedef enum covey_linear_update {
+    COVEY_LINEAR_GRADIENT,
+    COVEY_LINEAR_FTRL,
+    COVEY_LINEAR_PISTOL,
+    COVEY_LINEAR_COIN
+} covey_linear_update;
 
 typedef enum covey_linear_format {
     COVEY_LINEAR_DETECT,
@@ -46,22 +58,32 @@ COVEY_API const char *covey_linear_format_name(int format);
  * byte of a namespace's name, or ' ' for the default namespace and for a matrix. */
 typedef struct covey_linear_features {
     uint32_t bits;    /* the table has 2^bits slots */
-    uint32_t classes; /* 0 for one score, or 2 and more for one against all */
+    uint32_t classes; /* 0 for one score, or 2 and more for a score each */
     uint32_t hash_seed;
     uint32_t hash_all;                            /* not 0: names that are numbers are hashed too */
     uint32_t no_constant;                         /* not 0: there is no intercept */
     uint8_t ignored[256], ngram[256], skips[256]; /* by group */
     uint32_t interaction_count;
     char interactions[COVEY_LINEAR_MAX_INTERACTIONS][COVEY_LINEAR_MAX_ORDER + 1]; /* ':' is any */
+    uint8_t ignored_linear[256]; /* by group: its features count only in interactions */
+
+    /* The library sets these three. */
+    uint32_t indexed;          /* the bits were fitted to the indices; see `fit_indices` */
+    uint32_t last_constant;    /* the intercept has the last slot, out of the indices' way */
+    uint32_t dash_is_category; /* "x:-" is no missing value, as in models of format version 1 */
 } covey_linear_features;
 
 /* What a model remembers of its task. Further training may change it. */
 typedef struct covey_linear_task {
     covey_linear_loss loss;
     covey_linear_link link;
-    double quantile_tau;
-    bool adaptive, normalized, invariant; /* the online update; with none it is plain SGD */
+    double quantile_tau; /* or the expectile loss's share for a prediction that is too high */
+    bool adaptive, normalized, invariant; /* of gradient descent; with none it is plain SGD */
     bool binary;                          /* predict -1 or 1, and report the error rate */
+    bool softmax; /* with classes and logistic loss: one model of all, not one against all */
+    covey_linear_update update;
+    /* Scores are clamped to these. NaN, or 0 for both, leaves that to the labels seen online. */
+    double min_prediction, max_prediction;
 } covey_linear_task;
 
 typedef struct covey_linear_spec {
@@ -87,9 +109,17 @@ COVEY_API covey_status covey_linear_create(const covey_linear_spec *spec, covey_
 /* NULL is allowed. */
 COVEY_API void covey_linear_free(covey_linear *model);
 
-/* The spec belongs to the model. A task that is refused leaves it as it was. */
+/* The spec belongs to the model. A task that is refused leaves it as it was. One with another
+ * update keeps the weights, and forgets the rates. */
 COVEY_API const covey_linear_spec *covey_linear_get_spec(const covey_linear *model);
 COVEY_API covey_status covey_linear_set_task(covey_linear *model, const covey_linear_task *task);
+
+/* Gives each class a name, which then stands for it in text and in predictions, and is saved with
+ * the model. There is one distinct name for each class, in order; they are copied. */
+COVEY_API covey_status covey_linear_name_classes(covey_linear *model, const char *const *names);
+
+/* The name belongs to the model. NULL past the last class, or if the classes have no names. */
+COVEY_API const char *covey_linear_class_name(const covey_linear *model, size_t index);
 
 /* Examples come from exactly one of files, text or a matrix. */
 typedef struct covey_linear_data {
@@ -114,7 +144,7 @@ typedef enum covey_linear_method {
     COVEY_LINEAR_TEST    /* predict and report the loss; the model is left alone */
 } covey_linear_method;
 
-/* One line of progress: after 1, 2, 4, ... examples, or after a step of L-BFGS. */
+/* One line of progress: by default after 1, 2, 4, ... examples, or after a step of L-BFGS. */
 typedef struct covey_linear_progress {
     int pass;
     double loss; /* the mean so far; for L-BFGS, the objective per example */
@@ -126,6 +156,26 @@ typedef struct covey_linear_progress {
     uint64_t features;
     double holdout_loss; /* NaN without holdout */
 } covey_linear_progress;
+
+typedef enum covey_linear_spread {
+    COVEY_LINEAR_EVEN,
+    COVEY_LINEAR_UNIFORM, /* from -0.5 to 0.5 */
+    COVEY_LINEAR_NORMAL,
+    COVEY_LINEAR_TRUNCATED_NORMAL /* within two standard deviations */
+} covey_linear_spread;
+
+/* What a model starts from, if it has not yet learned online. Only slots that hold nothing change.
+ */
+typedef struct covey_linear_start {
+    double weight, constant;    /* every weight; and the intercept, if not 0 */
+    covey_linear_spread spread; /* random weights, unless `weight` is given */
+    uint64_t seed;              /* of uniform ones; normal ones follow from their slots, as in vw */
+    double examples; /* vw's initial_t: the rate falls as if this many had been learned from */
+} covey_linear_start;
+
+typedef struct covey_linear_class_weight {
+    double label, factor; /* named classes count from 1 */
+} covey_linear_class_weight;
 
 typedef struct covey_linear_options {
     covey_linear_method method;
@@ -158,6 +208,21 @@ typedef struct covey_linear_options {
     void (*progress)(const covey_linear_progress *progress, void *context); /* on rank 0 */
     void *context;
     const volatile sig_atomic_t *interrupt; /* once not 0, the run fails with COVEY_ERR_ABORTED */
+
+    /* Online progress comes each time that the summed importance has grown by this step, or else by
+     * this factor. With neither, each time that the number of examples has doubled. */
+    double progress_step, progress_factor;
+    bool class_scores; /* predict each class's score */
+    covey_linear_start start;
+    double ftrl_alpha, ftrl_beta; /* of the updates but gradient descent; NaN for vw's default */
+
+    /* Factors for the importance of the examples that are learned from; a label's last counts. */
+    const covey_linear_class_weight *class_weights;
+    size_t class_weight_count;
+
+    /* L-BFGS adds bits to a new model until each LIBSVM index has a slot of its own, or fails. A
+     * test of such a model passes over indices that it has no slot for. */
+    bool fit_indices;
 } covey_linear_options;
 
 /* vw's defaults, but for `termination`. */
@@ -181,7 +246,7 @@ typedef struct covey_linear_result {
     bool holdout, converged, cache_used;
     int passes, best_pass;
     uint64_t slots_exchanged; /* in one averaging, or in one sum of gradients */
-    uint32_t largest_index;   /* in LIBSVM lines; 0 with hash_all */
+    uint64_t largest_index;   /* in LIBSVM lines; 0 with hash_all; at most about 2^63 */
     double read_seconds, fit_seconds;
     char first_skipped[512], warning[512]; /* or "" */
 } covey_linear_result;

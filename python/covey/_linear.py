@@ -46,7 +46,8 @@ _VALUES_PER_UNIT_OF_WORK = 10
 
 _SHARED_DOC = """
     alpha : float or None
-        L-BFGS lowers the mean loss + alpha * ||coef_||^2 / 2. None is 1e-4 to classify, and else 0.
+        L-BFGS lowers the mean loss + alpha * ||coef_||^2 / 2. None is 1e-4 to classify, and else 0;
+        for a softmax it is 1 / the summed weights, which is scikit-learn's C=1.
     fit_intercept : bool
     solver : "auto", "lbfgs", "online" or "hybrid"
         "auto" is "lbfgs" where it applies: the squared or logistic loss, without l1 and l2.
@@ -115,7 +116,9 @@ class _Linear(BaseEstimator):
         smooth = self.loss in ("squared", "logistic")
         return "lbfgs" if smooth and not (partial or self.l1 or self.l2) else "online"
 
-    def _settings(self, rows: int, total_weight: float, partial: bool) -> dict[str, Any]:
+    def _settings(
+        self, rows: int, total_weight: float, partial: bool, softmax: bool
+    ) -> dict[str, Any]:
         names = "loss fit_intercept tol learning_rate power_t adaptive normalized invariant l1 l2"
         settings = {name: getattr(self, name) for name in names.split()} | {
             "solver": self._solver(partial),
@@ -134,7 +137,8 @@ class _Linear(BaseEstimator):
         elif self.l1 or self.l2:
             raise ArgumentError("l1 and l2 are for the online solver; L-BFGS's penalty is alpha")
         else:
-            alpha = self._usual_alpha if self.alpha is None else check_range("alpha", self.alpha)
+            usual = 1 / total_weight if softmax else self._usual_alpha
+            alpha = usual if self.alpha is None else check_range("alpha", self.alpha)
             # The library sums the losses, and its squared loss lacks scikit-learn's half.
             settings["l2"] = alpha * total_weight * (2 if self.loss == "squared" else 1)
         settings["max_iter"] = 1 if partial else passes if self.max_iter is None else self.max_iter
@@ -152,11 +156,15 @@ class _Linear(BaseEstimator):
     ) -> Array:
         """Returns the intercepts."""
         total_weight = len(labels) if weights is None else weights.sum()
-        if not total_weight:
+        if not total_weight and not partial:
             raise DataError("sample_weight must have a weight that is not zero")
-        settings = self._settings(len(labels), total_weight, partial) | task
+        if weights is not None:
+            # Without a label a row is still checked, but does not widen the range of the scores.
+            labels = np.where(weights > 0, labels, np.nan)
+        settings = self._settings(len(labels), total_weight, partial, task.get("softmax", False))
+        settings |= task
         online = settings["solver"] == "online"
-        settings["brief"] = partial and X.size * max(task.get("classes", 1), 1) < _BRIEF_UPDATES
+        settings["brief"] = partial and X.size * (task.get("classes") or 1) < _BRIEF_UPDATES
         with reading(self, X):
             if online and self.shuffle and not partial:
                 seed = 0 if self.random_state is None else self.random_state
@@ -182,9 +190,10 @@ class _Linear(BaseEstimator):
         self.__dict__.pop("coef_", None)
         if not partial:
             self.coef_  # noqa: B018 - predicting must leave a fitted estimator as it is
-        self.solver_ = settings["solver"]
-        self.n_iter_ = fit["passes"]
-        self.average_loss_ = fit["average_loss"]
+        if total_weight or earlier is None:
+            self.solver_ = settings["solver"]
+            self.n_iter_ = fit["passes"]
+            self.average_loss_ = fit["average_loss"]
         if not online and not fit["converged"] and fit["passes"] >= settings["max_iter"]:
             message = f"L-BFGS did not converge in {self.n_iter_} passes. Increase max_iter."
             warnings.warn(message, ConvergenceWarning, stacklevel=4)
@@ -220,23 +229,35 @@ def _sample_weights(given: ArrayLike | None, rows: int) -> Array | None:
 
 
 class LinearClassifier(ClassifierMixin, _Linear):
-    """A linear classifier; with more than two classes, one against all.
+    """A linear classifier.
 
     Parameters
     ----------
     loss : "logistic", "hinge" or "squared"
+    multi_class : "auto", "softmax" or "ovr"
+        For more than two classes. "auto" is a softmax where L-BFGS fits the logistic loss, and else
+        one against the rest. Online learning goes on with the kind of model that it finds.
     class_weight : dict, "balanced" or None"""
 
-    __doc__ = (__doc__ or "") + _SHARED_DOC + "    classes_\n"
+    __doc__ = (
+        (__doc__ or "") + _SHARED_DOC + '    classes_\n    multi_class_ : "softmax" or "ovr"\n'
+    )
     __module__ = "covey"
     _losses = ("logistic", "hinge", "squared")
     _usual_alpha = 1e-4
     classes_: Array
+    multi_class_: str
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # The first release pickled neither, and had no softmax.
+        earlier = {"multi_class": "ovr"} | ({"multi_class_": "ovr"} if "_model" in state else {})
+        super().__setstate__(earlier | state)
 
     def __init__(
         self,
         loss: str = "logistic",
         *,
+        multi_class: str = "auto",
         class_weight: dict[Any, float] | str | None = None,
         alpha: float | None = None,
         fit_intercept: bool = True,
@@ -300,11 +321,23 @@ class LinearClassifier(ClassifierMixin, _Linear):
             weights = by_row if weights is None else weights * by_row
         binary = len(classes) == 2
         labels = 2.0 * places - 1 if binary else places
+        softmax = self._wants_softmax(fresh, partial) and not binary
         self.intercept_ = self._learn(
-            X, labels, weights, partial, classes=0 if binary else len(classes)
+            X, labels, weights, partial, classes=None if binary else len(classes), softmax=softmax
         )
         self.classes_ = classes
+        self.multi_class_ = "softmax" if softmax else "ovr"
         return self
+
+    def _wants_softmax(self, fresh: bool, partial: bool) -> bool:
+        kinds = ("auto", "softmax", "ovr")
+        if self.multi_class not in kinds:
+            raise ArgumentError(f"multi_class must be one of {kinds}, not {self.multi_class!r}")
+        if self.multi_class == "softmax" and self.loss != "logistic":
+            raise ArgumentError("multi_class='softmax' needs loss='logistic'")
+        if self.multi_class != "auto" or self.loss != "logistic":
+            return self.multi_class == "softmax"
+        return self._solver(partial) != "online" or (not fresh and self.multi_class_ == "softmax")
 
     def _class_weights(
         self, classes: Array, y: Array, places: Array, weights: Array | None
@@ -330,7 +363,7 @@ class LinearClassifier(ClassifierMixin, _Linear):
         scores = self.decision_function(X)
         if scores.ndim == 1:
             return np.column_stack([expit(-scores), expit(scores)])
-        return np.asarray(np.exp(log_softmax(log_expit(scores), axis=1)))
+        return np.asarray(np.exp(log_softmax(self._log_masses(scores), axis=1)))
 
     @available_if(lambda self: self.loss == "logistic")
     def predict_log_proba(self, X: Matrix) -> Array:
@@ -338,7 +371,10 @@ class LinearClassifier(ClassifierMixin, _Linear):
         scores = self.decision_function(X)
         if scores.ndim == 1:
             return np.column_stack([log_expit(-scores), log_expit(scores)])
-        return np.asarray(log_softmax(log_expit(scores), axis=1))
+        return np.asarray(log_softmax(self._log_masses(scores), axis=1))
+
+    def _log_masses(self, scores: Array) -> Array:
+        return scores if self.multi_class_ == "softmax" else np.asarray(log_expit(scores))
 
 
 class LinearRegressor(RegressorMixin, _Linear):
@@ -404,12 +440,14 @@ class LinearRegressor(RegressorMixin, _Linear):
         y = check_array(y, ensure_2d=False, dtype=np.float64, input_name="y")
         weights = _sample_weights(sample_weight, len(y))
         if fresh:
+            self._offset, self._target_scale = 0.0, 0.0  # until a row has weight
+        counted = y if weights is None else y[weights > 0]
+        if not self._target_scale and len(counted):
             # 32-bit floats would round away what varies in targets that are far from 0.
-            counted = y if weights is None or not weights.any() else y[weights > 0]
             self._offset = counted.mean() if self.fit_intercept else 0.0
             self._target_scale = float(np.sqrt(np.mean(np.square(counted - self._offset)))) or 1.0
         rate = self.learning_rate
-        if rate is None and self.adaptive:
+        if rate is None and self.adaptive and self._target_scale:
             # An adaptive step is in the target's units: a fixed one never gets to house prices.
             rate = _RATE_PER_TARGET * self._target_scale
         intercepts = self._learn(

@@ -2,7 +2,8 @@
  * columns there are. It is pickled as its file's bytes. */
 #include "module.h"
 
-#include <covey/linear.h>
+#include "learn/linear/options.h"
+
 #include <pthread.h>
 
 typedef struct model_object {
@@ -74,16 +75,13 @@ typedef struct linear_job {
     covey_linear_spec spec;
     covey_linear_options options;
     covey_linear *model;
-    bool brief;
+    bool brief, verbose, intercept;
     bool started; /* until then, undoing would take back the run before */
     volatile sig_atomic_t interrupt;
     covey_linear_result result;
 } linear_job;
 
-static NAMES(method_name, [COVEY_LINEAR_ONLINE] = "online", [COVEY_LINEAR_LBFGS] = "lbfgs",
-             [COVEY_LINEAR_HYBRID] = "hybrid")
-
-    static void print_progress(const covey_linear_progress *progress, void *Py_UNUSED(context)) {
+static void print_progress(const covey_linear_progress *progress, void *Py_UNUSED(context)) {
     JOB_PRINT("pass %d: loss %.6f\n", progress->pass, progress->loss);
 }
 
@@ -130,36 +128,27 @@ static bool run_here_or_aside(linear_job *job, int ranks) {
     return (status == COVEY_OK || raise_status(status)) && PyErr_CheckSignals() == 0;
 }
 
-static bool read_options(PyObject *dict, linear_job *job) {
+static const option_row linear_job_table[] = {
+    OPTION(linear_job, options.method, .keyword = "solver",
+           WORDS(WORD("online", COVEY_LINEAR_ONLINE), WORD("lbfgs", COVEY_LINEAR_LBFGS),
+                 WORD("hybrid", COVEY_LINEAR_HYBRID))),
+    OPTION(linear_job, intercept, .keyword = "fit_intercept"),
+    OPTION(linear_job, verbose, .keyword = "verbose"),
+    OPTION(linear_job, brief, .keyword = "brief"),
+    OPTIONS_OF(linear_job, spec.features, covey_linear_features),
+    OPTIONS_OF(linear_job, spec.task, covey_linear_task),
+    OPTIONS_OF(linear_job, options, covey_linear_options),
+    {0}};
+
+static bool read_options(PyObject *held, PyObject *dict, linear_job *job) {
     covey_linear_options *options = &job->options;
     covey_linear_features *features = &job->spec.features;
-    covey_linear_task *task = &job->spec.task;
-    bool verbose = false, intercept = true;
-    const setting table[] = {CHOICE("loss", task->loss, covey_linear_loss_name),
-                             SETTING("quantile", task->quantile_tau),
-                             SETTING("adaptive", task->adaptive),
-                             SETTING("normalized", task->normalized),
-                             SETTING("invariant", task->invariant),
-                             SETTING("classes", features->classes),
-                             SETTING("fit_intercept", intercept),
-                             CHOICE("solver", options->method, method_name),
-                             SETTING("max_iter", options->passes),
-                             SETTING("tol", options->termination),
-                             SETTING("learning_rate", options->learning_rate),
-                             SETTING("power_t", options->power_t),
-                             SETTING("l1", options->l1),
-                             SETTING("l2", options->l2),
-                             SETTING("holdout_period", options->holdout_period),
-                             SETTING("n_iter_no_change", options->early_terminate),
-                             SETTING("verbose", verbose),
-                             SETTING("brief", job->brief),
-                             {0}};
-    if (!read_settings(dict, table)) return false;
-    features->no_constant = !intercept;
+    if (!read_keywords(held, dict, linear_job_table, job)) return false;
+    features->no_constant = !job->intercept;
     features->bits = covey_linear_bits_for(job->matrix.columns, features->classes);
     options->free_constant = true;
     options->average = COVEY_NO;
-    options->progress = verbose ? print_progress : NULL;
+    options->progress = job->verbose ? print_progress : NULL;
     options->interrupt = &job->interrupt;
     covey_status status = covey_linear_check(&job->spec, options);
     return status == COVEY_OK || raise_status(status);
@@ -168,20 +157,22 @@ static bool read_options(PyObject *dict, linear_job *job) {
 PyObject *linear_fit(PyObject *held, PyObject *args) {
     PyObject *matrix, *labels, *importances, *earlier, *settings;
     int ranks;
-    linear_job job = {.options = covey_linear_defaults(), .data.matrix = &job.matrix};
+    linear_job job = {
+        .options = covey_linear_defaults(), .data.matrix = &job.matrix, .intercept = true};
     covey_linear_default_spec(&job.spec);
     if (!PyArg_ParseTuple(args, "OOOOO!i", &matrix, &labels, &importances, &earlier, &PyDict_Type,
                           &settings, &ranks) ||
         !read_matrix(held, matrix, &job.matrix) ||
         !read_vector(held, labels, COVEY_F64, job.matrix.rows, &job.data.labels) ||
         !read_vector(held, importances, COVEY_F64, job.matrix.rows, &job.data.importances) ||
-        !read_options(settings, &job))
+        !read_options(held, settings, &job))
         return NULL;
     model_object *self = open_model(held, earlier, &job.spec);
     if (!self) return NULL;
     job.model = self->model;
     job.options.undoable = (PyObject *)self == earlier;
     const covey_linear_features *features = &covey_linear_get_spec(job.model)->features;
+    job.spec.features.dash_is_category = features->dash_is_category; /* only text has dashes */
     if (memcmp(features, &job.spec.features, sizeof *features) != 0)
         return raise_status(
             covey_set_error(COVEY_ERR_ARGUMENT,

@@ -3,23 +3,36 @@
 #define COVEY_CLI_LINEAR_H
 
 #include "cli/learner.h"
+#include "learn/linear/options.h"
 
-#include <covey/linear.h>
 #include <limits.h>
 
-enum { LINEAR_NOT_GIVEN = INT_MIN };
+/* The values of a flag that may be repeated. */
+typedef struct linear_list {
+    const char **items;
+    size_t count;
+} linear_list;
 
-/* The flags that shape a model, as they were typed. Lists end with NULL, or are NULL. */
+/* The flags that shape a model, as they were typed. */
 typedef struct linear_flags {
-    int bits, classes, hash, loss, link; /* or LINEAR_NOT_GIVEN */
-    long long hash_seed;
-    double quantile_tau; /* or NAN */
-    int no_constant, binary, sgd, adaptive, normalized, invariant;
-    char **quadratic, **cubic, **interactions, **ignore, **keep, **ngram, **skips;
+    covey_linear_features features; /* of these two, only what learner_given names counts */
+    covey_linear_task task;
+    bool sgd, ftrl, pistol, coin;
+    linear_list quadratic, cubic, interactions, ignore, ignore_linear, keep, ngram, skips;
+    const char *class_names;
+    linear_list class_weights;
 } linear_flags;
 
 /* Changes what the flags name, and leaves the rest. */
-covey_status linear_apply_flags(const linear_flags *flags, covey_linear_spec *spec);
+covey_status linear_apply_flags(const learner *typed, const linear_flags *flags,
+                                covey_linear_spec *spec);
+
+/* Names a new model's classes, or checks the names against those that a saved one has. */
+covey_status linear_name_classes(const linear_flags *flags, covey_linear *model);
+
+/* Reads --classweight into a list that the caller frees, also after a failure. */
+covey_status linear_class_weights(const linear_flags *flags, const covey_linear *model,
+                                  covey_linear_class_weight **weights, size_t *count);
 
 typedef enum linear_output {
     LINEAR_MODEL,
@@ -35,15 +48,16 @@ typedef struct linear_request {
     linear_flags flags;
     covey_linear_data data;
     covey_linear_options options;
-    char *initial_model, *outputs[LINEAR_OUTPUTS];
-    int audit, predict_only;
+    const char *initial_model, *outputs[LINEAR_OUTPUTS];
+    bool audit, predict_only, no_best_constant;
     bool cache_without_text; /* --cache_file without -d, which vw would read in the text's place */
 } linear_request;
 
 bool linear_is_stdout(const char *path);
 covey_status linear_job(covey_group *group, void *request);
 
-void linear_print_progress(const covey_linear_progress *progress, bool *has_heading);
+void linear_print_progress(const covey_linear_progress *progress, const covey_linear *model,
+                           bool *has_heading);
 void linear_print_result(const linear_request *request, const covey_linear_spec *spec,
                          const covey_linear_result *result);
 covey_status linear_draw(FILE *out, const covey_linear *model, bool with_names);

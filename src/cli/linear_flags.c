@@ -21,85 +21,179 @@ static void decode_groups(const char *text, char groups[MOST_GROUPS + 1]) {
 }
 
 /* An `order` of 0 is any. */
-static covey_status add_interactions(covey_linear_spec *spec, char **list, const char *flag,
+static covey_status add_interactions(covey_linear_spec *spec, linear_list list, const char *flag,
                                      size_t order) {
-    for (; list && *list; list++) {
+    for (size_t i = 0; i < list.count; i++) {
         char groups[MOST_GROUPS + 1];
-        decode_groups(*list, groups);
+        decode_groups(list.items[i], groups);
         if (order && strlen(groups) != order)
             return covey_set_error(COVEY_ERR_ARGUMENT,
                                    "%s takes the first letters of %zu namespaces, not '%s'", flag,
-                                   order, *list);
+                                   order, list.items[i]);
         COVEY_TRY(covey_linear_add_interaction(spec, groups));
     }
     return COVEY_OK;
 }
 
-static void mark_groups(char **list, uint8_t marks[256], uint8_t mark) {
-    for (; list && *list; list++) {
+static void mark_groups(linear_list list, uint8_t marks[256], uint8_t mark) {
+    for (size_t i = 0; i < list.count; i++) {
         char groups[MOST_GROUPS + 1];
-        decode_groups(*list, groups);
+        decode_groups(list.items[i], groups);
         for (const char *group = groups; *group; group++) marks[(uint8_t)*group] = mark;
     }
 }
 
 /* "2" is for all groups, and "a2" for one. */
-static covey_status read_by_group(char **list, const char *flag, uint8_t numbers[256]) {
-    if (list) memset(numbers, 0, 256);
-    for (; list && *list; list++) {
+static covey_status read_by_group(linear_list list, const char *flag, uint8_t numbers[256]) {
+    if (list.count) memset(numbers, 0, 256);
+    for (size_t i = 0; i < list.count; i++) {
         char text[MOST_GROUPS + 1], *end;
-        decode_groups(*list, text);
+        decode_groups(list.items[i], text);
         bool all = !*text || isdigit((unsigned char)*text);
         long number = strtol(text + !all, &end, 10);
         if (*end || end == text + !all || number < 0 || number > COVEY_LINEAR_MAX_NGRAM)
             return covey_set_error(COVEY_ERR_ARGUMENT,
                                    "%s is a number up to %d, or a namespace's first letter and "
                                    "such a number; not '%s'",
-                                   flag, COVEY_LINEAR_MAX_NGRAM, *list);
+                                   flag, COVEY_LINEAR_MAX_NGRAM, list.items[i]);
         memset(numbers + (all ? 0 : (uint8_t)*text), (int)number, all ? 256 : 1);
     }
     return COVEY_OK;
 }
 
-static void apply_task(const linear_flags *flags, covey_linear_task *task) {
-    if (flags->loss != LINEAR_NOT_GIVEN) task->loss = (covey_linear_loss)flags->loss;
-    if (flags->link != LINEAR_NOT_GIVEN) task->link = (covey_linear_link)flags->link;
-    if (!isnan(flags->quantile_tau)) task->quantile_tau = flags->quantile_tau;
-    task->binary |= flags->binary != 0;
-    if (flags->sgd || flags->adaptive || flags->normalized || flags->invariant) {
-        task->adaptive = flags->adaptive;
-        task->normalized = flags->normalized;
-        task->invariant = flags->invariant;
+/* Copies the members whose flags were typed. */
+static void overlay(const learner *typed, const option_row *row, const void *from, void *to) {
+    for (; row->type; row++) {
+        const char *member = (const char *)from + row->offset;
+        size_t size = row->type == OPTION_BOOL     ? sizeof(bool)
+                      : row->type == OPTION_DOUBLE ? sizeof(double)
+                                                   : sizeof(unsigned);
+        if (row->flag && learner_given(typed, member))
+            memcpy((char *)to + row->offset, member, size);
     }
 }
 
-covey_status linear_apply_flags(const linear_flags *flags, covey_linear_spec *spec) {
-    covey_linear_features *features = &spec->features;
-    apply_task(flags, &spec->task);
-    if (flags->hash_seed != LINEAR_NOT_GIVEN &&
-        (flags->hash_seed < 0 || flags->hash_seed > UINT32_MAX))
-        return covey_set_error(COVEY_ERR_ARGUMENT, "--hash_seed is 0 to %u", UINT32_MAX);
-    if (!flags->classes) return covey_set_error(COVEY_ERR_ARGUMENT, "--oaa is 2 or more");
-    if (flags->skips && !flags->ngram)
-        return covey_set_error(COVEY_ERR_ARGUMENT, "--skips needs --ngram");
-    if (flags->bits != LINEAR_NOT_GIVEN) features->bits = (uint32_t)flags->bits;
-    if (flags->classes != LINEAR_NOT_GIVEN) features->classes = (uint32_t)flags->classes;
-    if (flags->hash != LINEAR_NOT_GIVEN) features->hash_all = (uint32_t)flags->hash;
-    if (flags->hash_seed != LINEAR_NOT_GIVEN) features->hash_seed = (uint32_t)flags->hash_seed;
-    features->no_constant |= flags->no_constant != 0;
+static covey_status apply_task(const learner *typed, const linear_flags *flags,
+                               covey_linear_task *task) {
+    const covey_linear_task *given = &flags->task;
+    /* A link that is asked for now outranks the signs that a model was trained to write. */
+    if (learner_given(typed, &given->link)) task->binary = false;
+    overlay(typed, covey_linear_task_table, given, task);
+    if (given->softmax && !learner_given(typed, &given->loss)) task->loss = COVEY_LINEAR_LOGISTIC;
+    bool gradient = flags->sgd || given->adaptive || given->normalized || given->invariant;
+    if (gradient + flags->ftrl + flags->pistol + flags->coin > 1)
+        return covey_set_error(
+            COVEY_ERR_ARGUMENT,
+            "give one update: --ftrl, --pistol, --coin, or --sgd and its variants");
+    task->update = flags->ftrl     ? COVEY_LINEAR_FTRL
+                   : flags->pistol ? COVEY_LINEAR_PISTOL
+                   : flags->coin   ? COVEY_LINEAR_COIN
+                   : gradient      ? COVEY_LINEAR_GRADIENT
+                                   : task->update;
+    if (gradient) {
+        task->adaptive = given->adaptive;
+        task->normalized = given->normalized;
+        task->invariant = given->invariant;
+    }
+    if (task->min_prediction == task->max_prediction)
+        return covey_set_error(COVEY_ERR_ARGUMENT,
+                               "--min_prediction must be below --max_prediction");
+    return COVEY_OK;
+}
 
-    if (flags->ignore || flags->keep)
-        memset(features->ignored, flags->keep != NULL, sizeof features->ignored);
+static uint32_t count_items(const char *text) {
+    uint32_t count = 1;
+    while ((text = strchr(text, ','))) text++, count++;
+    return count;
+}
+
+covey_status linear_apply_flags(const learner *typed, const linear_flags *flags,
+                                covey_linear_spec *spec) {
+    covey_linear_features *features = &spec->features;
+    COVEY_TRY(apply_task(typed, flags, &spec->task));
+    if (flags->skips.count && !flags->ngram.count)
+        return covey_set_error(COVEY_ERR_ARGUMENT, "--skips needs --ngram");
+    if (flags->class_names) features->classes = count_items(flags->class_names);
+    overlay(typed, covey_linear_features_table, &flags->features, features);
+    if (flags->class_names &&
+        (features->classes < 2 || features->classes != count_items(flags->class_names)))
+        return covey_set_error(
+            COVEY_ERR_ARGUMENT,
+            "--named_labels takes two or more names, one for each class of --oaa");
+
+    if (flags->ignore.count || flags->keep.count)
+        memset(features->ignored, flags->keep.count != 0, sizeof features->ignored);
     mark_groups(flags->ignore, features->ignored, 1);
     mark_groups(flags->keep, features->ignored, 0);
+    mark_groups(flags->ignore_linear, features->ignored_linear, 1);
     COVEY_TRY(read_by_group(flags->ngram, "--ngram", features->ngram));
     COVEY_TRY(read_by_group(flags->skips, "--skips", features->skips));
 
-    if (flags->quadratic || flags->cubic || flags->interactions) {
+    if (flags->quadratic.count || flags->cubic.count || flags->interactions.count) {
         features->interaction_count = 0;
         memset(features->interactions, 0, sizeof features->interactions);
     }
     COVEY_TRY(add_interactions(spec, flags->quadratic, "-q", 2));
     COVEY_TRY(add_interactions(spec, flags->cubic, "--cubic", 3));
     return add_interactions(spec, flags->interactions, "--interactions", 0);
+}
+
+covey_status linear_name_classes(const linear_flags *flags, covey_linear *model) {
+    if (!flags->class_names) return COVEY_OK;
+    size_t count = count_items(flags->class_names);
+    char *text = strdup(flags->class_names), *rest = text;
+    const char **names = calloc(count, sizeof *names);
+    covey_status status =
+        text && names ? COVEY_OK : covey_set_error(COVEY_ERR_MEMORY, "out of memory");
+    for (size_t i = 0; text && names && i < count && status == COVEY_OK; i++) {
+        const char *name = names[i] = strsep(&rest, ","),
+                   *known = covey_linear_class_name(model, i);
+        if (known && strcmp(name, known) != 0)
+            status = covey_set_error(
+                COVEY_ERR_ARGUMENT,
+                "the model's class %zu is '%.60s'; leave --named_labels out, as it has them", i + 1,
+                known);
+    }
+    if (status == COVEY_OK) status = covey_linear_name_classes(model, names);
+    free(names);
+    free(text);
+    return status;
+}
+
+/* A class's name, or else a number. */
+static bool read_label(const covey_linear *model, const char *text, size_t length, double *label) {
+    const char *name;
+    for (size_t i = 0; (name = covey_linear_class_name(model, i)); i++) {
+        *label = (double)i + 1;
+        if (strlen(name) == length && !memcmp(name, text, length)) return true;
+    }
+    char *end;
+    *label = strtod(text, &end);
+    uint32_t classes = covey_linear_get_spec(model)->features.classes;
+    return length && end == text + length &&
+           (!classes || (*label >= 0 && *label <= classes && *label == floor(*label)));
+}
+
+covey_status linear_class_weights(const linear_flags *flags, const covey_linear *model,
+                                  covey_linear_class_weight **weights, size_t *count) {
+    const linear_list list = flags->class_weights;
+    size_t room = 1;
+    for (size_t i = 0; i < list.count; i++) room += count_items(list.items[i]);
+    if (!(*weights = calloc(room, sizeof **weights)))
+        return covey_set_error(COVEY_ERR_MEMORY, "out of memory");
+    for (size_t i = 0; i < list.count; i++)
+        for (const char *item = list.items[i], *end = item; item; item = *end ? end + 1 : NULL) {
+            end = strchrnul(item, ',');
+            const char *colon = memrchr(item, ':', (size_t)(end - item));
+            covey_linear_class_weight *added = &(*weights)[(*count)++];
+            char *past = NULL;
+            if (colon) added->factor = strtod(colon + 1, &past);
+            if (!colon || past != end || past == colon + 1 ||
+                !read_label(model, item, (size_t)(colon - item), &added->label))
+                return covey_set_error(
+                    COVEY_ERR_ARGUMENT,
+                    "--classweight takes CLASS:FACTOR, for a class of the model; not '%.*s'",
+                    (int)(end - item), item);
+        }
+    return COVEY_OK;
 }

@@ -1,6 +1,7 @@
 #include "cli/linear.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 
 /* One rank's state. Rank 0 alone reads and writes models, and prints. */
@@ -12,6 +13,8 @@ typedef struct job {
     covey_linear *model;
     covey_outputs outputs;
     FILE *streams[LINEAR_OUTPUTS];
+    covey_linear_class_weight *class_weights;
+    size_t class_weight_count;
     covey_linear_result result;
 } job;
 
@@ -24,7 +27,7 @@ static covey_status load_model(job *self) {
     }
     const covey_linear_spec *saved = covey_linear_get_spec(self->model);
     self->spec = *saved;
-    COVEY_TRY(linear_apply_flags(&request->flags, &self->spec));
+    COVEY_TRY(linear_apply_flags(&request->learner, &request->flags, &self->spec));
     if (memcmp(&saved->features, &self->spec.features, sizeof saved->features) != 0)
         return covey_set_error(COVEY_ERR_ARGUMENT,
                                "%s was trained with other bits, classes, hashing, interactions, "
@@ -35,9 +38,10 @@ static covey_status load_model(job *self) {
 
 static covey_status choose_spec(job *self) {
     covey_linear_default_spec(&self->spec);
-    COVEY_TRY(self->request->initial_model
-                  ? load_model(self)
-                  : linear_apply_flags(&self->request->flags, &self->spec));
+    COVEY_TRY(
+        self->request->initial_model
+            ? load_model(self)
+            : linear_apply_flags(&self->request->learner, &self->request->flags, &self->spec));
     return covey_linear_check(&self->spec, &self->request->options);
 }
 
@@ -48,6 +52,7 @@ bool linear_is_stdout(const char *path) {
 /* All are opened before the work, so that a wrong path costs no time. */
 static covey_status prepare(job *self) {
     if (!self->model) COVEY_TRY(covey_linear_create(&self->spec, &self->model));
+    COVEY_TRY(linear_name_classes(&self->request->flags, self->model));
     for (int i = 0; i < LINEAR_OUTPUTS; i++) {
         const char *path = self->request->outputs[i];
         bool by_rank = self->sharded && i >= LINEAR_PREDICTIONS;
@@ -67,6 +72,22 @@ static covey_status prepare(job *self) {
     if (self->sharded && self->request->audit)
         return covey_set_error(COVEY_ERR_ARGUMENT, "--audit needs one learner: give --average no");
     return COVEY_OK;
+}
+
+/* Only rank 0 may know the classes' names. */
+static covey_status share_class_weights(job *self) {
+    const linear_flags *flags = &self->request->flags;
+    size_t *count = &self->class_weight_count;
+    if (!flags->class_weights.count) return COVEY_OK;
+    COVEY_TRY(covey_agree(
+        self->group, self->root
+                         ? linear_class_weights(flags, self->model, &self->class_weights, count)
+                         : COVEY_OK));
+    COVEY_TRY(covey_broadcast(self->group, count, sizeof *count, COVEY_U8, 0));
+    size_t bytes = *count * sizeof *self->class_weights;
+    if (!self->root && !(self->class_weights = malloc(bytes)))
+        return covey_abort(self->group, "out of memory");
+    return covey_broadcast(self->group, self->class_weights, bytes, COVEY_U8, 0);
 }
 
 /* A model that has learned nothing would pass for a good one. */
@@ -124,7 +145,9 @@ static void end_with_reader(const job *self) {
 static void show_progress(const covey_linear_progress *progress, void *context) {
     job *self = context;
     const learner *common = &self->request->learner;
-    if (common->progress_columns) linear_print_progress(progress, &self->has_heading);
+    bool asked = !common->quiet && learner_given(common, &self->request->options.progress_step);
+    if (asked || common->progress_columns)
+        linear_print_progress(progress, self->model, &self->has_heading);
     if (progress->examples)
         page_add_progress(
             common->page,
@@ -147,7 +170,7 @@ static covey_status finish(job *self, const covey_timing *timing) {
                                         result->fit_seconds, linear_summary(result, self->sharded),
                                         &self->outputs));
     COVEY_TRY(covey_outputs_commit(&self->outputs, COVEY_OK));
-    if (self->root) linear_print_result(self->request, &self->spec, result);
+    if (self->root) linear_print_result(self->request, covey_linear_get_spec(self->model), result);
     return COVEY_OK;
 }
 
@@ -159,8 +182,11 @@ static covey_status run(job *self) {
     COVEY_TRY(covey_agree(group, self->root ? choose_spec(self) : COVEY_OK));
     COVEY_TRY(covey_broadcast(group, &self->spec, sizeof self->spec, COVEY_U8, 0));
     COVEY_TRY(covey_agree(group, prepare(self)));
+    COVEY_TRY(share_class_weights(self));
     end_with_reader(self);
 
+    options.class_weights = self->class_weights;
+    options.class_weight_count = self->class_weight_count;
     options.predictions = self->streams[LINEAR_PREDICTIONS];
     options.raw_predictions = self->streams[LINEAR_RAW];
     options.audit = request->audit ? stdout : NULL;
@@ -183,5 +209,6 @@ covey_status linear_job(covey_group *group, void *request) {
     job self = {.request = request, .group = group, .root = covey_rank(group) == 0};
     covey_status status = covey_outputs_commit(&self.outputs, run(&self));
     covey_linear_free(self.model);
+    free(self.class_weights);
     return status;
 }

@@ -1,8 +1,12 @@
 /* Progress and results, on standard error in vw's words, since scripts look for them there. */
 #include "cli/linear.h"
 
+#include <covey/system.h>
+#include <ctype.h>
 #include <inttypes.h>
 #include <math.h>
+
+enum { LABEL_BYTES = 48, SLOT_BYTES = 16 };
 
 static void print_loss(double loss) {
     if (isnan(loss))
@@ -11,7 +15,21 @@ static void print_loss(double loss) {
         fprintf(stderr, "%-8.6f ", loss);
 }
 
-void linear_print_progress(const covey_linear_progress *progress, bool *has_heading) {
+/* A class's name, if it has one. */
+static void word_label(char text[LABEL_BYTES], const covey_linear *model, double label) {
+    const char *name = label >= 1 && label <= COVEY_LINEAR_MAX_CLASSES
+                           ? covey_linear_class_name(model, (size_t)label - 1)
+                           : NULL;
+    if (name || isnan(label))
+        snprintf(text, LABEL_BYTES, "%s", name ? name : "unknown");
+    else
+        snprintf(text, LABEL_BYTES, "%.*f", covey_linear_get_spec(model)->features.classes ? 0 : 4,
+                 label);
+    for (; *text; text++) *text = iscntrl((unsigned char)*text) ? '?' : *text;
+}
+
+void linear_print_progress(const covey_linear_progress *progress, const covey_linear *model,
+                           bool *has_heading) {
     bool online = progress->examples;
     if (!*has_heading)
         fputs(online ? "average  since         example        example        current        current"
@@ -27,21 +45,25 @@ void linear_print_progress(const covey_linear_progress *progress, bool *has_head
         fputc('\n', stderr);
         return;
     }
-    char label[48] = "unknown";
-    if (!isnan(progress->label)) snprintf(label, sizeof label, "%.4f", progress->label);
+    char label[LABEL_BYTES], prediction[LABEL_BYTES];
+    word_label(label, model, progress->label);
+    word_label(prediction, model, progress->prediction);
     print_loss(progress->loss);
     print_loss(progress->recent_loss);
-    fprintf(stderr, "%12" PRIu64 " %14.1f %14s %14.4f %8" PRIu64 "\n", progress->examples,
-            progress->weight, label, progress->prediction, progress->features);
+    fprintf(stderr, "%12" PRIu64 " %14.1f %14s %14s %8" PRIu64 "\n", progress->examples,
+            progress->weight, label, prediction, progress->features);
 }
 
 /* NAN where the sums do not tell it. */
 static double best_constant(const covey_linear_spec *spec, const covey_linear_result *result) {
+    const covey_linear_loss loss = spec->task.loss;
     double mean = result->label_sum / result->labelled_weight;
-    if (spec->features.classes || spec->task.loss == COVEY_LINEAR_QUANTILE || isnan(mean))
+    if (spec->features.classes || isnan(mean) ||
+        (loss != COVEY_LINEAR_SQUARED && loss != COVEY_LINEAR_CLASSIC &&
+         loss != COVEY_LINEAR_HINGE && loss != COVEY_LINEAR_LOGISTIC))
         return NAN;
-    if (spec->task.loss == COVEY_LINEAR_SQUARED) return mean;
-    if (spec->task.loss == COVEY_LINEAR_HINGE || fabs(mean) == 1) return mean > 0 ? 1 : -1;
+    if (loss == COVEY_LINEAR_SQUARED || loss == COVEY_LINEAR_CLASSIC) return mean;
+    if (loss == COVEY_LINEAR_HINGE || fabs(mean) == 1) return mean > 0 ? 1 : -1;
     return log((1 + mean) / (1 - mean));
 }
 
@@ -52,21 +74,31 @@ static void warn(const linear_request *request, const char *start, const char *t
 }
 
 /* Examples that were not learned from as their author may think. */
-static void warn_of_data(const linear_request *request, const covey_linear_spec *spec,
-                         const covey_linear_result *result) {
+static void warn_of_data(const linear_request *request, const covey_linear_result *result) {
     if (request->options.method == COVEY_LINEAR_TEST) return;
     if (result->weight > result->labelled_weight && !request->outputs[LINEAR_PREDICTIONS] &&
         !request->outputs[LINEAR_RAW] && !request->audit)
         warn(request, "",
              "examples without a label were passed over; a label needs a space after it, as in '1 "
              "|a x'");
+}
+
+static void warn_of_indices(const linear_request *request, const covey_linear_spec *spec,
+                            uint64_t largest) {
     uint32_t bits = 0;
-    while ((uint64_t)result->largest_index >> bits) bits++;
+    while (bits < 64 && largest >> bits) bits++;
     for (uint32_t room = 1; room < spec->features.classes; room *= 2) bits++;
-    if (bits > spec->features.bits)
-        fprintf(stderr,
-                "%s: the indices reach %u, so features share weights; -b %u keeps them apart\n",
-                request->learner.command, result->largest_index, bits);
+    if (bits <= spec->features.bits) return;
+    fprintf(stderr, "%s: the indices reach %" PRIu64 "%s, so features share weights; ",
+            request->learner.command, largest, largest > INT64_MAX ? " or more" : "");
+    /* A holdout or L-BFGS needs a second table. */
+    double tables = request->options.passes > 1 ? 2 : 1;
+    if (bits > COVEY_LINEAR_MAX_BITS ||
+        ldexp(tables * SLOT_BYTES, (int)bits) > (double)covey_usable_memory())
+        fputs("no table here keeps them apart, so number them without gaps\n", stderr);
+    else
+        fprintf(stderr, "%s-b %u keeps them apart\n",
+                request->initial_model ? "a new model with " : "", bits);
 }
 
 void linear_print_result(const linear_request *request, const covey_linear_spec *spec,
@@ -76,7 +108,8 @@ void linear_print_result(const linear_request *request, const covey_linear_spec 
              "bad lines skipped: %" PRIu64 "; the first: ", result->skipped_lines);
     if (result->skipped_lines) warn(request, skipped, result->first_skipped);
     if (*result->warning) warn(request, "", result->warning);
-    warn_of_data(request, spec, result);
+    warn_of_data(request, result);
+    warn_of_indices(request, spec, result->largest_index);
     if (request->learner.quiet) return;
 
     bool batch = !isnan(result->objective);
@@ -98,7 +131,8 @@ void linear_print_result(const linear_request *request, const covey_linear_spec 
         fprintf(stderr, "objective per example = %f%s\n", result->objective,
                 result->converged ? "" : " (stopped before it had settled)");
     double constant = best_constant(spec, result);
-    if (!isnan(constant)) fprintf(stderr, "best constant = %f\n", constant);
+    if (!isnan(constant) && !request->no_best_constant)
+        fprintf(stderr, "best constant = %f\n", constant);
     fprintf(stderr, "total feature number = %" PRIu64 "\n", result->features);
 }
 

@@ -31,7 +31,7 @@ target_link_libraries(covey-learn PRIVATE PkgConfig::UTF8PROC)
 covey_add_isa_sources(covey-learn NAME rate-kernels SOURCES rate/kernels/sweep.c rate/kernels/trials.c
                       OPTIONS -ffp-contract=fast -fno-math-errno)
 
-set_source_files_properties(linear/online.c PROPERTIES COMPILE_OPTIONS -fno-math-errno)
+set_source_files_properties(linear/online.c linear/dual.c PROPERTIES COMPILE_OPTIONS -fno-math-errno)
 covey_add_isa_sources(covey-learn NAME linear-kernels SOURCES linear/kernels/table.c
                       OPTIONS -ffp-contract=fast -fno-math-errno)
 

@@ -35,7 +35,7 @@ EXCUSED = dict.fromkeys(
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("name", ["LinearClassifier", "LinearRegressor"])
 def test_scikit_learns_checks(name):
-    check(getattr(covey, name)(), EXCUSED)
+    check(getattr(covey, name)(), EXCUSED if name == "LinearRegressor" else None)
 
 
 @pytest.mark.parametrize(
@@ -50,7 +50,7 @@ def test_logistic_regression(form, n_jobs):
 
 
 def test_one_against_all():
-    ours = covey.LinearClassifier(alpha=0.01, tol=1e-10).fit(X, NAMES)
+    ours = covey.LinearClassifier(alpha=0.01, tol=1e-10, multi_class="ovr").fit(X, NAMES)
     theirs = OneVsRestClassifier(LogisticRegression(C=1 / 4, tol=1e-10)).fit(X, NAMES)
     assert_allclose(ours.predict_proba(X), theirs.predict_proba(X), atol=1e-3)
     assert_array_equal(ours.predict(X), theirs.predict(X))
@@ -61,6 +61,7 @@ def test_many_sparse_columns(classes, fit_intercept):
     rows = sparse.random_array((300, 600), density=0.05, format="csr", random_state=0)
     y = np.arange(300) % classes
     ours = covey.LinearClassifier(alpha=0.01, tol=1e-10, fit_intercept=fit_intercept, n_jobs=3)
+    ours.set_params(multi_class="ovr")
     theirs = OneVsRestClassifier(
         LogisticRegression(C=1 / 3, tol=1e-10, fit_intercept=fit_intercept)
     )
@@ -218,7 +219,7 @@ def test_it_warns_and_prints(capsys):
         ({"loss": "quantile"}, "loss must be one of"),
         ({"solver": "sag"}, "solver must be one of 'online', 'lbfgs', 'hybrid'"),
         ({"solver": "lbfgs", "loss": "hinge"}, "smooth loss"),
-        ({"power_t": 2}, "^power_t is 0 to 1"),
+        ({"power_t": 2}, "^power_t must be a number from 0 to 1"),
         ({"alpha": -1}, "alpha must be"),
         ({"alpha": 1, "loss": "hinge"}, "alpha is for L-BFGS"),
         ({"l2": 1, "solver": "lbfgs"}, "are for the online solver"),

@@ -52,11 +52,12 @@ covey_status list_changed_slots(covey_group *group, const covey_linear *model, u
 }
 
 /* As in vw, a rank's share of a slot is its part of the summed squared gradients. Where there are
- * none, it is `plain_share`. `work` has room for 4 floats a slot. */
+ * none, it is `plain_share`. `work` has room for 4 floats a slot, or 8 with duals. */
 static covey_status average_block(covey_group *group, covey_linear *model, const uint32_t *slots,
                                   size_t count, float plain_share, float *work) {
-    bool adaptive = model->spec.task.adaptive;
+    bool adaptive = model->spec.task.adaptive || model->duals;
     float *totals = work + 3 * count;
+    slot *dual_work = (slot *)(work + 4 * count);
     for (size_t i = 0; i < count; i++) totals[i] = adaptive ? model->table[slots[i]].squares : 0;
     if (adaptive) COVEY_TRY(covey_allreduce(group, totals, totals, count, COVEY_F32, COVEY_SUM));
     for (size_t i = 0; i < count; i++) {
@@ -65,6 +66,13 @@ static covey_status average_block(covey_group *group, covey_linear *model, const
         work[i] = share * own.weight;
         work[count + i] = share * own.scale;
         work[2 * count + i] = share * own.squares;
+        if (!model->duals) continue;
+        slot sums = model->duals[slots[i]];
+        dual_work[i] = (slot){share * sums.weight, share * sums.squares, share * sums.scale, 0};
+    }
+    if (model->duals) {
+        COVEY_TRY(covey_allreduce(group, dual_work, dual_work, 4 * count, COVEY_F32, COVEY_SUM));
+        for (size_t i = 0; i < count; i++) model->duals[slots[i]] = dual_work[i];
     }
     COVEY_TRY(covey_allreduce(group, work, work, 3 * count, COVEY_F32, COVEY_SUM));
     for (size_t i = 0; i < count; i++) {
@@ -89,7 +97,8 @@ covey_status average_models(covey_group *group, covey_linear *model, model_state
 
     float *work = NULL;
     covey_status status =
-        agree(group, array_alloc(&work, 4 * smaller(BLOCK, changed->count), sizeof *work));
+        agree(group, array_alloc(&work, (model->duals ? 8 : 4) * smaller(BLOCK, changed->count),
+                                 sizeof *work));
     for (size_t i = 0; i < changed->count && status == COVEY_OK; i += BLOCK)
         status = average_block(group, model, changed->slots + i, smaller(BLOCK, changed->count - i),
                                (float)share, work);

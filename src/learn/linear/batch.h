@@ -12,11 +12,11 @@ typedef struct batch {
     uint64_t bytes;      /* with this header; a multiple of 8 */
     uint64_t first_line; /* how many lines of the shard's part of the file come before */
     uint64_t first_example;
+    uint64_t largest_index; /* of LIBSVM lines */
     uint32_t file;
     uint32_t lines, examples;
     uint32_t bad_lines, first_bad_line;
-    uint32_t largest_index; /* of LIBSVM lines */
-    char problem[208];      /* what is wrong with the first bad line */
+    char problem[204]; /* what is wrong with the first bad line */
 } batch;
 
 /* A stretch of an example's features that is all of one group. */
@@ -24,16 +24,26 @@ typedef struct group_run {
     uint32_t group, count;
 } group_run;
 
-/* Followed by the hashes, the values, the runs, the tag, the names, and padding to 4 bytes. */
+/* What a float has rounded off a value. In a date or a time, that can be all that varies. */
+typedef struct value_remainder {
+    uint32_t hash;
+    float rest;
+} value_remainder;
+
+enum { MAX_REMAINDERS = UINT16_MAX };
+
+/* Followed by the hashes, the values, the runs, the remainders, the tag, the names, and padding to
+ * 4 bytes. */
 typedef struct record {
     float label; /* NaN for none */
     float importance, base;
     uint32_t line; /* within the batch, from 1 */
     uint32_t count;
-    uint32_t valued;     /* features past these have the value 1, which is not stored */
-    uint16_t run_count;  /* 0 unless the model has interactions */
-    uint8_t unrepeated;  /* no slot repeats; if the parser cannot tell, an update finds out */
-    uint8_t consecutive; /* the hashes count up from the first; see is_dense */
+    uint32_t valued; /* features past these have the value 1, which is not stored */
+    uint16_t remainder_count;
+    uint16_t run_count : 14;  /* 0 unless groups interact, or count only there */
+    uint16_t unrepeated : 1;  /* no slot repeats; if the parser cannot tell, an update finds out */
+    uint16_t consecutive : 1; /* the hashes count up from the first; see is_dense */
     uint32_t tag_bytes;
     uint32_t name_bytes; /* 0, or a string for each feature */
 } record;
@@ -53,11 +63,16 @@ static inline float *record_values(const record *r) {
 static inline group_run *record_runs(const record *r) {
     return (group_run *)(record_values(r) + r->valued);
 }
-static inline char *record_tag(const record *r) { return (char *)(record_runs(r) + r->run_count); }
+static inline value_remainder *record_remainders(const record *r) {
+    return (value_remainder *)(record_runs(r) + r->run_count);
+}
+static inline char *record_tag(const record *r) {
+    return (char *)(record_remainders(r) + r->remainder_count);
+}
 static inline char *record_names(const record *r) { return record_tag(r) + r->tag_bytes; }
 
 static inline size_t record_bytes(const record *r) {
-    size_t words = stored_hashes(r) + r->valued + 2 * (size_t)r->run_count;
+    size_t words = stored_hashes(r) + r->valued + 2 * ((size_t)r->run_count + r->remainder_count);
     return sizeof *r + 4 * (words + ((size_t)r->tag_bytes + r->name_bytes + 3) / 4);
 }
 

@@ -3,8 +3,6 @@
  * to be read, which is safe since a new one never changes the old one's file. */
 #include "learn/linear/cache.h"
 
-#include "learn/linear/draft.h"
-
 #include <errno.h>
 #include <isa-l/crc.h>
 #include <isa-l/crc64.h>
@@ -16,7 +14,7 @@
 
 #define MAGIC "\211COVEY cache\r\n"
 
-enum { CACHE_VERSION = 2, CHECK_BYTES = 4 << 20, RELEASE_BYTES = 16 << 20 };
+enum { CACHE_VERSION = 3, CHECK_BYTES = 4 << 20, RELEASE_BYTES = 16 << 20 };
 
 typedef struct header {
     char magic[16];
@@ -33,12 +31,13 @@ static bool has_settled(const struct stat *file) {
 }
 
 /* Returns false if some of the text is no regular file. */
-static bool identify(cache *self, const covey_linear_data *data, shard part,
-                     const covey_linear_spec *spec) {
-    const uint64_t settings[] = {CACHE_VERSION, label_kind_of(spec), data->format,
-                                 part.index,    part.count,          data->path_count};
+static bool identify(cache *self, const covey_linear_data *data, shard part, const draft *rules) {
+    const uint64_t settings[] = {CACHE_VERSION, rules->labels, rules->known_indices, data->format,
+                                 part.index,    part.count,    data->path_count};
     uint64_t crc = crc64_ecma_refl(0, (const void *)settings, sizeof settings);
-    crc = crc64_ecma_refl(crc, (const void *)&spec->features, sizeof spec->features);
+    crc = crc64_ecma_refl(crc, (const void *)rules->features, sizeof *rules->features);
+    crc = crc64_ecma_refl(crc, (const void *)rules->class_names->text.bytes,
+                          rules->class_names->text.size);
     bool settled = true;
     for (size_t i = 0; i < data->path_count; i++) {
         struct stat file;
@@ -81,10 +80,9 @@ static bool try_existing(cache *self, bool rebuild) {
     return ours;
 }
 
-void cache_open(cache *self, const covey_linear_data *data, shard part,
-                const covey_linear_spec *spec) {
-    *self = (cache){.classes = spec->features.classes};
-    if (!data->cache || !data->path_count || !identify(self, data, part, spec)) return;
+void cache_open(cache *self, const covey_linear_data *data, shard part, const draft *rules) {
+    *self = (cache){.classes = rules->features->classes};
+    if (!data->cache || !data->path_count || !identify(self, data, part, rules)) return;
     if (part.count > 1)
         snprintf(self->path, sizeof self->path, "%s.%zu", data->cache, part.index);
     else

@@ -5,6 +5,7 @@
 #ifndef COVEY_LEARN_LINEAR_CACHE_H
 #define COVEY_LEARN_LINEAR_CACHE_H
 
+#include "learn/linear/draft.h"
 #include "learn/linear/source.h"
 
 #include <limits.h>
@@ -23,8 +24,7 @@ typedef struct cache {
 } cache;
 
 /* Starts to read a current cache, or to write a new one. */
-void cache_open(cache *self, const covey_linear_data *data, shard part,
-                const covey_linear_spec *spec);
+void cache_open(cache *self, const covey_linear_data *data, shard part, const draft *rules);
 
 /* Checks a few MiB of batches from an offset on, and returns the offset that it reached. Another
  * thread may do this ahead of the reader. */

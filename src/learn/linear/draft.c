@@ -3,29 +3,40 @@
 #include "data/stream.h"
 #include "learn/linear/hash.h"
 #include "learn/linear/model.h"
+#include "learn/linear/options.h"
 
 #include <math.h>
 
-label_kind label_kind_of(const covey_linear_spec *spec) {
+static label_kind label_kind_of(const covey_linear_spec *spec) {
     if (spec->features.classes) return CLASSES;
     if (spec->task.loss == COVEY_LINEAR_LOGISTIC || spec->task.loss == COVEY_LINEAR_HINGE)
         return SIGNS_OR_BITS;
+    if (spec->task.loss == COVEY_LINEAR_POISSON) return COUNTS;
     return spec->task.binary ? SIGNS : ANY_LABELS;
 }
 
-void draft_init(draft *self, const covey_linear_spec *spec, bool keep_names) {
+void draft_init(draft *self, const covey_linear *model, draft_rules rules) {
+    const covey_linear_spec *spec = &model->spec;
     *self = (draft){.features = &spec->features,
                     .kernels = linear_kernels_get(),
                     .labels = label_kind_of(spec),
-                    .keep_names = keep_names,
+                    .class_names = &model->class_names,
+                    .keep_names = rules.keep_names,
+                    .keep_remainders = rules.keep_remainders,
+                    .known_indices = rules.known_indices,
                     .last_place = last_place_of(&spec->features)};
-    for (int group = 0; group < 256; group++) self->has_ngrams |= spec->features.ngram[group] > 1;
+    self->keeps_runs = spec->features.interaction_count;
+    for (int group = 0; group < 256; group++) {
+        self->has_ngrams |= spec->features.ngram[group] > 1;
+        self->keeps_runs |= spec->features.ignored_linear[group] != 0;
+    }
 }
 
 void draft_free(draft *self) {
     buffer_free(&self->read.memory);
     buffer_free(&self->grouped.memory);
     buffer_free(&self->names);
+    buffer_free(&self->remainders);
 }
 
 covey_status columns_reserve(feature_columns *self, size_t count) {
@@ -44,6 +55,36 @@ covey_status columns_reserve(feature_columns *self, size_t count) {
     return COVEY_OK;
 }
 
+covey_status draft_note_remainder(draft *self, uint32_t feature, double exact) {
+    value_remainder noted = {feature, (float)(exact - self->read.values[feature])};
+    size_t count = self->head.remainder_count;
+    if (!self->keep_remainders || noted.rest == 0 || count == MAX_REMAINDERS) return COVEY_OK;
+    self->remainders.size = count * sizeof noted;
+    self->head.remainder_count++;
+    return buffer_append(&self->remainders, &noted, sizeof noted);
+}
+
+/* Gives the remainders their hashes, and drops those of features that only interact. */
+static void settle_remainders(draft *self) {
+    value_remainder *list = (value_remainder *)self->remainders.bytes;
+    uint16_t kept = 0;
+    for (size_t i = 0; i < self->head.remainder_count; i++) {
+        uint32_t feature = list[i].hash;
+        list[kept] = (value_remainder){self->read.hashes[feature], list[i].rest};
+        kept += !self->features->ignored_linear[self->read.groups[feature]];
+    }
+    self->head.remainder_count = kept;
+}
+
+covey_status draft_name_label(draft *self, const char *name, size_t length) {
+    const class_name *found = class_names_find(self->class_names, name, length);
+    if (!found)
+        return BAD_DATA("the label '%.*s' is not among the classes' names",
+                        (int)smaller(length, 60), name);
+    self->head.label = (float)found->index + 1;
+    return COVEY_OK;
+}
+
 covey_status draft_check_head(const draft *self) {
     float label = self->head.label, importance = self->head.importance;
     if (!(importance >= 0 && importance <= MAX_VALUE))
@@ -55,7 +96,10 @@ covey_status draft_check_head(const draft *self) {
         return BAD_DATA("the label is %g, and the classes are 1 to %u, or 0 to %u", label, classes,
                         classes - 1);
     if (self->labels == SIGNS && fabsf(label) != 1)
-        return BAD_DATA("the label is %g, and --binary with this loss takes -1 and 1", label);
+        return BAD_DATA("the label is %g, and %s with this loss takes -1 and 1", label,
+                        TASK_OPTION(binary));
+    if (self->labels == COUNTS && label < 0)
+        return BAD_DATA("the label is %g, and the Poisson loss takes none below 0", label);
     if (self->labels == SIGNS_OR_BITS && label != label * label * label)
         return BAD_DATA("the label is %g, and this loss takes -1 and 1, or 0 and 1", label);
     return COVEY_OK;
@@ -194,7 +238,8 @@ static covey_status regroup(draft *self, group_run runs[256], const uint8_t run_
 /* Whether hashes rise, as a matrix's and LIBSVM's do, and each has a slot of its own. */
 static bool rise_apart(const draft *self, const uint32_t *hashes, uint32_t count) {
     const uint32_t last = self->last_place,
-                   constant = self->features->no_constant ? UINT32_MAX : CONSTANT_HASH & last;
+                   constant = self->features->no_constant ? UINT32_MAX
+                                                          : constant_hash_of(self->features) & last;
     if (!count || hashes[count - 1] - hashes[0] > last || (hashes[0] & last) == constant)
         return false;
     return self->kernels->hashes_rise(hashes, count, last, constant);
@@ -206,14 +251,15 @@ covey_status draft_emit(draft *self, buffer *out) {
     group_run runs[256];
     if (head->count > COVEY_LINEAR_MAX_FEATURES)
         return BAD_DATA("the example has over %d features", COVEY_LINEAR_MAX_FEATURES);
-    if (self->has_ngrams || self->features->interaction_count) {
+    if (head->remainder_count) settle_remainders(self);
+    if (self->has_ngrams || self->keeps_runs) {
         head->run_count = 0;
         uint8_t run_of[256];
         if (!find_runs(self, runs, run_of) || self->has_ngrams) {
             COVEY_TRY(regroup(self, runs, run_of));
             from = &self->grouped;
         }
-        if (!self->features->interaction_count) head->run_count = 0;
+        if (!self->keeps_runs) head->run_count = 0;
     }
     if (self->names.size > INT32_MAX) return BAD_DATA("the example's names take over 2 GiB");
     for (size_t i = 0; self->keep_names && i < head->count; i++)
@@ -232,6 +278,9 @@ covey_status draft_emit(draft *self, buffer *out) {
     memcpy(record_hashes(to), from->hashes, stored_hashes(head) * sizeof *from->hashes);
     memcpy(record_values(to), from->values, head->valued * sizeof *from->values);
     if (head->run_count) memcpy(record_runs(to), runs, head->run_count * sizeof *runs);
+    if (head->remainder_count)
+        memcpy(record_remainders(to), self->remainders.bytes,
+               head->remainder_count * sizeof(value_remainder));
     if (head->tag_bytes) memcpy(record_tag(to), self->tag, head->tag_bytes);
     char *name = record_names(to);
     for (size_t i = 0; self->keep_names && i < head->count; i++)

@@ -3,6 +3,7 @@
 #define COVEY_LEARN_LINEAR_DRAFT_H
 
 #include "learn/linear/batch.h"
+#include "learn/linear/class_names.h"
 #include "learn/linear/kernels.h"
 
 #include <covey/linear.h>
@@ -10,9 +11,12 @@
 /* The square of a larger value is no 32-bit float. */
 #define MAX_VALUE 1e19F
 
+/* From here on, a float rounds away more than a four-thousandth. */
+#define LARGE_VALUE 4096.0F
+
 enum { LEAST_DENSE = 8 }; /* consecutive hashes, to be stored as one */
 
-typedef enum label_kind { ANY_LABELS, SIGNS, SIGNS_OR_BITS, CLASSES } label_kind;
+typedef enum label_kind { ANY_LABELS, SIGNS, SIGNS_OR_BITS, CLASSES, COUNTS } label_kind;
 
 typedef struct feature_columns {
     size_t capacity;
@@ -23,25 +27,39 @@ typedef struct feature_columns {
     uint8_t *groups;
 } feature_columns;
 
+/* What shapes a batch, besides the model. */
+typedef struct draft_rules {
+    bool keep_names;
+    bool keep_remainders;
+    bool known_indices; /* drop the LIBSVM indices that have no slot of their own */
+} draft_rules;
+
 typedef struct draft {
     const covey_linear_features *features;
     const linear_kernels *kernels;
     label_kind labels;
-    bool keep_names, has_ngrams;
+    const class_names *class_names;
+    bool keep_names, keep_remainders, known_indices, has_ngrams, keeps_runs;
     uint32_t last_place;
 
     record head;
     const char *tag;
     feature_columns read, grouped;
     buffer names;
+    buffer remainders; /* until draft_emit, with a feature's place in `read` for its hash */
 } draft;
 
-label_kind label_kind_of(const covey_linear_spec *spec);
-void draft_init(draft *self, const covey_linear_spec *spec, bool keep_names);
+void draft_init(draft *self, const covey_linear *model, draft_rules rules);
 void draft_free(draft *self);
 
 /* Makes room for `count` features. What was there is lost. */
 covey_status columns_reserve(feature_columns *self, size_t count);
+
+/* For the feature at this place in `read`, whose value there may have lost digits of `exact`. */
+covey_status draft_note_remainder(draft *self, uint32_t feature, double exact);
+
+/* Sets the label to the class of this name. */
+covey_status draft_name_label(draft *self, const char *name, size_t length);
 
 /* Checks the label and the importance. These two fail with COVEY_ERR_DATA for a bad example. */
 covey_status draft_check_head(const draft *self);

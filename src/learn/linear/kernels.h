@@ -34,6 +34,7 @@ typedef struct feature_list {
 typedef struct slot_map {
     uint32_t shift, mask;
     bool constant;
+    uint32_t constant_hash;
 } slot_map;
 
 /* The state of an example's slots between the three steps of an update, by feature. */
@@ -111,6 +112,8 @@ typedef struct linear_kernels {
 
     void (*score)(const cell_table *cells, const feature_list *features, double *scores);
     void (*add_slopes)(const cell_table *cells, const feature_list *features, const double *slopes);
+    /* Turns scores into exp(score - *most), with the largest in *most, and returns their sum. */
+    double (*exponentiate)(double *scores, size_t count, double *most);
     /* Adds factor * v v' to a lower triangle. */
     void (*add_square)(double *triangle, double factor, const double *v, size_t count);
 

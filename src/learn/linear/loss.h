@@ -6,11 +6,20 @@
 #include <covey/linear.h>
 #include <math.h>
 
+/* Online, logistic and Poisson scores stay within the first; the square of exp() of the second is
+ * still a float. */
 #define LOGISTIC_RANGE 50.0F
+#define POISSON_RANGE 44.0F
+
+static inline float clamped(float value, float least, float most) {
+    value = value < least ? least : value;
+    return value > most ? most : value;
+}
 
 typedef struct loss_point {
     float loss, slope;
-    float odds; /* for the logistic loss, exp(target * prediction) */
+    /* Logistic: exp(target * prediction). Poisson: exp(prediction). Expectile: the side's share. */
+    float factor;
 } loss_point;
 
 /* In 32-bit floats, as in vw: the logistic loss of a sure prediction is 0, and stops the update. */
@@ -18,13 +27,24 @@ static inline loss_point loss_at(const covey_linear_task *task, float prediction
     float error = prediction - target, margin = target * prediction;
     switch (task->loss) {
     case COVEY_LINEAR_LOGISTIC: {
+        if (margin < -LOGISTIC_RANGE) return (loss_point){-margin, -target, expf(-LOGISTIC_RANGE)};
         float odds = expf(margin);
         return (loss_point){logf(1 + 1 / odds), -target / (1 + odds), odds};
     }
-    case COVEY_LINEAR_HINGE: return (loss_point){margin < 1 ? 1 - margin : 0, -target, 0};
+    case COVEY_LINEAR_HINGE:
+        return margin < 1 ? (loss_point){1 - margin, -target, 0} : (loss_point){0};
     case COVEY_LINEAR_QUANTILE: {
-        float slope = (float)(error >= 0) - (float)task->quantile_tau;
+        float slope = error == 0 ? 0 : (float)(error > 0) - (float)task->quantile_tau;
         return (loss_point){slope * error, slope, 0};
+    }
+    case COVEY_LINEAR_POISSON: { /* the deviance, and half its slope */
+        float score = clamped(prediction, -POISSON_RANGE, POISSON_RANGE), mean = expf(score);
+        return (loss_point){2 * (target * (logf(target + 1e-6F) - score) - (target - mean)),
+                            mean - target, mean};
+    }
+    case COVEY_LINEAR_EXPECTILE: {
+        float share = (float)(error > 0 ? task->quantile_tau : 1 - task->quantile_tau);
+        return (loss_point){share * error * error, 2 * share * error, share};
     }
     default: return (loss_point){error * error, 2 * error, 0};
     }
@@ -57,6 +77,13 @@ static inline float logistic_gain(float odds, float reach) {
     return d;
 }
 
+/* How far the score moves: under ds/dt = target - exp(s), exp(-s) relaxes toward 1 / target. */
+static inline float poisson_gain(float mean, float target, float reach) {
+    double decay = -(double)target * reach;
+    double spent = target > 0 ? -expm1(decay) / target : reach;
+    return (float)-log(exp(decay) + mean * spent);
+}
+
 /* `rate` includes the importance; `change` is how far the score moves per unit of update. */
 static inline float invariant_update(const covey_linear_task *task, loss_point point, float target,
                                      float rate, float change) {
@@ -65,10 +92,16 @@ static inline float invariant_update(const covey_linear_task *task, loss_point p
         float to_zero_loss = point.loss / (point.slope * point.slope);
         return -point.slope * (reach < to_zero_loss ? rate : to_zero_loss / change);
     }
-    if (reach < 1e-6F) return -point.slope * rate;
+    if (task->loss == COVEY_LINEAR_EXPECTILE) reach *= point.factor;
+    if (task->loss == COVEY_LINEAR_POISSON && reach * (target + point.factor) >= 1e-6F)
+        return poisson_gain(point.factor, target, reach) / change;
+    if (reach < 1e-6F || task->loss == COVEY_LINEAR_CLASSIC || task->loss == COVEY_LINEAR_POISSON)
+        return -point.slope * rate;
     if (task->loss == COVEY_LINEAR_LOGISTIC)
-        return target / change * logistic_gain(point.odds, reach);
-    return point.slope / 2 / change * expm1f(-2 * reach);
+        return target / change * logistic_gain(point.factor, reach);
+    float twice_error =
+        task->loss == COVEY_LINEAR_EXPECTILE ? point.slope / point.factor : point.slope;
+    return twice_error / 2 / change * expm1f(-2 * reach);
 }
 
 #endif

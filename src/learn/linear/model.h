@@ -1,7 +1,8 @@
 #ifndef COVEY_LEARN_LINEAR_MODEL_H
 #define COVEY_LEARN_LINEAR_MODEL_H
 
-#include "learn/linear/buffer.h"
+#include "learn/linear/class_names.h"
+#include "learn/linear/hash.h"
 #include "learn/linear/kernels.h"
 
 #include <covey/linear.h>
@@ -12,7 +13,7 @@ typedef struct model_state {
     float least_label, most_label; /* scores are clamped to these */
     /* Penalties not yet applied: a weight counts as contraction * (w moved `gravity` toward 0). */
     double contraction, gravity;
-    double importance_seen;
+    double importance_seen;       /* from -1: plain SGD's clock is one ahead of it */
     uint32_t saw_zero, saw_other; /* the label 0; and the last class, or the label -1 */
 } model_state;
 
@@ -31,18 +32,46 @@ typedef struct undo_log {
     model_state state;
 } undo_log;
 
+/* What a float has rounded off a weight. */
+typedef struct weight_remainder {
+    uint32_t slot;
+    float rest;
+} weight_remainder;
+
 struct covey_linear {
     covey_linear_spec spec;
     slot_map map;
     size_t outputs, slot_count;
     slot *table; /* with spare slots after `slot_count` */
+    slot *duals; /* see dual.h; NULL under gradient descent */
     normalizer *normalizers;
     model_state state;
+    buffer remainders;   /* by rising slot, for weights that nearly cancel; see anchors.h */
+    bool clamps_classes; /* a model of format version 1 picks its class among clamped scores */
+    class_names class_names;
     buffer names; /* see names.h */
     undo_log undo;
 };
 
 covey_status check_spec(const covey_linear_spec *spec);
+
+static inline bool is_batch_method(const covey_linear_options *options) {
+    return options->method == COVEY_LINEAR_LBFGS || options->method == COVEY_LINEAR_HYBRID;
+}
+
+/* Gives the model an empty table for these features. Its task, labels and class names stay. */
+covey_status replace_table(covey_linear *model, const covey_linear_features *features);
+
+/* The bits that tell an example's classes apart. */
+uint32_t class_bits(uint32_t classes);
+
+static inline uint32_t constant_hash_of(const covey_linear_features *features) {
+    return features->last_constant ? UINT32_MAX : CONSTANT_HASH;
+}
+
+static inline uint32_t first_slot(const slot_map *map, uint32_t hash) {
+    return hash << map->shift & map->mask;
+}
 
 /* The bits of a hash that choose its slots. */
 uint32_t last_place_of(const covey_linear_features *features);
@@ -51,6 +80,9 @@ static inline float effective_weight(const model_state *state, float weight) {
     float excess = fabsf(weight) - (float)state->gravity;
     return excess <= 0 ? 0 : copysignf(excess, weight) * (float)state->contraction;
 }
+
+/* The effective weight, with its remainder. */
+double exact_weight(const covey_linear *model, const model_state *state, size_t index);
 
 /* Applies the pending penalties to every weight. */
 void fold_penalties(covey_linear *model, model_state *state);
@@ -106,7 +138,7 @@ bool normalizers_are_finite(const covey_linear *model);
 /* Fails if a weight or its state has overflowed. */
 covey_status check_finite(const covey_linear *model);
 
-/* `to` has the features of `from`. Its names are left alone. */
+/* `to` has the spec of `from`. Its names and remainders are left alone. */
 void copy_model(covey_linear *to, const covey_linear *from);
 
 /* Before a table is first written. That of a rank that only parses takes no memory. */

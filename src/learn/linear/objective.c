@@ -1,7 +1,6 @@
 #include "learn/linear/objective.h"
 
 #include "learn/agree.h"
-#include "learn/linear/hash.h"
 #include "learn/linear/run.h"
 
 #include <covey/collectives.h>
@@ -29,7 +28,7 @@ static census *census_at(const objective *self, uint32_t first_slot) {
 static double bend_of(const objective *self, const example *current) {
     const record *r = current->record;
     if (isnan(r->label) || is_held_out(self->holdout, current->number)) return 0;
-    return r->importance * bend_at_zero(self);
+    return importance_of(self->options, &self->model->spec, r) * bend_at_zero(self);
 }
 
 static covey_status add_curvature(const example *current, void *context) {
@@ -47,7 +46,7 @@ static covey_status add_curvature(const example *current, void *context) {
     }
     for (size_t i = 0; i < list.count; i++) table[list.slots[i]].pending = 0;
     self->sums.examples++;
-    self->sums.weight += current->record->importance;
+    self->sums.weight += bend / bend_at_zero(self);
     return COVEY_OK;
 }
 
@@ -98,27 +97,50 @@ static covey_status add_block_curvature(const example *current, void *context) {
     else
         add_sparse_square(block, filled, bend);
     memset(values, 0, block->count * sizeof *values);
-    self->sums.weight += current->record->importance;
+    self->sums.weight += bend / bend_at_zero(self);
     return COVEY_OK;
 }
 
-/* Replaces each output's score by the loss's slope there. Their loss is what this returns plus the
- * logarithm of the factor that *product gains, so that one logarithm serves many. */
-static double take_slopes(const objective *self, const record *r, double *scores, double *product) {
+/* These two replace each output's score by the loss's slope there. Their loss is what they return
+ * plus the logarithm of the factor that *product gains, so that one logarithm serves many. */
+static double take_softmax_slopes(const objective *self, const record *r, double importance,
+                                  double *scores, double *product) {
+    const size_t classes = self->model->outputs,
+                 own = (r->label != 0 ? (size_t)r->label : classes) - 1;
+    double own_score = scores[own], most;
+    double sum = self->walker.kernels->exponentiate(scores, classes, &most),
+           share = importance / sum;
+    for (size_t i = 0; i < self->cells.width; i += 2) scores[i] *= share, scores[i + 1] *= share;
+    scores[own] -= importance;
+    double loss = most - own_score;
+    if ((*product *= sum) > 1e100) loss += log(*product), *product = 1;
+    return loss;
+}
+
+static double take_slopes(const objective *self, const record *r, double importance, double *scores,
+                          double *product) {
     const covey_linear_spec *spec = &self->model->spec;
+    if (spec->task.softmax) return take_softmax_slopes(self, r, importance, scores, product);
     double loss = 0;
     for (size_t output = 0; output < self->model->outputs; output++) {
-        double score = r->base + scores[output], target = target_of(spec, r->label, output);
-        double slope = 2 * (score - target);
-        if (spec->task.loss == COVEY_LINEAR_SQUARED) {
-            loss += (score - target) * (score - target);
-        } else {
+        double score = r->base + scores[output], target = target_of(spec, r->label, output), slope;
+        if (spec->task.loss == COVEY_LINEAR_LOGISTIC) {
             double margin = target * score, small = exp(-fabs(margin));
             loss += (fabs(margin) - margin) / 2;
             slope = -target * (0.5 - copysign(0.5 - small / (1 + small), margin));
             if ((*product *= 1 + small) > 1e100) loss += log(*product), *product = 1;
+        } else if (spec->task.loss == COVEY_LINEAR_POISSON) {
+            slope = 2 * (exp(score) - target);
+            loss += slope + (target > 0 ? 2 * target * (log(target) - score) : 0);
+        } else {
+            double tau = spec->task.quantile_tau, error = score - target;
+            double share = spec->task.loss != COVEY_LINEAR_EXPECTILE ? 1
+                           : error > 0                               ? tau
+                                                                     : 1 - tau;
+            slope = 2 * share * error;
+            loss += share * error * error;
         }
-        scores[output] = slope * r->importance;
+        scores[output] = slope * importance;
     }
     return loss;
 }
@@ -129,23 +151,36 @@ static covey_status add_gradient(const example *current, void *context) {
     const record *r = current->record;
     if (isnan(r->label)) return COVEY_OK;
     bool held_out = is_held_out(self->holdout, current->number);
+    double importance =
+        held_out ? r->importance : importance_of(self->options, &self->model->spec, r);
+    if (importance == 0) return COVEY_OK;
     walk_prefetch(&self->walker);
     kernels->score(&self->cells, &current->features, self->scores);
     walk_prefetch(&self->walker);
-    bool plain = !held_out && r->importance == 1;
-    double own = 1, loss = take_slopes(self, r, self->scores, plain ? &self->product : &own);
+    bool plain = !held_out && importance == 1;
+    double own = 1,
+           loss = take_slopes(self, r, importance, self->scores, plain ? &self->product : &own);
     if (own != 1) loss += log(own);
     walk_prefetch(&self->walker);
     if (!held_out) kernels->add_slopes(&self->cells, &current->features, self->scores);
-    *(held_out ? &self->sums.holdout_loss : &self->sums.loss) += r->importance * loss;
-    *(held_out ? &self->sums.holdout_weight : &self->sums.weight) += r->importance;
+    *(held_out ? &self->sums.holdout_loss : &self->sums.loss) += importance * loss;
+    *(held_out ? &self->sums.holdout_weight : &self->sums.weight) += importance;
     return COVEY_OK;
 }
 
 /* A rank without any leaves its cells untouched, so that they take no memory. */
 static bool has_examples(const objective *self) { return self->first_batch < self->store->count; }
 
+static covey_status visit_anchored(const example *current, void *context) {
+    objective *self = context;
+    example changed = {.record = current->record, .number = current->number};
+    COVEY_TRY(anchors_apply(&self->anchors, &self->model->map, current, &changed.features));
+    return self->visit(&changed, self);
+}
+
 static covey_status walk_own_batches(objective *self, example_fn *visit) {
+    self->visit = visit;
+    if (self->anchors.count) visit = visit_anchored;
     for (size_t i = self->first_batch; i < self->store->count; i += self->batch_step) {
         batch *examples;
         COVEY_TRY(check_interrupt(self->options));
@@ -179,17 +214,76 @@ static covey_status list_used_slots(objective *self, uint64_t *bits) {
             for (size_t i = word; i < end; i++)
                 if (model->table[i].weight != 0) set_bit(bits, i & -step);
     }
+    for (size_t i = 0; i < self->anchors.count; i++) set_bit(bits, self->anchors.members[i].slot);
     return unite_slots(self->group, model, bits, &self->used);
 }
 
-static void free_constant(objective *self) {
-    const slot_map map = self->model->map;
-    const uint32_t constant = (uint32_t)CONSTANT_HASH << map.shift & map.mask;
-    for (size_t i = 0; map.constant && i < self->used.count; i++) {
-        if (self->used.slots[i] != constant) continue;
-        self->first_free = i;
-        self->free_count = self->model->outputs;
+/* Where a slot stands in `used`, or else the first that is greater. */
+static size_t place_in_use(const objective *self, uint32_t wanted) {
+    size_t low = 0;
+    for (size_t high = self->used.count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (self->used.slots[middle] < wanted)
+            low = middle + 1;
+        else
+            high = middle;
     }
+    return low;
+}
+
+static void free_constant(objective *self) {
+    const slot_map *map = &self->model->map;
+    const uint32_t constant = first_slot(map, map->constant_hash);
+    self->first_free = place_in_use(self, constant);
+    if (map->constant && self->first_free < self->used.count &&
+        self->used.slots[self->first_free] == constant)
+        self->free_count = self->model->outputs;
+}
+
+static covey_status find_anchors(objective *self) {
+    double examples = (double)self->examples;
+    COVEY_TRY(covey_allreduce(self->group, &examples, &examples, 1, COVEY_F64, COVEY_SUM));
+    double penalty = self->options->l2 / (bend_at_zero(self) * fmax(examples, 1));
+    return anchors_find(&self->anchors, self->group, self->examples ? self->store : NULL,
+                        &self->walker, self->cells.weights,
+                        (anchor_penalty){penalty, self->options->free_constant ? 0 : penalty});
+}
+
+static covey_status place_members(objective *self) {
+    const size_t count = self->anchors.count;
+    COVEY_TRY(array_alloc(&self->member_places, count, sizeof(size_t)));
+    for (size_t i = 0; i < count; i++)
+        self->member_places[i] = place_in_use(self, self->anchors.members[i].slot);
+    return array_alloc(&self->anchor_slopes, count * self->model->outputs, sizeof(double));
+}
+
+/* Takes the weights in `whole` to the new variables if `sign` is 1, and back if it is -1. */
+static void move_anchors(objective *self, double sign) {
+    const size_t *places = self->member_places;
+    for (size_t i = 0; i < self->anchors.count; i++) {
+        const member *own = &self->anchors.members[i];
+        for (size_t j = 0; j < self->model->outputs; j++)
+            self->whole[places[own->anchor] + j] += sign * own->ratio * self->whole[places[i] + j];
+    }
+}
+
+/* The penalty falls on an anchor's weight w, and the caller puts it on the variable u. This keeps
+ * each member's part of the difference's gradient, and returns the difference. */
+static double note_anchor_penalties(objective *self) {
+    const member *members = self->anchors.members;
+    const size_t outputs = self->model->outputs, *places = self->member_places;
+    double difference = 0;
+    for (size_t anchor = 0; anchor < self->anchors.count; anchor = members[anchor].end)
+        for (size_t j = 0; j < outputs; j++) {
+            double l2 = l2_at(self, places[anchor]), u = self->whole[places[anchor] + j], w = u;
+            for (size_t i = anchor + 1; i < members[anchor].end; i++)
+                w -= members[i].ratio * self->whole[places[i] + j];
+            for (size_t i = anchor; i < members[anchor].end; i++)
+                self->anchor_slopes[i * outputs + j] =
+                    l2 * (i == anchor ? w - u : -members[i].ratio * w);
+            difference += l2 / 2 * (w - u) * (w + u);
+        }
+    return difference;
 }
 
 /* A weight and its sum share a cache line, unless they all fit in the cache. Apart, one example's
@@ -210,14 +304,17 @@ covey_status objective_prepare(objective *self) {
     self->cells.width = model->outputs <= 2 ? model->outputs : divide_up(model->outputs, 4) * 4;
     covey_status status = (has_examples(self) ? array_alloc : array_reserve)(
         &self->cells.weights, model->slot_count + self->cells.width + CELL_GAP, sizeof(slot));
-    if (status == COVEY_OK) status = array_alloc(&self->scores, self->cells.width, sizeof(double));
+    if (status == COVEY_OK)
+        status = array_alloc(&self->scores, round_to_lanes(self->cells.width), sizeof(double));
     if (status == COVEY_OK) status = alloc_bits(model, &bits);
     status = agree(self->group, status);
+    if (status == COVEY_OK) status = find_anchors(self);
     if (status == COVEY_OK) status = sum_over_examples(self, add_curvature);
     if (status == COVEY_OK) status = list_used_slots(self, bits);
     array_free(bits);
     COVEY_TRY(status);
 
+    COVEY_TRY(agree(self->group, place_members(self)));
     arrange_cells(self);
     if (self->options->free_constant) free_constant(self);
     self->feature_count = self->used.count / model->outputs;
@@ -229,6 +326,9 @@ covey_status objective_prepare(objective *self) {
 
 void objective_free(objective *self) {
     walker_free(&self->walker);
+    anchors_free(&self->anchors);
+    array_free(self->member_places);
+    array_free(self->anchor_slopes);
     buffer_free(&self->scratch);
     array_free(self->used.slots);
     array_free(self->widths);
@@ -262,7 +362,8 @@ static covey_status collect_sums(objective *self, double *slice) {
 covey_status objective_start(objective *self, double *weights, double *curvature) {
     COVEY_TRY(collect_sums(self, curvature));
     for (size_t i = 0; !covey_rank(self->group) && i < self->used.count; i++)
-        self->whole[i] = self->model->table[self->used.slots[i]].weight;
+        self->whole[i] = exact_weight(self->model, &self->model->state, self->used.slots[i]);
+    if (!covey_rank(self->group)) move_anchors(self, 1);
     COVEY_TRY(covey_scatter(self->group, self->whole, weights, self->width, COVEY_F64, 0));
     memset(self->whole, 0, self->feature_count * sizeof *self->whole);
     for (size_t i = 0; has_examples(self) && i < self->feature_count; i++) {
@@ -317,6 +418,7 @@ static inline void move_cells(const objective *self, size_t outputs, bool inward
 covey_status objective_evaluate(objective *self, const double *weights, double *gradient) {
     size_t outputs = self->model->outputs;
     COVEY_TRY(covey_allgather(self->group, weights, self->whole, self->width, COVEY_F64));
+    double penalty = note_anchor_penalties(self);
     if (has_examples(self))
         outputs == 1 ? move_cells(self, 1, true) : move_cells(self, outputs, true);
     COVEY_TRY(sum_over_examples(self, add_gradient));
@@ -324,12 +426,38 @@ covey_status objective_evaluate(objective *self, const double *weights, double *
         outputs == 1 ? move_cells(self, 1, false) : move_cells(self, outputs, false);
     else
         memset(self->whole, 0, self->used.count * sizeof *self->whole);
+    self->sums.loss += penalty;
+    for (size_t i = 0; !covey_rank(self->group) && i < self->anchors.count * outputs; i++)
+        self->whole[self->member_places[i / outputs] + i % outputs] += self->anchor_slopes[i];
     return sum_slices(self, self->width, gradient);
+}
+
+static int by_slot(const void *a, const void *b) {
+    uint32_t left = ((const weight_remainder *)a)->slot,
+             right = ((const weight_remainder *)b)->slot;
+    return (left > right) - (left < right);
+}
+
+/* A family's terms nearly cancel, so a float is too short for its weights. */
+static covey_status keep_remainders(const objective *self) {
+    buffer *list = &self->model->remainders;
+    const size_t outputs = self->model->outputs, count = self->anchors.count * outputs;
+    list->size = 0;
+    for (size_t i = 0; i < count; i++) {
+        size_t place = self->member_places[i / outputs] + i % outputs;
+        uint32_t index = self->used.slots[place];
+        weight_remainder added = {index,
+                                  (float)(self->whole[place] - self->model->table[index].weight)};
+        COVEY_TRY(buffer_append(list, &added, sizeof added));
+    }
+    if (count) qsort(list->bytes, count, sizeof(weight_remainder), by_slot);
+    return COVEY_OK;
 }
 
 covey_status objective_finish(objective *self, const double *weights) {
     COVEY_TRY(covey_allgather(self->group, weights, self->whole, self->width, COVEY_F64));
+    move_anchors(self, -1);
     for (size_t i = 0; self->holds_model && i < self->used.count; i++)
         self->model->table[self->used.slots[i]].weight = (float)self->whole[i];
-    return COVEY_OK;
+    return agree(self->group, self->holds_model ? keep_remainders(self) : COVEY_OK);
 }

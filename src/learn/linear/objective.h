@@ -1,11 +1,11 @@
-/* The loss and its gradient, summed over all ranks' examples, as a function of the slots in use.
- * Each rank holds an equal slice of every vector. All calls but objective_free are collective. */
+/* The loss and its gradient, summed over all ranks' examples, as a function of the slots in use,
+ * in the variables of anchors.h. Each rank holds an equal slice of every vector. All calls but
+ * objective_free are collective. */
 #ifndef COVEY_LEARN_LINEAR_OBJECTIVE_H
 #define COVEY_LEARN_LINEAR_OBJECTIVE_H
 
+#include "learn/linear/anchors.h"
 #include "learn/linear/slot_set.h"
-#include "learn/linear/store.h"
-#include "learn/linear/walk.h"
 
 /* Sums over examples, weighted by importance. */
 typedef struct evaluation {
@@ -18,9 +18,14 @@ typedef struct objective {
     const covey_linear_options *options;
     bool holds_model; /* whether this rank's model has the start and gets the result */
     holdout holdout;
+    uint64_t examples; /* on this rank's shard */
     const store *store;
     size_t first_batch, batch_step; /* this rank's part of the store */
 
+    anchors anchors;
+    size_t *member_places; /* in `used` */
+    double *anchor_slopes; /* by member and output */
+    example_fn *visit;     /* of the walk at hand, which gets the new variables */
     slot_list used;
     size_t first_free, free_count; /* the places in `used` that bear no penalty */
     size_t feature_count;          /* each has a place for every output */
@@ -39,7 +44,11 @@ typedef struct objective {
 
 /* The loss's second derivative at a score of 0. */
 static inline double bend_at_zero(const objective *self) {
-    return self->model->spec.task.loss == COVEY_LINEAR_SQUARED ? 2 : 0.25;
+    const covey_linear_task *task = &self->model->spec.task;
+    if (task->softmax) return 1 / (double)self->model->outputs;
+    return task->loss == COVEY_LINEAR_LOGISTIC    ? 0.25
+           : task->loss == COVEY_LINEAR_EXPECTILE ? 1
+                                                  : 2;
 }
 
 static inline double l2_at(const objective *self, size_t place) {
@@ -65,7 +74,7 @@ enum { MAX_BLOCK = 256 };
 covey_status objective_block(objective *self, const size_t *features, size_t count,
                              uint64_t sparsity, double *hessian);
 
-/* Sets `sums` too. */
+/* Sets `sums` too. Its loss includes what the anchors add to a penalty on these variables. */
 covey_status objective_evaluate(objective *self, const double *weights, double *gradient);
 covey_status objective_finish(objective *self, const double *weights);
 

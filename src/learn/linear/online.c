@@ -29,11 +29,20 @@ covey_status online_init(online *self, covey_linear *model, const covey_linear_o
         .state = model->state,
         .rate = options->learning_rate != 0 ? options->learning_rate : usual_rate,
         .rule = {task->adaptive, task->normalized, power, task->adaptive ? power - 1 : -1}};
+    if (!task->adaptive && !task->normalized && options->start.examples != 0)
+        self->rate *= pow(options->start.examples, options->power_t);
+    self->next_report = fmax(options->progress_step, 1);
+    self->dual_rule = dual_rule_for(task->update, options);
     walker_init(&self->walker, model, false);
-    if (task->loss == COVEY_LINEAR_LOGISTIC) {
-        self->state.least_label = -LOGISTIC_RANGE;
-        self->state.most_label = LOGISTIC_RANGE;
+    model_state *state = &self->state;
+    bool unbounded = state->most_label == FLT_MAX && options->method == COVEY_LINEAR_TEST;
+    if ((task->loss == COVEY_LINEAR_LOGISTIC || task->loss == COVEY_LINEAR_POISSON) && !unbounded) {
+        state->least_label = -LOGISTIC_RANGE;
+        state->most_label = LOGISTIC_RANGE;
     }
+    /* So the labels' end of the range never passes the task's other end. */
+    widen_range(state, self->least_score = (float)task->min_prediction);
+    widen_range(state, self->most_score = (float)task->max_prediction);
     return array_alloc(&self->scores, 2 * model->outputs, sizeof(float));
 }
 
@@ -111,10 +120,10 @@ static void penalise(online *self, float slope, float update) {
 
 /* The example's slots in `table` have just been gathered. */
 static covey_status update_output(online *self, const example *current, size_t output,
-                                  loss_point point, float target) {
+                                  loss_point point, float target, float importance) {
     const covey_linear_task *task = &self->model->spec.task;
     const linear_kernels *kernels = self->walker.kernels;
-    float importance = current->record->importance, multiplier = 1;
+    float multiplier = 1;
     float change = kernels->adapt(&current->features, &self->rule,
                                   importance * point.slope * point.slope, &self->gathered);
     walk_prefetch(&self->walker);
@@ -157,14 +166,28 @@ static void report(online *self, const example *current, float prediction) {
                                       .holdout_loss = NAN};
     self->options->progress(&progress, self->options->context);
     self->last_report = *now;
+    const covey_linear_options *options = self->options;
+    self->next_report = options->progress_step != 0 ? now->weight + options->progress_step
+                                                    : now->weight * options->progress_factor;
+}
+
+static bool is_time_to_report(const online *self) {
+    if (self->options->progress_step == 0 && self->options->progress_factor == 0)
+        return self->tally.examples >= 2 * self->last_report.examples;
+    return (float)self->tally.weight >= (float)self->next_report;
 }
 
 /* Counts and prints an example that has its scores. `loss` is that of its last output. */
-static void conclude(online *self, const example *current, bool held_out, float loss) {
+static void conclude(online *self, const example *current, bool held_out, float importance,
+                     float loss) {
     const covey_linear_spec *spec = &self->model->spec;
     const record *r = current->record;
-    outcome result = {spec, &self->state, self->scores, self->scores + self->model->outputs};
+    const float *raw = self->scores + self->model->outputs;
     bool labelled = !isnan(r->label), classes = spec->features.classes;
+    /* vw picks a class among the clamped scores, and its progressive loss rests on that. */
+    bool as_vw = (self->learning && labelled && !spec->task.softmax) || self->model->clamps_classes;
+    outcome result = {spec,         &self->state, &self->model->class_names,
+                      self->scores, raw,          as_vw ? self->scores : raw};
     float label = classes ? r->label : target_of(spec, r->label, 0);
     if (classes || spec->task.binary) loss = (float)(prediction_of(&result) != label);
     if (self->printing) print_example(self->options, &result, r);
@@ -176,31 +199,111 @@ static void conclude(online *self, const example *current, bool held_out, float 
     }
     sums->examples++;
     sums->features += (double)current->features.count;
-    sums->weight += r->importance;
+    sums->weight += importance;
     if (labelled) {
-        sums->labelled_weight += r->importance;
-        sums->loss += (double)r->importance * loss;
-        if (!classes) sums->label_sum += (double)r->importance * label;
+        sums->labelled_weight += importance;
+        sums->loss += (double)importance * loss;
+        if (!classes) sums->label_sum += (double)importance * label;
         if (self->options->probabilities)
-            sums->log_loss += r->importance * log_loss_of(&result, label);
+            sums->log_loss += importance * log_loss_of(&result, label);
     }
-    if (self->reporting && sums->examples >= 2 * self->last_report.examples)
-        report(self, current, prediction_of(&result));
+    if (self->reporting && is_time_to_report(self)) report(self, current, prediction_of(&result));
+}
+
+static inline float within_range(const online *self, float score) {
+    return clamped(score, isnan(self->least_score) ? self->state.least_label : self->least_score,
+                   isnan(self->most_score) ? self->state.most_label : self->most_score);
+}
+
+/* Fills the raw scores before any output learns. */
+static void score_all(online *self, const example *current) {
+    const covey_linear *model = self->model;
+    const model_state *state = &self->state;
+    for (size_t output = 0; output < model->outputs; output++)
+        self->scores[model->outputs + output] =
+            current->record->base +
+            (model->remainders.size
+                 ? (float)exact_score(model, state, current, output)
+                 : (float)state->contraction *
+                       self->walker.kernels->gather(model->table + output, &current->features,
+                                                    (float)state->gravity, &self->gathered));
+}
+
+/* Under a softmax, each class learns as a logistic model of its score less the logarithm of the sum
+ * of the others' exp(score). The best class's rivals are summed apart, or they would round away. */
+typedef struct rivals {
+    size_t best;
+    float most, second, sum; /* the sum of exp(score - second) over all but the best */
+} rivals;
+
+static rivals rivals_among(const float *scores, size_t count) {
+    rivals found = {.second = -FLT_MAX};
+    for (size_t i = 1; i < count; i++) found.best = scores[i] > scores[found.best] ? i : found.best;
+    found.most = scores[found.best];
+    for (size_t i = 0; i < count; i++)
+        if (i != found.best) found.second = fmaxf(found.second, scores[i]);
+    for (size_t i = 0; i < count; i++)
+        if (i != found.best) found.sum += expf(scores[i] - found.second);
+    return found;
+}
+
+static float lead_over(const rivals *all, size_t output, float score) {
+    if (output == all->best) return score - all->second - logf(all->sum);
+    float others = all->sum * expf(all->second - all->most) - expf(score - all->most);
+    return score - all->most - log1pf(others);
+}
+
+/* FTRL and its kin. With one output, the score that they learn from is the prediction too. */
+static covey_status update_duals(online *self, const example *current, size_t output, float target,
+                                 float importance, loss_point *point) {
+    covey_linear *model = self->model;
+    float base = current->record->base;
+    float raw = base + dual_score(&self->dual_rule, model, output, &current->features, importance,
+                                  self->scores[model->outputs + output] - base);
+    if (!(fabsf(raw) <= FLT_MAX)) return values_too_large();
+    float score = within_range(self, raw);
+    if (model->outputs == 1) self->scores[0] = score, self->scores[1] = raw;
+    *point = loss_at(&model->spec.task, score, target);
+    self->dual_rule.l1 = (float)self->l1;
+    self->dual_rule.l2 = (float)self->l2;
+    dual_update(&self->dual_rule, model, output, &current->features, point->slope * importance);
+    return COVEY_OK;
+}
+
+static covey_status after_learning(online *self, const feature_list *features, float importance) {
+    model_state *state = &self->state;
+    state->importance_seen += importance;
+    if (state->contraction <= LEAST_CONTRACTION || state->gravity > MOST_GRAVITY) {
+        if (undo_takes_notes(self->model)) COVEY_TRY(undo_note_weights(self->model));
+        fold_penalties(self->model, state);
+    }
+    for (size_t i = 0; self->touched && i < features->count; i++)
+        set_bit(self->touched, features->slots[i]);
+    return COVEY_OK;
 }
 
 static covey_status visit(const example *current, void *context) {
     online *self = context;
     covey_linear *model = self->model;
+    const covey_linear_task *task = &model->spec.task;
     model_state *state = &self->state;
     const record *r = current->record;
     const feature_list *features = &current->features;
     bool labelled = !isnan(r->label), held_out = is_held_out(self->holdout, current->number);
     bool learning = self->learning && labelled && !held_out, repeats_known = false;
+    bool trained_on = !held_out && self->options->method != COVEY_LINEAR_TEST;
+    float importance = trained_on ? importance_of(self->options, &model->spec, r) : r->importance;
     if (labelled) COVEY_TRY(note_label(state, &model->spec, r->label));
     if (features->count >= self->gathered_capacity) COVEY_TRY(make_room(self, features->count));
     if (self->named) COVEY_TRY(names_note(&model->names, self->named, current));
     if (learning && undo_takes_notes(model)) COVEY_TRY(undo_note(model, features));
+    for (size_t i = 0; model->duals && learning && i < features->count; i++)
+        __builtin_prefetch(model->duals + features->slots[i]);
 
+    float *raw_scores = self->scores + model->outputs;
+    const bool softmax = task->softmax && learning, scored = softmax || model->remainders.size;
+    if (scored) score_all(self, current);
+    const rivals all = softmax ? rivals_among(raw_scores, model->outputs) : (rivals){0};
     /* One class's penalty must not reach the scores of the classes after it. */
     const float gravity = (float)state->gravity, contraction = (float)state->contraction;
     loss_point point = {0};
@@ -208,34 +311,28 @@ static covey_status visit(const example *current, void *context) {
         slot *table = model->table + output;
         float target = target_of(&model->spec, r->label, output);
         float sum = self->walker.kernels->gather(table, features, gravity, &self->gathered);
-        float raw = r->base + contraction * sum, score = raw;
+        float raw = scored ? raw_scores[output] : r->base + contraction * sum;
         if (!(fabsf(raw) <= FLT_MAX)) return values_too_large();
         if (learning) widen_range(state, target);
-        if (score < state->least_label) score = state->least_label;
-        if (score > state->most_label) score = state->most_label;
-        self->scores[output] = score;
-        self->scores[model->outputs + output] = raw;
+        float score = self->scores[output] = within_range(self, raw);
+        raw_scores[output] = raw;
         if (self->printing && self->options->audit)
             COVEY_TRY(print_audit(self->options->audit, current, table, output, state, score,
-                                  self->learning && self->rule.adaptive));
+                                  self->learning && self->rule.adaptive && !model->duals));
         walk_prefetch(&self->walker);
-        if (!labelled) continue;
-        point = loss_at(&model->spec.task, score, target);
-        if (!learning || point.loss <= 0 || r->importance == 0) continue;
+        if (!labelled || (!learning && model->outputs > 1)) continue;
+        if (model->duals && learning && importance != 0) {
+            COVEY_TRY(update_duals(self, current, output, target, importance, &point));
+            continue;
+        }
+        point = loss_at(task, softmax ? lead_over(&all, output, raw) : score, target);
+        if (!learning || point.loss <= 0 || importance == 0) continue;
         if (!repeats_known) find_repeats(self, table, current);
         repeats_known = true;
-        COVEY_TRY(update_output(self, current, output, point, target));
+        COVEY_TRY(update_output(self, current, output, point, target, importance));
     }
-    if (learning) {
-        state->importance_seen += r->importance;
-        if (state->contraction <= LEAST_CONTRACTION || state->gravity > MOST_GRAVITY) {
-            if (undo_takes_notes(model)) COVEY_TRY(undo_note_weights(model));
-            fold_penalties(model, state);
-        }
-        for (size_t i = 0; self->touched && i < features->count; i++)
-            set_bit(self->touched, features->slots[i]);
-    }
-    conclude(self, current, held_out, point.loss);
+    if (learning) COVEY_TRY(after_learning(self, features, importance));
+    conclude(self, current, held_out, importance, point.loss);
     return COVEY_OK;
 }
 
@@ -254,12 +351,6 @@ covey_status online_survey(online *self, batch *examples) {
         if (isnan(r->label)) continue;
         self->walker.line = r->line;
         COVEY_TRY(note_label(&self->state, spec, r->label));
-        if (spec->features.classes) {
-            widen_range(&self->state, -1);
-            widen_range(&self->state, 1);
-        } else if (!is_held_out(self->holdout, examples->first_example + i + 1)) {
-            widen_range(&self->state, r->label);
-        }
     }
     return COVEY_OK;
 }

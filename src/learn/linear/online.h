@@ -2,6 +2,7 @@
 #ifndef COVEY_LEARN_LINEAR_ONLINE_H
 #define COVEY_LEARN_LINEAR_ONLINE_H
 
+#include "learn/linear/dual.h"
 #include "learn/linear/walk.h"
 
 /* All doubles, so that one call sums it over the ranks. Losses are weighted by importance. */
@@ -25,7 +26,10 @@ typedef struct online {
     uint64_t *named;   /* a bit for each slot that the model has a name for, or NULL */
 
     tally tally, last_report;
+    double next_report; /* in summed importance, with a step or a factor */
     update_rule rule;
+    dual_rule dual_rule;
+    float least_score, most_score; /* the task's; NaN leaves that end to the labels */
     walker walker;
     gathered gathered;
     struct repeat *repeats;
@@ -40,7 +44,7 @@ void online_free(online *self);
 /* After a failure, walker.line tells the example. */
 covey_status online_batch(online *self, batch *examples);
 
-/* Notes the labels and their range, as learning would. */
+/* Notes the labels, as learning would. */
 covey_status online_survey(online *self, batch *examples);
 
 #endif

@@ -2,7 +2,9 @@
  * loop hashes each line's names together. */
 #include "learn/linear/parse.h"
 
+#include "data/number.h"
 #include "data/stream.h"
+#include "learn/linear/model.h"
 #include "learn/linear/token.h"
 
 #include <math.h>
@@ -24,14 +26,15 @@ typedef struct name_space {
     bool wanted;
 } name_space;
 
-void parser_init(parser *self, const covey_linear_spec *spec, bool keep_names) {
+void parser_init(parser *self, const covey_linear *model, draft_rules rules) {
     *self = (parser){.kernels = linear_kernels_get()};
-    draft_init(&self->draft, spec, keep_names);
+    draft_init(&self->draft, model, rules);
 }
 
 void parser_free(parser *self) {
     draft_free(&self->draft);
     buffer_free(&self->stops);
+    buffer_free(&self->narrow_columns);
 }
 
 static bool is_blank(char c) { return c == ' ' || c == '\t' || c == '\r' || c == '\n'; }
@@ -84,6 +87,25 @@ static inline token_kind read_number(const parser *self, span token, float *valu
     return NUMBER;
 }
 
+/* For a large value. A float holds any 7 digits. */
+static covey_status note_remainder(parser *self, uint32_t feature, span token, float scale,
+                                   float value) {
+    double exact;
+    if (!self->draft.keep_remainders || token.end - token.start <= 7 ||
+        scan_number(self->text + token.start, &exact) != self->text + token.end)
+        return COVEY_OK;
+    self->draft.read.values[feature] = value;
+    return draft_note_remainder(&self->draft, feature, exact * scale);
+}
+
+/* "-", "." and "-.", as tables mark a gap. vw reads them as 0. */
+static bool is_missing(const parser *self, span token) {
+    const char *text = self->text + token.start;
+    uint32_t at = *text == '-';
+    at += text[at] == '.';
+    return at && at == token.end - token.start && !self->draft.features->dash_is_category;
+}
+
 static uint32_t next_blank(const parser *self, uint32_t at) {
     while (!is_blank(self->text[at])) at++;
     return at;
@@ -105,7 +127,11 @@ static covey_status read_labels(parser *self, const span *tokens, size_t count) 
     static const char *const titles[] = {"label", "importance", "base"};
     record *head = &self->draft.head;
     float *fields[] = {&head->label, &head->importance, &head->base};
-    for (size_t i = 0; i < count; i++) {
+    bool named = count && self->draft.class_names->count;
+    if (named)
+        COVEY_TRY(draft_name_label(&self->draft, self->text + tokens->start,
+                                   tokens->end - tokens->start));
+    for (size_t i = named; i < count; i++) {
         if (read_number(self, tokens[i], fields[i]) == NUMBER) continue;
         return BAD_DATA("the %s '%.*s' is not a number from -1e19 to 1e19%s", titles[i],
                         TOKEN(self, tokens[i].start, tokens[i].end),
@@ -231,7 +257,15 @@ static inline __attribute__((always_inline)) covey_status read_features(parser *
                 if (kind == NUMBER && text[end] != ':') {
                     value *= number;
                     seed += present ? 0 : space.anonymous++;
-                    if (fabsf(value) > MAX_VALUE) return bad_value(self, name);
+                    if (__builtin_expect(fabsf(value) >= LARGE_VALUE, 0)) {
+                        if (fabsf(value) > MAX_VALUE) return bad_value(self, name);
+                        if (space.wanted)
+                            COVEY_TRY(note_remainder(self, count, (span){name.end + 1, end},
+                                                     space.scale, value));
+                    }
+                } else if (is_blank(text[end]) && is_missing(self, (span){name.end + 1, end})) {
+                    value = 0;
+                    space.anonymous += !present;
                 } else {
                     while (text[end] == ':' || text[end] == '|') end = *stop++;
                     if (kind != TEXT || end == name.end + 1) return bad_value(self, name);
@@ -280,35 +314,48 @@ static covey_status not_libsvm(const parser *self, uint32_t start) {
                     TOKEN(self, start, next_blank(self, start)));
 }
 
+static bool has_own_slot(const draft *example, uint64_t index) {
+    const covey_linear_features *features = example->features;
+    return index <= example->last_place &&
+           (features->no_constant || index != (constant_hash_of(features) & example->last_place));
+}
+
 /* "label index:value ... # comment". A query id plays no part in these losses. */
 static covey_status read_libsvm_line(parser *self) {
     const feature_columns to = self->draft.read;
     const name_space space = default_space(self);
     const char *text = self->text;
     const uint32_t *stop = self->stop;
-    uint32_t count = 0, valued = 0, at = self->at, largest = self->largest_index;
+    uint32_t count = 0, valued = 0, at = self->at;
+    uint64_t largest = self->largest_index;
+    const bool known_only = self->draft.known_indices;
     const bool hash_all = self->draft.features->hash_all;
     for (bool first = true; text[at] != '#';) {
         span name = {at, *stop};
         if (text[name.end] == ':') {
             float value;
             span number = {name.end + 1, *++stop};
-            uint32_t index;
+            uint64_t index;
             bool indexed = read_index(text + at, name.end - at, &index);
             if (read_number(self, number, &value) != NUMBER || text[number.end] == ':' ||
                 (!indexed && memcmp(text + at, "qid:", 4) != 0))
                 return not_libsvm(self, at);
             to.starts[count] = at;
             to.lengths[count] = name.end - at;
+            indexed &= !known_only || has_own_slot(&self->draft, index);
             index = indexed && !hash_all ? index : 0;
             largest = index > largest ? index : largest;
-            to.hashes[count] = space.seed + index;
+            to.hashes[count] = space.seed + (uint32_t)index;
             to.values[count] = value;
             to.groups[count] = space.group;
             if (self->draft.keep_names)
                 COVEY_TRY(note_name(self, count, space.name, name, (span){0}));
+            if (__builtin_expect(fabsf(value) >= LARGE_VALUE, 0) && space.wanted && indexed)
+                COVEY_TRY(note_remainder(self, count, number, 1, value));
             count += space.wanted && value != 0 && indexed;
             valued = value != 1 ? count : valued;
+        } else if (name.end > at && first && self->draft.class_names->count) {
+            COVEY_TRY(draft_name_label(&self->draft, text + at, name.end - at));
         } else if (name.end > at) {
             if (!first || read_number(self, name, &self->draft.head.label) != NUMBER)
                 return not_libsvm(self, at);

@@ -12,10 +12,11 @@ typedef struct parser {
     const char *text;
     uint32_t at;          /* where the next token starts */
     const uint32_t *stop; /* the first delimiter from there on */
-    uint32_t largest_index;
+    uint64_t largest_index;
+    buffer narrow_columns; /* see rows.c */
 } parser;
 
-void parser_init(parser *self, const covey_linear_spec *spec, bool keep_names);
+void parser_init(parser *self, const covey_linear *model, draft_rules rules);
 void parser_free(parser *self);
 
 /* COVEY_LINEAR_DETECT if the text is all blanks and comments. */

@@ -11,7 +11,7 @@
 static covey_status pass_over(run *self, batch *examples) {
     COVEY_TRY(check_interrupt(self->options));
     covey_status status = (self->surveying ? online_survey : online_batch)(&self->online, examples);
-    if (status == COVEY_OK) return check_printing(self->options);
+    if (status == COVEY_OK) return flush_printing(self->options);
     if (status != COVEY_ERR_DATA) return status;
     return at_line(self->data, self->shard, examples, self->online.walker.line, status);
 }
@@ -95,7 +95,7 @@ static covey_status read_cache(run *self) {
 static covey_status read_shard(run *self, parser *lines) {
     covey_linear_data data = *self->data;
     if (lines->draft.keep_names) data.cache = NULL;
-    if (self->reads) cache_open(&self->cache, &data, self->shard, &self->model->spec);
+    if (self->reads) cache_open(&self->cache, &data, self->shard, &lines->draft);
     /* Other processes cannot see a matrix. */
     struct {
         bool alone, cached;
@@ -105,7 +105,7 @@ static covey_status read_shard(run *self, parser *lines) {
     self->online.read_only = self->result->cache_used = self->cache.mapping;
     if (plan.cached) return read_cache(self);
     if (plan.alone && !self->reads) return COVEY_OK;
-    source text = {.data = self->data, .shard = self->shard};
+    source text = {.data = self->data, .shard = self->shard, .answered = self->online.printing};
     covey_status status =
         pipeline_run(plan.alone ? NULL : self->group, lines, &text, take_batch, self);
     source_release(&text);
@@ -115,7 +115,7 @@ static covey_status read_shard(run *self, parser *lines) {
 covey_status first_pass(run *self) {
     double began = covey_seconds();
     parser lines;
-    parser_init(&lines, &self->model->spec, self->options->keep_names || self->options->audit);
+    parser_init(&lines, self->model, self->rules);
     COVEY_TRY(covey_phase_begin(self->group, "read"));
     covey_status status = read_shard(self, &lines);
     /* Ctrl-C also ends the program that fills a pipe, which looks like the data's end. */
@@ -171,10 +171,10 @@ covey_status closing_pass(run *self) {
     struct {
         run *address;
         model_state state;
-        bool printing;
-    } first = {self, self->online.state, self->online.printing};
+        bool in_order;
+    } first = {self, self->online.state, self->online.printing || self->online.named};
     COVEY_TRY(covey_broadcast(group, &first, sizeof first, COVEY_U8, 0));
-    if (first.printing) return stored_pass(self);
+    if (first.in_order) return stored_pass(self);
     COVEY_TRY(covey_phase_begin(group, "learn"));
     if (!self->reads) return end_learning(self, help_to_close(self, first.address, &first.state));
     covey_status status =
@@ -239,6 +239,7 @@ covey_status minimise(run *self) {
                          .options = self->options,
                          .holds_model = self->reads,
                          .holdout = self->online.holdout,
+                         .examples = self->examples,
                          .store = &self->store,
                          .batch_step = 1};
     COVEY_TRY(covey_phase_begin(self->group, "lbfgs"));

@@ -82,7 +82,8 @@ static covey_status serve_processes(covey_group *group, parser *lines, job *ring
 static job *job_at(pipeline *self, size_t index) { return &self->ring[index % self->ring_size]; }
 
 static bool has_room(const pipeline *self) {
-    return !self->ended && self->next - self->oldest < self->ring_size;
+    if (self->ended || self->next - self->oldest == self->ring_size) return false;
+    return self->next == self->oldest || !self->from->answered || !source_would_wait(self->from);
 }
 
 /* Reads a piece and gives it to `worker`, or parses it here if that is 0. */

@@ -1,13 +1,15 @@
 #include "learn/linear/print.h"
 
 #include "data/plain_locale.h"
+#include "learn/linear/loss.h"
 
 #include <errno.h>
+#include <float.h>
 
 static float sigmoid(float score) { return 1 / (1 + expf(-score)); }
 
 static float class_score(const outcome *result, size_t index) {
-    return result->scores[output_of(result->state, result->spec->features.classes, index)];
+    return result->class_scores[output_of(result->state, result->spec->features.classes, index)];
 }
 
 float prediction_of(const outcome *result) {
@@ -21,18 +23,37 @@ float prediction_of(const outcome *result) {
     }
     if (spec->task.binary) return score > 0 ? 1 : -1;
     if (spec->task.link == COVEY_LINEAR_IDENTITY) return score;
+    if (spec->task.link == COVEY_LINEAR_EXPONENTIAL)
+        return (float)fmin(exp((double)score), FLT_MAX);
     return spec->task.link == COVEY_LINEAR_SIGMOID ? sigmoid(score) : 2 * sigmoid(score) - 1;
 }
 
-static float sum_of_sigmoids(const outcome *result) {
-    float sum = 0;
-    for (size_t i = 0; i < result->spec->features.classes; i++) sum += sigmoid(result->scores[i]);
-    return sum;
+/* A class's probability is its part of all classes' exp(score), or sigmoid(score). Both are taken
+ * times exp(-shift), so that they neither overflow nor all vanish. */
+typedef struct class_total {
+    float shift, sum;
+} class_total;
+
+static float class_mass(const outcome *result, float score, float shift) {
+    if (result->spec->task.softmax) return expf(score - shift);
+    return shift == 0 ? sigmoid(score) : expf(score - shift) * sigmoid(-score);
+}
+
+static class_total total_of(const outcome *result) {
+    const float *scores = result->class_scores;
+    const size_t classes = result->spec->features.classes;
+    class_total total = {scores[0], 0};
+    for (size_t i = 1; i < classes; i++) total.shift = fmaxf(total.shift, scores[i]);
+    if (!result->spec->task.softmax && total.shift > -LOGISTIC_RANGE) total.shift = 0;
+    for (size_t i = 0; i < classes; i++) total.sum += class_mass(result, scores[i], total.shift);
+    return total;
 }
 
 double log_loss_of(const outcome *result, float label) {
     float score = class_score(result, (size_t)label - !result->state->saw_zero);
-    return logf(sum_of_sigmoids(result)) - logf(sigmoid(score));
+    class_total total = total_of(result);
+    if (!result->spec->task.softmax) score = fminf(score, 0) - log1pf(expf(-fabsf(score)));
+    return logf(total.sum) + (total.shift - score);
 }
 
 locale_t use_plain_numbers(void) { return uselocale(plain_locale()); }
@@ -63,20 +84,31 @@ static void end_line(FILE *out, const record *r) {
     putc_unlocked('\n', out);
 }
 
+static void print_class(FILE *out, const outcome *result, size_t index) {
+    if (result->class_names->count)
+        fputs_unlocked(result->class_names->by_index[index].text, out);
+    else
+        print_fixed(out, (float)(index + !result->state->saw_zero));
+}
+
 static void print_classes(FILE *out, const outcome *result, bool probabilities) {
-    float share = probabilities ? 1 / sum_of_sigmoids(result) : 0;
+    const class_total total = probabilities ? total_of(result) : (class_total){0, 1};
     for (size_t index = 0; index < result->spec->features.classes; index++) {
         float score = class_score(result, index);
-        fprintf(out, "%s%zu:%g", index ? " " : "", index + !result->state->saw_zero,
-                probabilities ? sigmoid(score) * share : score);
+        if (index) putc_unlocked(' ', out);
+        print_class(out, result, index);
+        fprintf(out, ":%g",
+                probabilities ? class_mass(result, score, total.shift) * (1 / total.sum) : score);
     }
 }
 
 void print_example(const covey_linear_options *options, const outcome *result, const record *r) {
     FILE *out = options->predictions;
     if (out) {
-        if (options->probabilities)
-            print_classes(out, result, true);
+        if (options->probabilities || options->class_scores)
+            print_classes(out, result, options->probabilities);
+        else if (result->spec->features.classes)
+            print_class(out, result, (size_t)prediction_of(result) - !result->state->saw_zero);
         else
             print_fixed(out, prediction_of(result));
         end_line(out, r);
@@ -90,11 +122,11 @@ void print_example(const covey_linear_options *options, const outcome *result, c
     }
 }
 
-covey_status check_printing(const covey_linear_options *options) {
+covey_status flush_printing(const covey_linear_options *options) {
     FILE *streams[] = {options->predictions, options->raw_predictions, options->audit};
     static const char *const titles[] = {"predictions", "raw predictions", "audit"};
     for (size_t i = 0; i < sizeof titles / sizeof *titles; i++) {
-        if (!streams[i] || !ferror(streams[i])) continue;
+        if (!streams[i] || (!fflush(streams[i]) && !ferror(streams[i]))) continue;
         /* Later calls may have changed errno, so this meets the cause again. */
         errno = EIO;
         fputc('\n', streams[i]);

@@ -1,4 +1,5 @@
 /* vw's readable model, as version 9.10.0 writes it. */
+#include "learn/linear/dual.h"
 #include "learn/linear/names.h"
 #include "learn/linear/print.h"
 
@@ -15,15 +16,22 @@ static void print_by_group(FILE *out, const char *title, const uint8_t numbers[2
     fputc('\n', out);
 }
 
-static void print_options(FILE *out, const covey_linear_spec *spec) {
+static void print_options(FILE *out, const covey_linear *model) {
+    static const char *const updates[] = {"", " --ftrl", " --pistol", " --coin"};
+    const covey_linear_spec *spec = &model->spec;
     const covey_linear_features *features = &spec->features;
     fputs("options:", out);
     if (spec->task.binary) fputs(" --binary", out);
+    fputs(updates[spec->task.update], out);
     if (features->hash_all) fputs(" --hash all", out);
     if (features->hash_seed) fprintf(out, " --hash_seed %u", features->hash_seed);
     for (int group = ' '; group < 256; group++)
         if (features->ignored[group]) fprintf(out, " --ignore %c", group);
+    for (int group = ' '; group < 256; group++)
+        if (features->ignored_linear[group]) fprintf(out, " --ignore_linear %c", group);
     if (spec->task.link) fprintf(out, " --link %s", covey_linear_link_name((int)spec->task.link));
+    for (size_t i = 0; i < model->class_names.count; i++)
+        fprintf(out, "%s%s", i ? "," : " --named_labels ", covey_linear_class_name(model, i));
     if (features->no_constant) fputs(" --noconstant", out);
     if (features->classes) fprintf(out, " --oaa %u", features->classes);
     for (size_t i = 0; i < features->interaction_count; i++) {
@@ -34,6 +42,7 @@ static void print_options(FILE *out, const covey_linear_spec *spec) {
                              : "interactions",
                 features->interactions[i]);
     }
+    if (spec->task.softmax) fputs(" --softmax", out);
     fputc('\n', out);
 }
 
@@ -44,7 +53,7 @@ static void print_header(FILE *out, const covey_linear *model, bool predict_only
             state->least_label, state->most_label, features->bits);
     print_by_group(out, "ngram", features->ngram);
     print_by_group(out, "skip", features->skips);
-    print_options(out, &model->spec);
+    print_options(out, model);
     fprintf(out, "Checksum: %u\n:%d\n",
             crc32_gzip_refl(0, (const void *)features, sizeof *features), !predict_only);
     if (predict_only) return;
@@ -54,24 +63,43 @@ static void print_header(FILE *out, const covey_linear *model, bool predict_only
     fprintf(out, "l1_state %g\nl2_state %g\n", state->gravity, state->contraction);
 }
 
+/* What the update keeps beside a weight, in vw's order and with vw's signs. */
+static void print_rates(FILE *out, const covey_linear *model, size_t index) {
+    const covey_linear_task *task = &model->spec.task;
+    const slot s = model->table[index];
+    if (!model->duals) {
+        if (task->adaptive) fprintf(out, " %g", s.squares);
+        if (task->normalized) fprintf(out, " %g", s.scale);
+        return;
+    }
+    const dual own = *(const dual *)&model->duals[index];
+    fprintf(out, " %g %g", task->update == COVEY_LINEAR_FTRL ? 0 - own.pull : own.pull, s.squares);
+    if (task->update != COVEY_LINEAR_FTRL) fprintf(out, " %g", s.scale);
+    if (task->update == COVEY_LINEAR_COIN) fprintf(out, " %g %g", own.wealth, own.steepest);
+}
+
 static void print_weights(FILE *out, const covey_linear *model, bool predict_only,
                           const buffer *index) {
-    const covey_linear_task *task = &model->spec.task;
     const slot_name *names = index ? (const slot_name *)index->bytes : NULL;
     size_t name_count = index ? index->size / sizeof *names : 0, at = 0;
     for (size_t first = 0; first < model->slot_count; first += (size_t)1 << model->map.shift) {
         while (at < name_count && names[at].slot < first) at++;
         for (size_t i = 0; i < model->outputs; i++) {
-            slot s = model->table[first + output_of(&model->state, model->outputs, i)];
+            size_t at_slot = first + output_of(&model->state, model->outputs, i);
+            slot s = model->table[at_slot];
             if (predict_only) s = (slot){.weight = effective_weight(&model->state, s.weight)};
             if (s.weight == 0 && s.squares == 0 && s.scale == 0) continue;
             if (at < name_count && names[at].slot == first) {
                 fputs(names[at].name, out);
                 if (i) fprintf(out, "[%zu]", i);
             }
-            fprintf(out, "%s%zu:%g", index ? ":" : "", first + i, s.weight);
-            if (!predict_only && task->adaptive) fprintf(out, " %g", s.squares);
-            if (!predict_only && task->normalized) fprintf(out, " %g", s.scale);
+            fprintf(out, "%s%zu:", index ? ":" : "", first + i);
+            /* Weights that nearly cancel need all their digits. */
+            if (model->remainders.size && predict_only)
+                fprintf(out, "%.15g", exact_weight(model, &model->state, at_slot));
+            else
+                fprintf(out, "%g", s.weight);
+            if (!predict_only) print_rates(out, model, at_slot);
             fputc('\n', out);
         }
     }

@@ -115,8 +115,10 @@ static uint32_t column_limit(const covey_matrix *matrix) {
     return (uint32_t)smaller(matrix->columns, is_signed ? (size_t)INT32_MAX + 1 : UINT32_MAX);
 }
 
-/* Finds what is wrong with a row that is not plain, or else drops its zeros. */
-static covey_status sift_entries(draft *example, const covey_matrix *matrix, row_view view) {
+/* Finds what is wrong with a row that is not plain, or else drops its zeros and notes remainders:
+ * of the `narrow` columns, or without those of the large values. */
+static covey_status sift_entries(draft *example, const covey_matrix *matrix, row_view view,
+                                 const bool *narrow) {
     const feature_columns to = example->read;
     uint32_t count = 0, limit = column_limit(matrix);
     for (size_t i = 0; i < view.count; i++) {
@@ -126,6 +128,10 @@ static covey_status sift_entries(draft *example, const covey_matrix *matrix, row
         if (!(fabsf(value) <= MAX_VALUE))
             return BAD_DATA("column %u holds %g, not a number from -1e19 to 1e19", column,
                             element(matrix->values, matrix->type, view.first + i * view.step));
+        if (example->keep_remainders && value != 0 &&
+            (narrow ? narrow[column] : fabsf(value) >= LARGE_VALUE))
+            COVEY_TRY(draft_note_remainder(
+                example, count, element(matrix->values, matrix->type, view.first + i * view.step)));
         count += value != 0;
     }
     example->head.count = count;
@@ -143,25 +149,59 @@ static covey_status name_columns(draft *example) {
     return COVEY_OK;
 }
 
+static bool are_near(double a, double b) {
+    return fabs(a - b) < fabs(a) / 256 && (a != b || fabs(a) >= LARGE_VALUE);
+}
+
+/* Marks the columns of a dense matrix that seem to vary little for their size, from three rows. The
+ * mark after the last tells whether there is any. */
+static covey_status find_narrow_columns(const covey_matrix *matrix, buffer *marks) {
+    row_view views[3];
+    for (size_t i = 0; i < 3; i++)
+        COVEY_TRY(view_row(matrix, (matrix->rows - 1) * i / 2, &views[i]));
+    COVEY_TRY(buffer_reserve(marks, matrix->columns + 1));
+    bool *narrow = (bool *)marks->bytes, any = false;
+    for (size_t column = 0; column < matrix->columns; column++) {
+        double seen[3];
+        for (size_t i = 0; i < 3; i++)
+            seen[i] =
+                element(matrix->values, matrix->type, views[i].first + column * views[i].step);
+        any |= narrow[column] = matrix->rows < 3 || are_near(seen[0], seen[1]) ||
+                                are_near(seen[0], seen[2]) || are_near(seen[1], seen[2]);
+    }
+    narrow[matrix->columns] = any;
+    marks->size = matrix->columns + 1;
+    return COVEY_OK;
+}
+
 /* What holds for all rows of a matrix. */
 typedef struct row_rules {
     column_swap swap;
     plain_limits limits;
     size_t value_size, index_size;
+    const bool *narrow;    /* by column, if a dense matrix has remainders to keep */
     size_t direct_entries; /* rows within these first entries may be copied directly */
 } row_rules;
 
-static row_rules rules_for(const draft *example, const covey_matrix *matrix) {
+static bool has_remainders(const draft *example, const covey_matrix *matrix) {
+    return example->keep_remainders && matrix->type != COVEY_F32 &&
+           covey_type_size(matrix->type) >= 4;
+}
+
+static row_rules rules_for(const parser *self, const covey_matrix *matrix) {
+    const draft *example = &self->draft;
     const covey_linear_features *features = example->features;
     row_rules rules = {.swap = column_swap_of(features)};
     uint32_t special = features->no_constant ? UINT32_MAX : rules.swap.column;
     rules.limits = (plain_limits){column_limit(matrix), special, MAX_VALUE};
+    rules.narrow = (const bool *)self->narrow_columns.bytes;
     if (matrix->layout != COVEY_SPARSE_ROWS) return rules;
+    if (has_remainders(example, matrix)) rules.limits.largest = LARGE_VALUE;
     rules.value_size = covey_type_size(matrix->type);
     rules.index_size = covey_type_size(matrix->index_type);
     if ((matrix->type == COVEY_F32 || matrix->type == COVEY_F64) &&
         rules.index_size == sizeof(uint32_t) && matrix->columns <= example->last_place &&
-        !example->keep_names && !example->has_ngrams && !features->interaction_count &&
+        !example->keep_names && !example->has_ngrams && !example->keeps_runs &&
         count_entries(matrix) > MAX_LANES)
         rules.direct_entries = count_entries(matrix) - MAX_LANES;
     return rules;
@@ -204,8 +244,9 @@ static covey_status add_by_draft(draft *example, const covey_matrix *matrix, con
     }
     head->count = (uint32_t)view.count;
     bool plain =
+        !(rules->narrow && rules->narrow[matrix->columns]) &&
         example->kernels->row_is_plain(hashes, example->read.values, head->count, rules->limits);
-    if (!plain) COVEY_TRY(sift_entries(example, matrix, view));
+    if (!plain) COVEY_TRY(sift_entries(example, matrix, view, rules->narrow));
     head->valued = count_valued(example->read.values, head->count);
     memset(example->read.groups, ' ', head->count);
     if (example->keep_names) COVEY_TRY(name_columns(example));
@@ -256,7 +297,10 @@ row_range next_rows(const covey_matrix *matrix, row_range rows) {
 covey_status parse_rows(parser *self, const covey_linear_data *data, row_range rows, buffer *out) {
     COVEY_TRY(batch_begin(out));
     batch_in(out)->first_line = rows.first;
-    const row_rules rules = rules_for(&self->draft, data->matrix);
+    if (data->matrix->layout != COVEY_SPARSE_ROWS && has_remainders(&self->draft, data->matrix) &&
+        !self->narrow_columns.size && data->matrix->columns <= COVEY_LINEAR_MAX_FEATURES)
+        COVEY_TRY(find_narrow_columns(data->matrix, &self->narrow_columns));
+    const row_rules rules = rules_for(self, data->matrix);
     for (size_t row = rows.first; row < rows.end; row++) {
         covey_status status = add_row(&self->draft, data, &rules, row, out);
         if (status != COVEY_OK) return covey_set_error(status, "row %zu: %s", row, covey_error());

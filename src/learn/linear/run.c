@@ -6,10 +6,14 @@
 #include "learn/linear/average.h"
 #include "learn/linear/lbfgs.h"
 #include "learn/linear/names.h"
+#include "learn/linear/options.h"
 #include "learn/linear/parse.h"
+#include "learn/linear/start.h"
 #include "learn/linear/undo.h"
 
 #include <covey/covey.h>
+#include <float.h>
+#include <inttypes.h>
 #include <isa-l/crc.h>
 
 static covey_status check_data(const run *self) {
@@ -32,7 +36,8 @@ static covey_status check_tables(const run *self, size_t learners) {
     bool holding_out = options->passes > 1 && (options->holdout_period || options->holdout_after);
     bool second =
         options->method == COVEY_LINEAR_ONLINE ? holding_out : options->method != COVEY_LINEAR_TEST;
-    return check_memory((double)(learners * (1 + second) * self->model->slot_count * sizeof(slot)),
+    return check_memory((double)(learners * (1 + second) * (1 + !!self->model->duals) *
+                                 self->model->slot_count * sizeof(slot)),
                         "this run's tables of that many bits");
 }
 
@@ -46,10 +51,48 @@ static covey_status check_same_features(const run *self) {
     return covey_set_error(COVEY_ERR_ARGUMENT, "the ranks' models differ in features or loss");
 }
 
+/* The ranks that only parse learn from rank 0 what its model needs of them. */
+static covey_status share_rules(run *self) {
+    const covey_linear_options *options = self->options;
+    covey_linear *model = self->model;
+    /* Any method may use a cache later. */
+    struct {
+        size_t name_bytes;
+        draft_rules rules;
+    } first = {
+        model->class_names.text.size,
+        {.keep_names = options->keep_names || options->audit,
+         .keep_remainders = is_batch_method(options) || model->remainders.size || self->data->cache,
+         .known_indices = options->method == COVEY_LINEAR_TEST && model->spec.features.indexed}};
+    COVEY_TRY(covey_broadcast(self->group, &first, sizeof first, COVEY_U8, 0));
+    self->rules = first.rules;
+    if (!first.name_bytes) {
+        class_names_free(&model->class_names);
+        return COVEY_OK;
+    }
+    char *text = NULL;
+    covey_status status = agree(self->group, array_alloc(&text, first.name_bytes, 1));
+    if (status == COVEY_OK && !covey_rank(self->group))
+        memcpy(text, model->class_names.text.bytes, first.name_bytes);
+    if (status == COVEY_OK)
+        status = covey_broadcast(self->group, text, first.name_bytes, COVEY_U8, 0);
+    if (status == COVEY_OK)
+        status =
+            agree(self->group, self->reads ? COVEY_OK
+                                           : class_names_set(&model->class_names, text,
+                                                             first.name_bytes, model->outputs));
+    array_free(text);
+    return status;
+}
+
 static covey_status prepare_online(run *self) {
     const covey_linear_options *options = self->options;
     online *pass = &self->online;
-    if (self->reads && options->method != COVEY_LINEAR_TEST) COVEY_TRY(claim_table(self->model));
+    if (self->reads && options->method != COVEY_LINEAR_TEST) {
+        COVEY_TRY(claim_table(self->model));
+        self->model->clamps_classes = false;
+        apply_start(self->model, &options->start);
+    }
     COVEY_TRY(online_init(pass, self->model, options));
     if (self->reads && options->undoable)
         COVEY_TRY(
@@ -82,16 +125,29 @@ static covey_status plan_store(run *self, size_t host_ranks) {
     return COVEY_OK;
 }
 
+/* Any run that has seen a label other than 0 leaves a range. */
+static bool is_new(const covey_linear *model) {
+    return model->state.least_label == 0 && model->state.most_label == 0;
+}
+
+static size_t ranks_per_host(const covey_group *group) {
+    return divide_up((size_t)covey_size(group), (size_t)covey_host_count(group));
+}
+
 static covey_status prepare(run *self) {
     covey_group *group = self->group;
-    size_t host_ranks = divide_up((size_t)covey_size(group), (size_t)covey_host_count(group));
+    size_t host_ranks = ranks_per_host(group);
     COVEY_TRY(covey_pool_memory(group));
     covey_status status = covey_linear_check(&self->model->spec, self->options);
     if (status == COVEY_OK && self->reads) status = check_data(self);
     if (status == COVEY_OK) status = check_tables(self, self->sharded ? host_ranks : 1);
+    if (status == COVEY_OK && self->reads && self->options->fit_indices && !is_new(self->model))
+        status =
+            covey_set_error(COVEY_ERR_ARGUMENT, "only a new model can be fitted to the indices");
     COVEY_TRY(agree(group, status));
     COVEY_TRY(check_same_features(self));
     if (self->sharded) COVEY_TRY(broadcast_model(group, self->model));
+    COVEY_TRY(share_rules(self));
     COVEY_TRY(agree(group, prepare_online(self)));
     return plan_store(self, host_ranks);
 }
@@ -212,6 +268,46 @@ static covey_status test(run *self, covey_status (*go_over)(run *)) {
     return COVEY_OK;
 }
 
+static covey_status grow_table(run *self, const covey_linear_features *features) {
+    online *pass = &self->online;
+    store_state(self);
+    const model_state labels = pass->state;
+    online_free(pass);
+    *pass = (online){0};
+    COVEY_TRY(replace_table(self->model, features));
+    COVEY_TRY(check_tables(self, self->sharded ? ranks_per_host(self->group) : 1));
+    COVEY_TRY(prepare_online(self));
+    pass->state.saw_zero = labels.saw_zero;
+    pass->state.saw_other = labels.saw_other;
+    pass->learning = !self->surveying;
+    pass->read_only = self->cache.mapping;
+    return COVEY_OK;
+}
+
+/* After the first pass. Batches hold whole hashes, so they serve a larger table as they are. */
+static covey_status fit_indices(run *self) {
+    uint64_t largest = self->result->largest_index;
+    COVEY_TRY(covey_allreduce(self->group, &largest, &largest, 1, COVEY_U64, COVEY_MAX));
+    covey_linear_features *features = &self->model->spec.features;
+    features->indexed = largest != 0;
+    uint32_t last = last_place_of(features);
+    if (features->no_constant ? largest <= last : largest < (CONSTANT_HASH & last)) return COVEY_OK;
+    covey_linear_features larger = *features;
+    larger.last_constant = !features->no_constant;
+    while (larger.bits <= COVEY_LINEAR_MAX_BITS &&
+           largest + larger.last_constant > last_place_of(&larger))
+        larger.bits++;
+    covey_status status = agree(self->group, larger.bits <= COVEY_LINEAR_MAX_BITS
+                                                 ? grow_table(self, &larger)
+                                                 : BAD_DATA("no table is that large"));
+    if (status == COVEY_OK) return self->surveying ? COVEY_OK : stored_pass(self);
+    return covey_set_error(status,
+                           "the indices reach %" PRIu64
+                           ", too far for a weight each: %s. Number the "
+                           "features without gaps, or let them share weights with %s",
+                           largest, covey_error(), SETTING_OF(covey_linear_features, bits, "22"));
+}
+
 static covey_status learn_in_batch(run *self) {
     online *pass = &self->online;
     self->surveying = self->options->method == COVEY_LINEAR_LBFGS;
@@ -221,8 +317,13 @@ static covey_status learn_in_batch(run *self) {
     if (self->reads) fold_penalties(self->model, &pass->state);
     store_state(self);
     COVEY_TRY(first_pass(self));
+    if (self->options->fit_indices) COVEY_TRY(fit_indices(self));
     COVEY_TRY(end_pass(self));
     COVEY_TRY(minimise(self));
+    /* The optimum is that of the scores as they are, so the labels' range does not bound them. */
+    pass->state.least_label = -FLT_MAX;
+    pass->state.most_label = FLT_MAX;
+    store_state(self);
     return test(self, closing_pass);
 }
 
@@ -237,13 +338,13 @@ static covey_status share_result(run *self, double seconds) {
     covey_group *group = self->group;
     covey_linear_result *result = self->result;
     double most[] = {self->reads * result->read_seconds,
-                     self->reads * (seconds - result->read_seconds), result->cache_used,
-                     result->largest_index};
-    COVEY_TRY(covey_allreduce(group, most, most, 4, COVEY_F64, COVEY_MAX));
+                     self->reads * (seconds - result->read_seconds), result->cache_used};
+    COVEY_TRY(covey_allreduce(group, most, most, 3, COVEY_F64, COVEY_MAX));
     result->read_seconds = most[0];
     result->fit_seconds = most[1];
     result->cache_used = most[2] != 0;
-    result->largest_index = (uint32_t)most[3];
+    COVEY_TRY(covey_allreduce(group, &result->largest_index, &result->largest_index, 1, COVEY_U64,
+                              COVEY_MAX));
     if (*self->cache.warning) memcpy(result->warning, self->cache.warning, sizeof result->warning);
     COVEY_TRY(share_text(group, result->warning, sizeof result->warning));
     COVEY_TRY(share_text(group, result->first_skipped, sizeof result->first_skipped));

@@ -21,6 +21,7 @@ typedef struct run {
     shard shard;
     bool surveying; /* the first pass only notes the labels */
     bool storing;
+    draft_rules rules;
     uint64_t examples;
     online online;
     store store;
@@ -41,7 +42,8 @@ covey_status first_pass(run *self);
 /* Collective. Another online pass, from the store. */
 covey_status stored_pass(run *self);
 
-/* Collective. The same without learning. Threads share the work, unless it is printed. */
+/* Collective. The same without learning. Threads share the work, unless it is printed or names are
+ * kept. */
 covey_status closing_pass(run *self);
 
 /* Collective. Divides the stored batches among the ranks if rank 0 has them all, and runs L-BFGS.

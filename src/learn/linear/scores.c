@@ -17,11 +17,15 @@ static covey_status score(const example *current, void *context) {
     float *unused = (float *)self->work.bytes;
     gathered state = {.weights = unused, .squares = unused, .scales = unused};
     for (size_t index = 0; index < model->outputs; index++) {
-        const slot *table = model->table + output_of(&model->state, model->outputs, index);
-        float sum = self->walker.kernels->gather(table, &current->features,
-                                                 (float)model->state.gravity, &state);
+        size_t output = output_of(&model->state, model->outputs, index);
+        float sum =
+            model->remainders.size
+                ? (float)exact_score(model, &model->state, current, output)
+                : (float)model->state.contraction *
+                      self->walker.kernels->gather(model->table + output, &current->features,
+                                                   (float)model->state.gravity, &state);
         if (!isfinite(sum)) return values_too_large();
-        *self->next++ = sum * (float)model->state.contraction;
+        *self->next++ = sum;
     }
     return COVEY_OK;
 }
@@ -31,7 +35,7 @@ covey_status covey_linear_scores(const covey_linear *model, const covey_matrix *
     COVEY_TRY(check_matrix(matrix));
     const covey_linear_data data = {.matrix = matrix};
     scorer self = {.model = model, .next = scores};
-    parser_init(&self.rows, &model->spec, false);
+    parser_init(&self.rows, model, (draft_rules){.keep_remainders = model->remainders.size});
     walker_init(&self.walker, model, false);
     covey_status status = COVEY_OK;
     for (row_range rows = {0}; rows.end < matrix->rows && status == COVEY_OK;) {

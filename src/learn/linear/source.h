@@ -23,6 +23,7 @@ typedef struct source {
     shard shard;
     size_t next_file, pieces;
     bool open;
+    bool answered; /* its writer may wait for the predictions before it goes on */
     bool overlong; /* the pieces ended at a line past the limit, in the file before `next_file` */
     stream *in;    /* NULL for text in memory */
     covey_linear_format format;
@@ -38,6 +39,12 @@ bool shard_may_read(const covey_linear_data *data, shard part, size_t file);
 covey_status check_files(const covey_linear_data *data, shard part);
 
 covey_status source_next_piece(source *self, piece *next);
+
+/* Whether the next piece has yet to be written to a pipe. */
+static inline bool source_would_wait(const source *self) {
+    return self->in && stream_would_wait(self->in);
+}
+
 void source_release(source *self);
 
 /* Puts the file and line, or the row, before the message of a failure. */

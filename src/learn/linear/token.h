@@ -20,11 +20,16 @@ static inline uint64_t not_digits(uint64_t word) {
     return ((word + 0x76 * EACH_BYTE) | word) >> 7 & EACH_BYTE;
 }
 
-/* A LIBSVM index, modulo 2^32. */
-static inline bool read_index(const char *text, uint32_t length, uint32_t *index) {
+/* A LIBSVM index. Past 2^63 only its last 32 bits, which are its hash, are kept. */
+static inline bool read_index(const char *text, uint32_t length, uint64_t *index) {
     if (length - 1 >= 8) {
-        *index = digits_value(text, length);
-        return length && all_digits(text, length);
+        *index = 0;
+        if (!length || !all_digits(text, length)) return false;
+        for (uint32_t i = 0; i < length; i++) {
+            uint64_t longer = *index * 10 + (uint64_t)(text[i] - '0');
+            *index = *index > INT64_MAX / 10 ? 1ULL << 63 | (uint32_t)longer : longer;
+        }
+        return true;
     }
     uint64_t word = load_digits(text) << (64 - 8 * length);
     *index = eight_digits(word);

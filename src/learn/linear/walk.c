@@ -15,6 +15,8 @@ void walker_init(walker *self, const covey_linear *model, bool named) {
                      .kernels = linear_kernels_get(),
                      .named = named,
                      .prefetching = model->slot_count > CACHED_SLOTS};
+    for (int group = 0; group < 256; group++)
+        self->drops_linear |= model->spec.features.ignored_linear[group] != 0;
 }
 
 void walker_free(walker *self) {
@@ -124,6 +126,36 @@ static covey_status name_plain_features(walker *self, example *out) {
     return buffer_append(&out->names, "Constant", self->model->map.constant * sizeof "Constant");
 }
 
+/* Takes out the plain features of the groups that count only in interactions. */
+static void drop_linear(const walker *self, example *out) {
+    const uint8_t *ignored = self->model->spec.features.ignored_linear;
+    const group_run *runs = record_runs(out->record);
+    feature_list *list = &out->features;
+    char *name = out->names.bytes;
+    for (size_t i = 0, at = 0; i < out->record->run_count; i++) {
+        size_t count = runs[i].count;
+        char *next = name;
+        for (size_t j = 0; self->named && j < count; j++) next += strlen(next) + 1;
+        if (!ignored[(uint8_t)runs[i].group]) {
+            at += count;
+            name = next;
+            continue;
+        }
+        list->count -= count;
+        memmove(list->slots + at, list->slots + at + count,
+                (list->count - at) * sizeof *list->slots);
+        memmove(list->values + at, list->values + at + count,
+                (list->count - at) * sizeof *list->values);
+        for (size_t j = list->count; j < round_to_lanes(list->count); j++) {
+            list->slots[j] = self->model->map.mask + 1;
+            list->values[j] = 0;
+        }
+        if (!self->named) continue;
+        memmove(name, next, (size_t)(out->names.bytes + out->names.size - next));
+        out->names.size -= (size_t)(next - name);
+    }
+}
+
 static covey_status expand(walker *self, record *r, example *out) {
     size_t count = (size_t)r->count + 1;
     if (r->run_count) {
@@ -145,7 +177,28 @@ static covey_status expand(walker *self, record *r, example *out) {
                            (map->mask >> map->shift) + 1)
         out->features.dense = r->count;
     if (self->named) COVEY_TRY(name_plain_features(self, out));
-    return r->run_count ? add_products(self, out) : COVEY_OK;
+    if (!r->run_count) return COVEY_OK;
+    COVEY_TRY(add_products(self, out));
+    if (self->drops_linear) drop_linear(self, out);
+    return COVEY_OK;
+}
+
+covey_status walk_record(walker *self, record *r, const example **expanded) {
+    *expanded = self->ring;
+    return expand(self, r, self->ring);
+}
+
+double exact_score(const covey_linear *model, const model_state *state, const example *current,
+                   size_t output) {
+    const feature_list *list = &current->features;
+    const value_remainder *remainders = record_remainders(current->record);
+    double sum = 0;
+    for (size_t i = 0; i < list->count; i++)
+        sum += exact_weight(model, state, list->slots[i] + output) * list->values[i];
+    for (size_t i = 0; i < current->record->remainder_count; i++)
+        sum += exact_weight(model, state, first_slot(&model->map, remainders[i].hash) + output) *
+               remainders[i].rest;
+    return sum;
 }
 
 static void plan_prefetch(walker *self, const feature_list *features) {

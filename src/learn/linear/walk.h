@@ -19,7 +19,7 @@ typedef struct example {
 typedef struct walker {
     const covey_linear *model;
     const linear_kernels *kernels;
-    bool named, prefetching;
+    bool named, prefetching, drops_linear;
     uint32_t line; /* in its batch, of the example at which a walk failed */
 
     bool known[256];
@@ -38,6 +38,9 @@ void walker_free(walker *self);
 /* `table` has the model's shape, with 16 bytes to a slot. */
 covey_status walk_batch(walker *self, batch *examples, const void *table, example_fn *visit,
                         void *context);
+
+/* One example out of turn, which lasts until the walker's next use. */
+covey_status walk_record(walker *self, record *r, const example **expanded);
 
 /* Asks for some of a coming example's slots. A visit calls this where it waits for its own
  * arithmetic, so that the two overlap; the walk asks for the rest. */
@@ -58,5 +61,21 @@ typedef struct holdout {
 static inline bool is_held_out(holdout rule, uint64_t number) {
     return rule.after ? number > rule.after : rule.period && number % rule.period == 0;
 }
+
+/* The importance of an example that is learned from, with its class's weight. */
+static inline float importance_of(const covey_linear_options *options,
+                                  const covey_linear_spec *spec, const record *r) {
+    for (size_t i = options->class_weight_count; i--;) {
+        float label = (float)options->class_weights[i].label;
+        if (spec->features.classes ? label == r->label
+                                   : target_of(spec, label, 0) == target_of(spec, r->label, 0))
+            return r->importance * (float)options->class_weights[i].factor;
+    }
+    return r->importance;
+}
+
+/* An output's score, in doubles and with all remainders, for a model that has any. */
+double exact_score(const covey_linear *model, const model_state *state, const example *current,
+                   size_t output);
 
 #endif

@@ -90,6 +90,43 @@ static void add_slopes(const cell_table *cells, const feature_list *features,
     if (width == 1) add_slope(sums, step, *features, *slopes);
 }
 
+typedef int64_t longs VECTOR;
+
+/* For x <= 0, to 1e-14, and never below exp(-700). Adding ROUNDER leaves the nearest whole number
+ * in a double's last bits. */
+INLINE doubles exponential(doubles x) {
+    const double ROUNDER = 0x1.8p52, LEAST = -700;
+    longs low = ~(x >= LEAST);
+    x = (doubles)((low & (longs)(LEAST - (doubles){0})) | (~low & (longs)x));
+    doubles halvings = x * M_LOG2E + ROUNDER, r = x - (halvings - ROUNDER) * M_LN2;
+    doubles r2 = r * r, r4 = r2 * r2;
+    doubles first = (1 + r) + r2 * (1.0 / 2 + r * (1.0 / 6));
+    doubles second = (1.0 / 24 + r * (1.0 / 120)) + r2 * (1.0 / 720 + r * (1.0 / 5040));
+    doubles third =
+        (1.0 / 40320 + r * (1.0 / 362880)) + r2 * (1.0 / 3628800 + r * (1.0 / 39916800));
+    return (first + r4 * (second + r4 * third)) *
+           (doubles)((((longs)halvings + 1023) & 0x7ff) << 52);
+}
+
+static double exponentiate(double *scores, size_t count, double *most) {
+    double tops[4] = {scores[0], scores[0], scores[0], scores[0]}, total = 0;
+    size_t i = 0;
+    for (; i + 4 <= count; i += 4)
+        for (size_t j = 0; j < 4; j++) tops[j] = scores[i + j] > tops[j] ? scores[i + j] : tops[j];
+    for (; i < count; i++) tops[0] = scores[i] > tops[0] ? scores[i] : tops[0];
+    for (size_t j = 1; j < 4; j++) tops[0] = tops[j] > tops[0] ? tops[j] : tops[0];
+    longs index;
+    for (int lane = 0; lane < DOUBLE_LANES; lane++) index[lane] = lane;
+    doubles sum = {0};
+    for (i = 0; i < count; i += DOUBLE_LANES, index += DOUBLE_LANES) {
+        doubles power = exponential(AT(doubles, scores + i) - tops[0]);
+        sum += AT(doubles, scores + i) = (doubles)((longs)power & (index < (int64_t)count));
+    }
+    for (int lane = 0; lane < DOUBLE_LANES; lane++) total += sum[lane];
+    *most = tops[0];
+    return total;
+}
+
 static void add_square(double *triangle, double factor, const double *v, size_t count) {
     for (size_t i = 0; i < count; i++) {
         double part = factor * v[i], *row = triangle + triangle_row(i);

@@ -1,5 +1,4 @@
 /* The online update, a vector of features at a time. */
-#include "learn/linear/hash.h"
 #include "learn/linear/kernels/vector.h"
 
 #include <float.h>
@@ -16,7 +15,7 @@ static void unpack(const slot_map *map, const uint32_t *hashes, bool consecutive
         ints present = index < (uint32_t)to.count, value = present & (ints)splat(1);
         words own = index + hashes[0];
         if (!consecutive) own = AT(const words, hashes + i);
-        ints hash = choose(index < count, (ints)own, (ints){0} + CONSTANT_HASH);
+        ints hash = choose(index < count, (ints)own, (ints)((words){0} + at.constant_hash));
         if (i < valued) value = choose(index < valued, AT(const ints, values + i), value);
         AT(ints, to.values + i) = value;
         AT(ints, to.slots + i) = choose(present, (ints)((words)hash << at.shift & at.mask),
