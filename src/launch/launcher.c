@@ -70,15 +70,25 @@ static uint64_t rank_hash(const convention *rules, const first_environment *from
     return hash_text(hash, text_in(from, rules->size));
 }
 
+/* Where Open MPI 4's MPI_Init sees no launcher, it sets PMIx's variables itself, and this one. */
+static bool is_singleton(const first_environment *from) {
+    return strcmp(text_in(from, "OMPI_MCA_ess"), "singleton") == 0;
+}
+
+static bool has_pmix_from_launcher(void) {
+    if (!is_singleton(NULL)) return true;
+    first_environment own = lineage_environment(getpid());
+    bool had_it = *text_in(&own, "PMIX_RANK") && !is_singleton(&own);
+    free(own.entries);
+    return had_it;
+}
+
 static convention_set find_present(void) {
     convention_set present = 0;
-    for (int i = 0; i < CONVENTIONS; i++) {
-        if (!*text_in(NULL, conventions[i].sign)) continue;
-        /* Without a launcher, Open MPI 4's MPI_Init sets PMIx's variables itself. */
-        if (conventions[i].kind != LAUNCHER_PMIX ||
-            strcmp(text_in(NULL, "OMPI_MCA_ess"), "singleton") != 0)
+    for (int i = 0; i < CONVENTIONS; i++)
+        if (*text_in(NULL, conventions[i].sign) &&
+            (conventions[i].kind != LAUNCHER_PMIX || has_pmix_from_launcher()))
             present |= 1U << i;
-    }
     return present;
 }
 
@@ -168,6 +178,7 @@ launcher launcher_find(void) {
 
 bool launcher_started_world(const launcher *found, int size, bool is_open_mpi) {
     if (found->tells_size) return size == found->seen.size;
-    /* Open MPI always speaks PMIx. From another MPI, a world of one proves nothing. */
-    return size > found->seen.rank && (size > 1 || found->kind != LAUNCHER_PMIX || is_open_mpi);
+    if (size <= found->seen.rank) return false;
+    if (size > 1 || found->kind != LAUNCHER_PMIX) return true;
+    return is_open_mpi && !is_singleton(NULL); /* from another MPI, a world of one proves nothing */
 }

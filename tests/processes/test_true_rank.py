@@ -1,5 +1,6 @@
 """Under any launcher, or several, a process is its true rank or gets an error."""
 
+import itertools
 import os
 import pty
 import shlex
@@ -47,10 +48,9 @@ class TrueRank(jobs.JobTest):
         launcher = [*mpiexec("openmpi", 3, "2+1"), *ONLY_PMIX]
         self.assert_prints(run(*launcher, SCENARIO, "sum"), sums(3, hosts=2))
 
-    @needs_mpich
-    def test_an_mpi_that_does_not_speak_pmix_is_refused(self):
-        fabric = mpiexec("mpich", 1)[:2]
-        for rank in range(2):
+    def test_an_mpi_that_does_not_see_a_pmix_launcher_is_refused(self):
+        for mpi, rank in itertools.product(MPIS, range(2)):
+            fabric = mpiexec(mpi, 1)[:2]
             result = run(*fabric, f"PMIX_RANK={rank}", "PMIX_NAMESPACE=job", SCENARIO, "sum")
             self.assert_all_fail(result, [rank], "a PMIx launcher started this process")
 
