@@ -66,6 +66,7 @@ static bool stop_serving(communicator *self) {
     self->group = NULL;
     self->reducer = NULL;
     self->scratch = NULL;
+    self->polling = (polling){0};
     return status == COVEY_OK || !tell_once();
 }
 
@@ -107,7 +108,6 @@ static communicator *make_record(MPI_Comm comm) {
     self->size = size;
     self->scratch = scratch;
     self->calls_to_pass = first_calls_to_pass;
-    self->polling = (polling){0};
     self->profiled = (covey_usage){0};
     atomic_store(&self->handle, comm);
     mpi->Comm_set_attr(comm, attribute_key, self);
@@ -120,8 +120,9 @@ static bool may_have_record(MPI_Comm comm) {
     return atomic_load(&is_open) && comm && comm != beneath()->null_comm;
 }
 
-communicator *communicator_look_up(MPI_Comm comm) {
-    communicator *self;
+communicator *communicator_find(MPI_Comm comm) {
+    communicator *self = communicator_cached(comm);
+    if (self) return self->scratch ? self : NULL;
     int found;
     if (!may_have_record(comm) ||
         beneath()->Comm_get_attr(comm, attribute_key, &self, &found) != MPI_SUCCESS)

@@ -17,7 +17,7 @@ typedef struct communicator {
     covey_group *group; /* NULL until the communicator has been used enough */
     int rank, size;
     size_t *scratch; /* SCRATCH_ARRAYS arrays by rank; NULL if covey will never serve it */
-    polling polling;
+    polling polling; /* no calls are left unless there is scratch */
     int calls_to_pass;
     struct local_reducer *reducer;
     covey_usage profiled;
@@ -35,17 +35,23 @@ void communicators_open(int serve_after);
 /* False if it finds a mismatch that no call could see. */
 bool communicators_close(void);
 
-communicator *communicator_look_up(MPI_Comm comm);
-
-/* NULL if covey does not serve this communicator and never will. Not collective. */
-HOT_INLINE communicator *communicator_find(MPI_Comm comm) {
+HOT_INLINE communicator *communicator_cached(MPI_Comm comm) {
     communicator *cached = atomic_load_explicit(
         &communicator_cache[handle_slot(HANDLE_BITS(comm), COMMUNICATOR_CACHE_BITS)],
         memory_order_acquire);
-    if (__builtin_expect(
-            cached && atomic_load_explicit(&cached->handle, memory_order_relaxed) == comm, 1))
-        return cached->scratch ? cached : NULL;
-    return communicator_look_up(comm);
+    return cached && atomic_load_explicit(&cached->handle, memory_order_relaxed) == comm ? cached
+                                                                                         : NULL;
+}
+
+/* NULL if covey does not serve this communicator and never will. Not collective. */
+communicator *communicator_find(MPI_Comm comm);
+
+/* The same, and counts a call towards the next poll. Also NULL if that or a look-up is due. */
+HOT_INLINE communicator *communicator_find_quickly(MPI_Comm comm) {
+    communicator *cached = communicator_cached(comm);
+    if (!cached || cached->polling.calls_left == 0) return NULL;
+    cached->polling.calls_left--;
+    return cached;
 }
 
 bool communicator_warm_up(communicator *self);

@@ -7,9 +7,12 @@
 #define POLL_SECONDS 2e-4
 enum { MOST_CALLS_BETWEEN = 2048 };
 
-void polling_resume(polling *self, bool stop_each_call) {
+void polling_count_call(polling *self, bool stop_each_call) {
+    if (self->calls_left > 0) {
+        self->calls_left--;
+        return;
+    }
     double now = covey_seconds(), elapsed = now - self->last_began;
-    self->calls_left = 0;
     if (stop_each_call && elapsed < POLL_SECONDS) return;
     self->last_began = now;
     host_keep_mpi_moving(NULL);

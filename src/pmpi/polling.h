@@ -11,8 +11,8 @@ typedef struct polling {
     double last_began;
 } polling;
 
-/* Polls if it is time to, and sets `calls_left`. With `stop_each_call` that stays at 0, and the
- * clock alone decides. */
-void polling_resume(polling *self, bool stop_each_call);
+/* Polls if no calls are left, and allows more. With `stop_each_call` it allows none, and the clock
+ * alone decides. */
+void polling_count_call(polling *self, bool stop_each_call);
 
 #endif

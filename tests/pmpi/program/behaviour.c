@@ -38,17 +38,19 @@ void progress(void) {
     free(data);
 }
 
-/* The sender's only calls are small collectives, to which it comes last, so it never waits. */
+/* On two ranks. The sender comes last to each of its small collectives, so it never waits. */
 void progress_without_waiting(void) {
     enum { INTS = 1 << 18, MOST_ROUNDS = 5000 };
     int *data = zeroed(2 * INTS * sizeof *data), done = 0, rounds = 0;
     MPI_Datatype scattered;
     MPI_Type_vector(INTS, 1, 2, MPI_INT, &scattered);
     MPI_Type_commit(&scattered);
-    MPI_Request request = MPI_REQUEST_NULL;
+    MPI_Request request;
     data[2 * INTS - 2] = 7;
-    if (rank == 0) MPI_Isend(data, 1, scattered, 1, 0, MPI_COMM_WORLD, &request);
-    if (rank == 1) MPI_Irecv(data, INTS, MPI_INT, 0, 0, MPI_COMM_WORLD, &request);
+    if (rank == 0)
+        MPI_Isend(data, 1, scattered, 1, 0, MPI_COMM_WORLD, &request);
+    else
+        MPI_Irecv(data, INTS, MPI_INT, 0, 0, MPI_COMM_WORLD, &request);
     for (; !done && rounds < MOST_ROUNDS; rounds++) {
         if (rank == 0) usleep(300);
         if (rank == 1) MPI_Test(&request, &done, MPI_STATUS_IGNORE);
