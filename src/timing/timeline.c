@@ -11,8 +11,8 @@
 #include <stdlib.h>
 
 enum {
-    CHUNK_BYTES = 1 << 16,
-    LONGEST_PIECE = 512, /* of text from one call of print() */
+    CHUNK_BYTES = 1 << 13, /* on the stack */
+    LONGEST_PIECE = 512,   /* of text from one call of print() */
     CLOCK_TRIALS = 8
 };
 
