@@ -54,6 +54,7 @@ static void become_rank(const run_plan *plan, int rank, pid_t parent, const int 
     if (plan->tag && (dup2(outputs[0], STDOUT_FILENO) < 0 || dup2(outputs[1], STDERR_FILENO) < 0))
         return;
     setenv("COVEY_JOB", plan->job, 1);
+    set_number("COVEY_SUPERVISOR", parent);
     set_number("COVEY_RANK", rank);
     set_number("COVEY_SIZE", plan->ranks);
     setrlimit(RLIMIT_NOFILE, &plan->files);

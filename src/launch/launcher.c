@@ -9,6 +9,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 enum { JOB_VARIABLES = 4 };
@@ -133,11 +134,24 @@ static bool is_alone_in_step(const convention *slurm) {
     return false;
 }
 
-/* A child may have been given a copy of the environment from before the rank marked it. */
+/* The launcher's own process on this host, or 0 if that is unknown. */
+static pid_t find_starter(const convention *rules) {
+    if (rules->kind == LAUNCHER_COVEY) return number_in("COVEY_SUPERVISOR");
+    struct ucred peer;
+    bool known =
+        rules->kind == LAUNCHER_HYDRA && getsockopt(number_in("PMI_FD"), SOL_SOCKET, SO_PEERCRED,
+                                                    &peer, &(socklen_t){sizeof peer}) == 0;
+    return known ? peer.pid : 0;
+}
+
+/* Hydra does not name its jobs, so one that a rank has started may look like the rank's own. */
 static bool is_child_of_rank(const convention *rules) {
     uint64_t rank = rank_hash(rules, NULL);
-    if (claim_in_environment(rank)) return true;
-    for (pid_t process = getppid(); process > 0; process = lineage_parent(process)) {
+    pid_t marked = claim_in_environment(rank), starter = find_starter(rules);
+    if (marked && !lineage_descends(starter, marked)) return true;
+    /* The environment may be a copy from before the rank marked it. */
+    for (pid_t process = getppid(); process > 0 && process != starter;
+         process = lineage_parent(process)) {
         if (claim_is_held(rank, process)) return true;
         if (!shared_with(process, 1U << (rules - conventions))) break;
     }

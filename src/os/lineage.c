@@ -42,6 +42,12 @@ static long long stat_field(pid_t process, int field) {
 
 pid_t lineage_parent(pid_t process) { return (pid_t)stat_field(process, STAT_PARENT); }
 
+bool lineage_descends(pid_t process, pid_t ancestor) {
+    while (process > 0)
+        if ((process = lineage_parent(process)) == ancestor) return true;
+    return false;
+}
+
 bool lineage_is_interactive_shell(pid_t process) {
     long long stops = 1LL << (SIGTSTP - 1) | 1LL << (SIGTTOU - 1);
     return stat_field(process, STAT_TERMINAL) != 0 &&

@@ -9,6 +9,8 @@
 /* 0 if it has none in this PID namespace, or cannot be read. */
 pid_t lineage_parent(pid_t process);
 
+bool lineage_descends(pid_t process, pid_t ancestor);
+
 /* Whether it has a terminal and ignores the terminal's stop signals, as POSIX asks of a shell with
  * job control. */
 bool lineage_is_interactive_shell(pid_t process);

@@ -4,6 +4,7 @@ import itertools
 import os
 import pty
 import shlex
+import sys
 import unittest
 
 import jobs
@@ -83,6 +84,14 @@ class TrueRank(jobs.JobTest):
     def test_a_rank_may_start_a_launcher(self):
         result = run(*processes(2), SCENARIO, "runs_command", 0, f"{COVEY} run -n 3 {SUM}")
         self.assert_prints(result, sums(2) + sums(3))
+
+    @needs_mpich
+    def test_a_rank_may_start_a_launch_whose_variables_equal_its_own(self):
+        launcher = mpiexec("mpich", 2)
+        # With the rank's descriptors closed, Hydra hands out the same numbers again.
+        closing = [sys.executable, "-c", "import subprocess, sys; subprocess.run(sys.argv[1:])"]
+        inner = shlex.join([*closing, *launcher, SCENARIO, "sum"])
+        self.assert_prints(run(*launcher, SCENARIO, "runs_command", 0, inner), 2 * sums(2))
 
     def test_the_shell_of_srun_pty_is_no_launch_but_a_script_is(self):
         task = slurm_task(4, 0, "SLURM_PTY_PORT=1", "PMIX_RANK=0", "COVEY_FABRIC=/dev/null")
