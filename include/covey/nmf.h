@@ -116,6 +116,10 @@ typedef struct covey_nmf_options {
     /* Called on rank 0 whenever the error is known. */
     void (*progress)(const covey_nmf_progress *progress, void *context);
     void *context;
+
+    /* Whether a run ends with the W that covey_nmf_transform gives for its H. COVEY_DETECT means
+     * yes unless `tolerance` is 0. A symmetric or interrupted run never does. */
+    covey_choice refit;
 } covey_nmf_options;
 
 /* The command's defaults, without a checkpoint file. */

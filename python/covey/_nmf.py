@@ -59,6 +59,8 @@ class NMF(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         Stop at this relative error.
     symmetric : bool
         Fit a symmetric X as W times its transpose.
+    refit : bool or None
+        End with the W that `transform` gives. None is True unless `tol` is 0.
     precision : None, "f32" or "f64"
         Of the arithmetic and the factors. None is "f32" for float32 X, and otherwise "f64".
     n_jobs : int or None
@@ -73,6 +75,7 @@ class NMF(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     """
 
     __module__ = "covey"
+    refit: bool | None = None  # for models that were pickled without it
 
     def __init__(
         self,
@@ -92,6 +95,7 @@ class NMF(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         n_init: int = 1,
         target_error: float = 0.0,
         symmetric: bool = False,
+        refit: bool | None = None,
         precision: Literal["f32", "f64"] | None = None,
         n_jobs: int | None = None,
     ) -> None:
@@ -110,6 +114,7 @@ class NMF(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         self.n_init = n_init
         self.target_error = target_error
         self.symmetric = symmetric
+        self.refit = refit
         self.precision = precision
         self.n_jobs = n_jobs
 
@@ -133,6 +138,7 @@ class NMF(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
             "n_init": self.n_init,
             "target_error": self.target_error,
             "symmetric": self.symmetric,
+            "refit": self.refit,
         }
         W, H, fit = self._factorise(X, start_w, start_h, settings)
         self.components_ = H

@@ -37,9 +37,11 @@ typedef enum rule {
     RULE_COPY, /* it becomes its right-hand side */
 
     RULE_HALS,
-    RULE_PIVOTING,
+    RULE_PIVOTING, /* or only its first sweeps, on many nearly dependent components */
+    RULE_EXACT,    /* pivoting in any case */
     RULE_MULTIPLICATIVE,
     RULE_KL,
+    RULE_KL_MOMENTUM, /* for a factor that is updated alone */
     RULE_ADMM
 } rule;
 
@@ -54,7 +56,7 @@ typedef struct side {
     size_t first, own;
     size_t *counts;  /* of reals that each rank of the axis's group owns */
     void *panels;    /* the own lines: the factor itself */
-    void *previous;  /* V's last update before extrapolation, or ADMM's dual variable */
+    void *previous;  /* the last update before extrapolation, or ADMM's dual variable */
     double *moments; /* the Gram matrix (k by k) and then the column sums, over all ranks */
     /* For all held lines: the factor, and the matrix times the other factor. U needs neither when
      * it has one owner, for then each strip is multiplied, updated and multiplied back at once. */
@@ -73,11 +75,15 @@ typedef struct engine {
     size_t k, width;
     side u, v;
     double symmetry_weight;
+    double dead; /* the Gram entry below which a component says nothing about the other factor's */
     bool need_column_sums;
     walk walk;
     rule_args rule;
     void *strip_sums, *strip_lines, *panel, *partial_gram;
-    double *square; /* two k by k, for the rules */
+    double *square; /* 2k + 1 rows of k, for the rules */
+    size_t rank;
+    double least_pivot; /* both of the Gram matrix that was last prepared for pivoting */
+    size_t restless;    /* lines that RULE_KL_MOMENTUM has moved */
 } engine;
 
 covey_status engine_create(engine *e, const covey_nmf_input *input, size_t k);
@@ -91,6 +97,10 @@ void engine_free(engine *e);
 
 static inline side *engine_w(engine *e) { return e->u.axis->is_rows ? &e->u : &e->v; }
 static inline side *engine_h(engine *e) { return e->u.axis->is_rows ? &e->v : &e->u; }
+
+static inline bool is_for_divergence(const side *s) {
+    return s->rule == RULE_KL || s->rule == RULE_KL_MOMENTUM;
+}
 
 static inline size_t side_panels(const side *s) { return divide_up(s->own, PANEL); }
 
@@ -138,8 +148,13 @@ void rule_apply(engine *e, side *s, size_t first, size_t count, const void *sums
 
 /* step.c */
 
+/* U's lines for the walk's present strip. */
+const void *engine_strip_of_u(engine *e);
+
 /* Updates U and then V. */
 covey_status engine_step(engine *e);
+/* Updates one of them. */
+covey_status engine_update(engine *e, side *s);
 
 /* Multiplies V by the matrix, to give what is asked for and no more. */
 typedef enum projection {

@@ -46,9 +46,7 @@ static covey_status sum_over_strips(engine *e, comparison kind, double *sum) {
     walk *w = &e->walk;
     *sum = 0;
     for (walk_begin(w, e->v.lines, NULL, 0, false); walk_next(w);) {
-        void *u =
-            e->u.lines ? real_at(e->kernels, e->u.lines, w->first * e->width) : e->strip_lines;
-        if (!e->u.lines) panels_to_lines(e, panel_at(e, e->u.panels, w->first), w->count, u);
+        const void *u = engine_strip_of_u(e);
         *sum += kind == COMPARE_LOG_RATIO ? walk_log_ratio(w, u)
                                           : walk_compare(w, u, kind == COMPARE_PRECISELY);
     }

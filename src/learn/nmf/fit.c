@@ -25,7 +25,8 @@ static bool has_penalty(const covey_nmf_penalty *penalty) {
     return penalty->l1 || penalty->l2 || penalty->squared_l1;
 }
 
-/* What is left of a component that one factor has lost means nothing, and is dropped. */
+/* What is left of a component that one factor has lost means nothing, and is dropped. Of a loose H
+ * no digit may change, or a transform would find another W: only its exponents do. */
 static void tidy_scales(fit *f, double *w_scales, double *h_scales) {
     engine *e = &f->engine;
     const side *w = engine_w(e), *h = engine_h(e);
@@ -34,8 +35,10 @@ static void tidy_scales(fit *f, double *w_scales, double *h_scales) {
     for (size_t t = 0; t < e->k; t++) {
         double w_length = sqrt(w->moments[t * e->k + t]) / w->unit;
         double h_length = sqrt(h->moments[t * e->k + t]) / h->unit;
-        bool lost = !w_length || !h_length;
-        w_scales[t] = lost ? 0 : balance ? sqrt(h_length / w_length) : 1;
+        bool spare = f->loose && h->moments[t * e->k + t] >= DEAD_IN_REFIT;
+        bool lost = !h_length || (!w_length && !spare);
+        w_scales[t] = lost ? 0 : balance && w_length ? sqrt(h_length / w_length) : 1;
+        if (f->loose) w_scales[t] = exp2(round(log2(w_scales[t])));
         h_scales[t] = f->fixed_h ? 1 : lost ? 0 : 1 / w_scales[t];
         /* Both are about 1 here, and must stay the same to the bit once they have been made so. */
         if (e->symmetry_weight && fabs(w_scales[t] - 1) < 1e-4) w_scales[t] = h_scales[t] = 1;

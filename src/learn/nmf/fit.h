@@ -4,18 +4,29 @@
 
 #include "learn/nmf/engine.h"
 
+enum { GUESSING_SWEEPS = 3 /* before pivoting */ };
+
+/* A refit drops a component only well below where the iterations left it alone, and a transform,
+ * whose units differ, only well below that. */
+#define DEAD_IN_REFIT 1e-24
+#define DEAD_IN_TRANSFORM 1e-30
+
 typedef struct fit {
     engine engine;
     stopwatch watch;
     const covey_nmf_options *options;
     covey_nmf_result *result; /* holds the finished runs, and the best one's factors */
     bool fixed_h;
+    bool loose; /* W was refitted to components so nearly dependent that rounding can sway it */
     double saved_at; /* the time of the last checkpoint */
 } fit;
 
 /* Iterates from the engine's factors, which have had run->iterations already, and completes `run`.
  */
 covey_status solve(fit *f, covey_nmf_run *run);
+
+/* Makes W the best for H under the options' loss, and gives `run` its passes and how they ended. */
+covey_status refit_w(fit *f, covey_nmf_run *run);
 
 /* Gives rank 0 the engine's factors, in arrays that this allocates unless `values` is set already.
  * With `tidy`, each component's scale is shared evenly between W and H where that is free. */

@@ -56,15 +56,19 @@ typedef struct value_summary {
 typedef struct rule_args {
     size_t k;
     void *gram, *sweep, *inverse;  /* k by k */
-    void *reciprocals, *constants; /* k values */
+    void *reciprocals, *constants; /* k values; ADMM's constants are its rho */
     void *scratch;                 /* rule_scratch_bytes */
-    double l1, rho;
+    double l1;
+    bool has_inverse;
+    double calm; /* the share of its fit by which a line that counts as solved may still move */
     int repeats;
+    size_t most_free; /* variables that pivoting may solve for in one line */
 } rule_args;
 
-/* Four panels, and a triangle of k + 3 rows of the widest vectors. */
+/* Four panels, and then three more or a triangle of k + 3 rows of the widest vectors. */
 static inline size_t rule_scratch_bytes(size_t k) {
-    return 4 * k * PANEL * sizeof(double) + (k + 3) * (k + 4) / 2 * 64;
+    size_t panel = k * PANEL * sizeof(double), triangle = (k + 3) * (k + 4) / 2 * 64;
+    return 4 * panel + (triangle > 3 * panel ? triangle : 3 * panel);
 }
 
 typedef struct nmf_kernels {
@@ -107,6 +111,8 @@ typedef struct nmf_kernels {
     void (*hals)(const rule_args *rule, void *r, void *x);
     void (*pivoting)(const rule_args *rule, void *r, void *x);
     void (*multiplicative)(const rule_args *rule, void *r, void *x);
+    /* Leaves calm lines alone, and returns how many of the first `filled` are not. */
+    size_t (*with_momentum)(const rule_args *rule, void *r, void *x, void *previous, size_t filled);
     void (*admm)(const rule_args *rule, void *r, void *x, void *dual);
     /* x, previous = max(0, x + step * (x - previous)), x */
     void (*extrapolate)(size_t k, double step, void *x, void *previous);

@@ -73,6 +73,9 @@ const option_row covey_nmf_options_table[] = {
         .help = "relative error to stop at", AT_LEAST(0)),
     ROW(max_iterations, .flag = "max-iter", .keyword = "max_iter", .value = "N",
         .help = "iteration limit", AT_LEAST(1)),
+    ROW(refit, .flag = "refit", .keyword = "refit", .value = "yes|no",
+        .help = "end with the best W for H (default: unless --tol is 0)",
+        .words = covey_choice_words),
     ROW(checkpoint_seconds, .flag = "checkpoint", .value = "SECONDS",
         .help = "time between checkpoints; 0: none", AT_LEAST(0)),
 

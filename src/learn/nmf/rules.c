@@ -3,14 +3,11 @@
 #include "learn/nmf/engine.h"
 #include "learn/nmf/small.h"
 
-/* Below this, a component of the other factor has died, and says nothing about this one's. */
-static const double dead_diagonal = 1e-20;
-
 /* x[t] = max(0, (r[t] - l1) * reciprocals[t] + sweep[t] . x), which leaves a dead one alone. */
 static void prepare_sweep(engine *e, const double *gram) {
     const size_t k = e->k;
     for (size_t t = 0; t < k; t++) {
-        bool dead = gram[t * k + t] < dead_diagonal;
+        bool dead = gram[t * k + t] < e->dead;
         double reciprocal = dead ? 0 : 1 / gram[t * k + t];
         real_set(e->kernels, e->rule.reciprocals, t, reciprocal);
         for (size_t s = 0; s < k; s++)
@@ -19,13 +16,26 @@ static void prepare_sweep(engine *e, const double *gram) {
     }
 }
 
-/* G + rho I has a condition number of at most k + 1, so its explicit inverse is accurate. */
-static void prepare_admm(engine *e, double *gram) {
+/* No more variables than the rank are independent. Among many that are nearly dependent, an exact
+ * solution takes thousands of exchanges, which gain next to nothing. */
+static void prepare_pivoting(engine *e, double *gram) {
+    enum { MOST_DEPENDENT = 48 };
+    e->rank = find_rank(gram, e->k, e->dead, 16 * e->kernels->epsilon, gram + e->k * e->k,
+                        &e->least_pivot);
+    e->rule.most_free = e->least_pivot < 1e-4 ? smaller(e->rank, MOST_DEPENDENT) : e->rank;
+}
+
+/* Inverts G plus a diagonal of rhos, each `own` times its own entry plus `mean` times the mean one.
+ * With either at 0.1 or more, that is well conditioned, and its explicit inverse accurate. */
+static void prepare_admm(engine *e, double *gram, double own, double mean) {
     const size_t k = e->k;
     double trace = 0, *inverse = gram + k * k;
     for (size_t t = 0; t < k; t++) trace += gram[t * k + t];
-    e->rule.rho = fmax(trace / (double)k, dead_diagonal);
-    for (size_t t = 0; t < k; t++) gram[t * k + t] += e->rule.rho;
+    for (size_t t = 0; t < k; t++) {
+        double rho = fmax(own * gram[t * k + t] + mean * trace / (double)k, e->dead);
+        real_set(e->kernels, e->rule.constants, t, rho);
+        gram[t * k + t] += rho;
+    }
     invert_cholesky(gram, k, 0);
     memset(inverse, 0, k * k * sizeof *inverse);
     for (size_t i = 0; i < k; i++)
@@ -40,7 +50,7 @@ void rule_prepare(engine *e, const side *s, const side *other) {
     e->rule.l1 = s->penalty.l1;
     e->rule.repeats = s->repeats;
     /* For the divergence, the other factor enters the divisor through its column sums instead. */
-    const bool kl = s->rule == RULE_KL;
+    const bool kl = is_for_divergence(s);
     double *gram = e->square;
     for (size_t t = 0; t < k; t++) {
         for (size_t i = t * k; i < (t + 1) * k; i++)
@@ -50,8 +60,12 @@ void rule_prepare(engine *e, const side *s, const side *other) {
                  s->penalty.l1 + (kl ? other->moments[k * k + t] : 0));
     }
     for (size_t i = 0; i < k * k; i++) real_set(e->kernels, e->rule.gram, i, gram[i]);
-    if (s->rule == RULE_HALS || s->rule == RULE_PIVOTING) prepare_sweep(e, gram);
-    if (s->rule == RULE_ADMM) prepare_admm(e, gram);
+    const bool pivots = s->rule == RULE_PIVOTING || s->rule == RULE_EXACT;
+    if (s->rule == RULE_HALS || pivots) prepare_sweep(e, gram);
+    if (pivots) prepare_pivoting(e, gram);
+    e->rule.has_inverse = s->rule == RULE_EXACT && e->rule.most_free < e->rank;
+    if (e->rule.has_inverse) prepare_admm(e, gram, 0.1, 0);
+    if (s->rule == RULE_ADMM) prepare_admm(e, gram, 0, 1);
 }
 
 void rule_apply(engine *e, side *s, size_t first, size_t count, const void *sums, void *lines) {
@@ -70,9 +84,15 @@ void rule_apply(engine *e, side *s, size_t first, size_t count, const void *sums
         case RULE_KEEP:
         case RULE_COPY: break;
         case RULE_HALS: kernels->hals(&e->rule, r, x); break;
-        case RULE_PIVOTING: kernels->pivoting(&e->rule, r, x); break;
+        case RULE_PIVOTING:
+            (e->rule.most_free < e->rank ? kernels->hals : kernels->pivoting)(&e->rule, r, x);
+            break;
+        case RULE_EXACT: kernels->pivoting(&e->rule, r, x); break;
         case RULE_MULTIPLICATIVE:
         case RULE_KL: kernels->multiplicative(&e->rule, r, x); break;
+        case RULE_KL_MOMENTUM:
+            e->restless += kernels->with_momentum(&e->rule, r, x, previous, filled);
+            break;
         case RULE_ADMM: kernels->admm(&e->rule, r, x, previous); break;
         }
 

@@ -42,6 +42,30 @@ void invert_cholesky(double *matrix, size_t k, double threshold) {
     }
 }
 
+size_t find_rank(const double *matrix, size_t k, double least, double threshold, double *work,
+                 double *least_pivot) {
+    double *left = work + k * k; /* of each diagonal entry; -INFINITY once it is out of the game */
+    for (size_t t = 0; t < k; t++) left[t] = matrix[t * k + t] < least ? -INFINITY : 1;
+    *least_pivot = 1;
+    for (size_t rank = 0;; rank++) {
+        size_t best = 0;
+        for (size_t t = 1; t < k; t++)
+            if (left[t] > left[best]) best = t;
+        if (isinf(left[best])) return rank;
+        *least_pivot = left[best];
+        if (!(left[best] > threshold)) return rank;
+        double *column = memcpy(work + rank * k, matrix + best * k, k * sizeof *work);
+        for (size_t j = 0; j < rank; j++)
+            add_multiple(column, -work[j * k + best], work + j * k, k);
+        double scale = 1 / sqrt(left[best] * matrix[best * k + best]);
+        left[best] = -INFINITY;
+        for (size_t t = 0; t < k; t++) {
+            column[t] *= scale;
+            if (!isinf(left[t])) left[t] -= column[t] * column[t] / matrix[t * k + t];
+        }
+    }
+}
+
 static void rotate(double *restrict x, double *restrict y, size_t k, double cosine, double sine) {
     for (size_t i = 0; i < k; i++) {
         double old = x[i];

@@ -9,6 +9,12 @@
  * `threshold` times its diagonal entry depends on the earlier ones, and gets a row of zeros. */
 void invert_cholesky(double *matrix, size_t k, double threshold);
 
+/* The rank, by Cholesky's method with the largest pivot first, ignoring columns whose diagonal is
+ * below `least`. A pivot, taken as a share of its diagonal entry, counts if it is above
+ * `threshold`. Also gives the last that was looked at. `work` has room for k + 1 rows. */
+size_t find_rank(const double *matrix, size_t k, double least, double threshold, double *work,
+                 double *least_pivot);
+
 /* For a positive semidefinite matrix, which it overwrites: gives the eigenvalues, and the
  * eigenvectors as rows. `values` has room for 2k. */
 void diagonalise(double *matrix, size_t k, double *values, double *vectors);

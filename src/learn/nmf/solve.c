@@ -8,7 +8,6 @@ enum {
     STANDSTILL = 3, /* iterations in a row that change next to nothing */
     FEW_COMPONENTS = 16,
     ADMM_STEPS = 5,
-    GUESSING_SWEEPS = 3,
     RECOVERY_SWEEPS = 30
 };
 
@@ -18,6 +17,7 @@ typedef struct run_state {
     double squared_error, objective;
     bool measured, exact; /* in this iteration; from the matrix itself */
     bool interrupted, save;
+    bool refits; /* whether the run ends by refitting W */
 
     double last_objective, best_objective;
     double earlier_best[WINDOW]; /* by iteration, modulo WINDOW; 0 before there is one */
@@ -73,10 +73,7 @@ static void configure(fit *f, covey_nmf_solver solver) {
     set_penalty(e, engine_h(e), &f->options->h_penalty, kl);
     set_rule(e, &e->u, solver);
     set_rule(e, &e->v, solver);
-    if (f->fixed_h) {
-        engine_h(e)->rule = RULE_KEEP;
-        engine_h(e)->penalty = (covey_nmf_penalty){0};
-    }
+    if (f->fixed_h) engine_h(e)->penalty = (covey_nmf_penalty){0};
     e->need_column_sums = kl || e->u.penalty.l1 || e->v.penalty.l1;
     e->v.stale = true;
 }
@@ -89,6 +86,18 @@ static covey_status measure_exactly(fit *f, run_state *s) {
     if (s->exact) return COVEY_OK;
     s->exact = true;
     return engine_squared_error(&f->engine, &s->squared_error);
+}
+
+static covey_status find_objective(fit *f, run_state *s) {
+    double loss = s->squared_error;
+    if (f->options->solver == COVEY_NMF_MU_KL) {
+        COVEY_TRY(engine_divergence(&f->engine, &loss));
+        loss *= 2;
+    }
+    s->objective = loss + engine_penalty(&f->engine);
+    if (isfinite(s->objective)) return COVEY_OK;
+    return BAD_DATA("the factors overflowed in iteration %d; try %s, or penalties on both factors",
+                    s->iteration, IN_DOUBLE);
 }
 
 /* The reduction that completes the error also carries what only one rank can know. */
@@ -107,22 +116,11 @@ static covey_status measure(fit *f, run_state *s, bool last) {
     s->measured = !kl || last || s->interrupted || s->iteration % WINDOW == 0;
     if (!s->measured) return COVEY_OK;
 
-    double loss = 0;
-    if (kl) {
+    if (!kl) s->squared_error = engine_estimate(e, sums[0]);
+    /* Down here the estimate's rounding would hide an iteration's gain. */
+    if (kl || s->squared_error < 1e4 * e->kernels->epsilon * e->input->squares)
         COVEY_TRY(measure_exactly(f, s));
-        COVEY_TRY(engine_divergence(e, &loss));
-        loss *= 2;
-    } else {
-        s->squared_error = engine_estimate(e, sums[0]);
-        /* Down here the estimate's rounding would hide an iteration's gain. */
-        if (s->squared_error < 1e4 * e->kernels->epsilon * e->input->squares)
-            COVEY_TRY(measure_exactly(f, s));
-        loss = s->squared_error;
-    }
-    s->objective = loss + engine_penalty(e);
-    if (isfinite(s->objective)) return COVEY_OK;
-    return BAD_DATA("the factors overflowed in iteration %d; try %s, or penalties on both factors",
-                    s->iteration, IN_DOUBLE);
+    return find_objective(f, s);
 }
 
 /* Makes both factors the mean of the two, after evening out each component's scale. */
@@ -148,15 +146,28 @@ static covey_status symmetrise(fit *f, run_state *s) {
     return status;
 }
 
-/* Sets the error to that of the factors as they would be returned. */
+static covey_status refit(fit *f, run_state *s, covey_nmf_run *passes) {
+    COVEY_TRY(refit_w(f, passes));
+    s->interrupted |= passes->stop == COVEY_NMF_STOP_INTERRUPTED;
+    s->exact = false;
+    COVEY_TRY(measure_exactly(f, s));
+    return find_objective(f, s);
+}
+
+/* Makes the factors as they would be returned, and sets the error to theirs. */
 static covey_status settle(fit *f, run_state *s) {
+    covey_nmf_run passes;
+    if (s->refits && !s->interrupted) return refit(f, s, &passes);
     if (f->engine.symmetry_weight) COVEY_TRY(symmetrise(f, s));
     return measure_exactly(f, s);
 }
 
-static bool has_converged(run_state *s, double tolerance) {
+static bool has_converged(const engine *e, run_state *s, double tolerance) {
     double *earlier = &s->earlier_best[s->iteration % WINDOW], now = sqrt(s->best_objective);
-    bool converged = now == 0 || (*earlier && *earlier - now < tolerance * now);
+    /* Nothing is left to gain beyond the rounding of the matrix's own values. */
+    bool exact =
+        relative_error(e, s->squared_error) <= 2 * e->kernels->epsilon && !engine_penalty(e);
+    bool converged = now == 0 || exact || (*earlier && *earlier - now < tolerance * now);
     *earlier = now;
     /* A fit that has come to rest need not sit out the window. */
     bool still = fabs(sqrt(s->last_objective) - sqrt(s->objective)) < tolerance / 100 * now;
@@ -172,8 +183,7 @@ static covey_status decide(fit *f, run_state *s, bool *done, covey_nmf_stop *sto
         *stop = COVEY_NMF_STOP_TARGET;
         if ((*done = relative_error(&f->engine, s->squared_error) <= target)) return COVEY_OK;
     }
-    bool solved = f->fixed_h && options->solver != COVEY_NMF_MU_KL; /* in one exact step */
-    bool converged = has_converged(s, options->tolerance) || solved;
+    bool converged = has_converged(&f->engine, s, options->tolerance);
     *done = converged || s->interrupted || s->iteration >= options->max_iterations;
     *stop = s->interrupted ? COVEY_NMF_STOP_INTERRUPTED
             : converged    ? COVEY_NMF_STOP_TOLERANCE
@@ -243,7 +253,21 @@ static covey_status iterate(fit *f, run_state *s, covey_nmf_stop *stop) {
     }
     if (*stop == COVEY_NMF_STOP_TARGET) return COVEY_OK;
     if (s->best_v && s->objective > s->best_objective * (1 + 1e-6)) COVEY_TRY(return_to_best(f, s));
-    return settle(f, s);
+    COVEY_TRY(settle(f, s));
+    if (s->interrupted) *stop = COVEY_NMF_STOP_INTERRUPTED;
+    return COVEY_OK;
+}
+
+static covey_status transform(fit *f, run_state *s, covey_nmf_run *run) {
+    COVEY_TRY(refit(f, s, run));
+    s->iteration = run->iterations;
+    note_progress(f, s);
+    return COVEY_OK;
+}
+
+static bool ends_with_refit(const covey_nmf_options *options) {
+    if (options->symmetric) return false;
+    return options->refit == COVEY_DETECT ? options->tolerance > 0 : options->refit == COVEY_YES;
 }
 
 covey_status solve(fit *f, covey_nmf_run *run) {
@@ -251,10 +275,12 @@ covey_status solve(fit *f, covey_nmf_run *run) {
     covey_nmf_solver solver = f->options->solver;
     const bool kl = solver == COVEY_NMF_MU_KL;
     if (f->fixed_h && !kl) solver = COVEY_NMF_BPP;
+    f->loose = false;
     configure(f, solver);
     run_state s = {.iteration = run->iterations,
                    .last_objective = INFINITY,
                    .best_objective = INFINITY,
+                   .refits = ends_with_refit(f->options),
                    .extrapolating = solver == COVEY_NMF_HALS,
                    .step = 0.6,
                    .step_limit = 1};
@@ -262,7 +288,8 @@ covey_status solve(fit *f, covey_nmf_run *run) {
     covey_status status = COVEY_OK;
     if (solver == COVEY_NMF_HALS || solver == COVEY_NMF_ADMM)
         status = agree(e->input->group, array_alloc(&s.best_v, side_bytes(e, &e->v), 1));
-    if (status == COVEY_OK) status = iterate(f, &s, &run->stop);
+    if (status == COVEY_OK)
+        status = f->fixed_h ? transform(f, &s, run) : iterate(f, &s, &run->stop);
     stopwatch_switch(e->watch, STAGE_NONE);
     array_free(s.best_v);
     COVEY_TRY(status);

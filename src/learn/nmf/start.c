@@ -55,11 +55,10 @@ static covey_status find_given(engine *e, const covey_nmf_options *options, doub
 }
 
 /* Otherwise the first step might update the given factor against a random one, and lose it. */
-static covey_status fit_other_side(engine *e, side *given, side *other) {
-    given->rule = RULE_KEEP;
-    other->rule = RULE_HALS;
-    other->repeats = 10;
-    return engine_step(e);
+static covey_status fit_other_side(engine *e, side *s) {
+    s->rule = RULE_HALS;
+    s->repeats = 10;
+    return engine_update(e, s);
 }
 
 /* Among many zeros, a random start often ends in a worse minimum. Without them it does as well as
@@ -101,5 +100,5 @@ covey_status start_factors(engine *e, const covey_nmf_options *options, uint64_t
     if (!complete || given_w == given_h || options->solver == COVEY_NMF_MU ||
         options->solver == COVEY_NMF_MU_KL)
         return COVEY_OK;
-    return given_w ? fit_other_side(e, w, h) : fit_other_side(e, h, w);
+    return fit_other_side(e, given_w ? h : w);
 }

@@ -11,7 +11,7 @@ static covey_status allocate(engine *e) {
     COVEY_TRY(array_alloc(&e->strip_lines, e->walk.capacity * e->width, size));
     COVEY_TRY(array_alloc(&e->panel, k * PANEL, size));
     COVEY_TRY(array_alloc(&e->partial_gram, k * e->width, size));
-    COVEY_TRY(array_alloc(&e->square, 2 * k * k, sizeof *e->square));
+    COVEY_TRY(array_alloc(&e->square, (2 * k + 1) * k, sizeof *e->square));
     COVEY_TRY(array_alloc(&e->rule.gram, k * k, size));
     COVEY_TRY(array_alloc(&e->rule.sweep, (k + SWEEP_BLOCK) * k, size));
     COVEY_TRY(array_alloc(&e->rule.inverse, k * k, size));
@@ -25,6 +25,7 @@ covey_status engine_create(engine *e, const covey_nmf_input *input, size_t k) {
                   .kernels = input->kernels,
                   .k = k,
                   .width = whole_vectors(input->kernels, k),
+                  .dead = 1e-20,
                   .rule.k = k};
     COVEY_TRY(agree(input->group, allocate(e)));
     COVEY_TRY(side_pool_lines(e, &e->u));
@@ -51,8 +52,6 @@ void engine_free(engine *e) {
     side_free(&e->v);
     *e = (engine){0};
 }
-
-static bool uses_ratio(const side *s) { return s->rule == RULE_KL; }
 
 static void begin_update(engine *e, side *s, const side *other) {
     rule_prepare(e, s, other);
@@ -86,50 +85,68 @@ static bool next_strip(engine *e) {
 static void begin_pass(engine *e, void *sums) {
     stopwatch_switch(e->watch, STAGE_MULTIPLY);
     walk_begin(&e->walk, e->v.lines, sums, e->symmetry_weight,
-               !uses_ratio(&e->u) && !uses_ratio(&e->v));
+               !is_for_divergence(&e->u) && !is_for_divergence(&e->v));
 }
 
-/* With whole lines of the matrix on one rank, one pass updates U and multiplies by it. */
-static covey_status fused_pass(engine *e) {
+const void *engine_strip_of_u(engine *e) {
+    const walk *w = &e->walk;
+    if (e->u.lines) return real_at(e->kernels, e->u.lines, w->first * e->width);
+    panels_to_lines(e, panel_at(e, e->u.panels, w->first), w->count, e->strip_lines);
+    return e->strip_lines;
+}
+
+static void accumulate_strip(engine *e, const void *u_lines) {
+    stopwatch_switch(e->watch, STAGE_MULTIPLY);
+    if (is_for_divergence(&e->v)) walk_use_ratio(&e->walk, u_lines);
+    walk_accumulate(&e->walk, u_lines);
+}
+
+/* With whole lines of the matrix on one rank, one pass updates U and, given `sums`, multiplies by
+ * it. */
+static covey_status fused_pass(engine *e, void *sums) {
     walk *w = &e->walk;
     side *u = &e->u;
     begin_update(e, u, &e->v);
-    for (begin_pass(e, e->v.sums); next_strip(e);) {
-        if (uses_ratio(u)) {
-            panels_to_lines(e, panel_at(e, u->panels, w->first), w->count, e->strip_lines);
-            walk_use_ratio(w, e->strip_lines);
-        }
-        if (u->rule != RULE_KEEP) walk_multiply(w, e->strip_sums);
+    for (begin_pass(e, sums); next_strip(e);) {
+        if (is_for_divergence(u)) walk_use_ratio(w, engine_strip_of_u(e));
+        walk_multiply(w, e->strip_sums);
         rule_apply(e, u, w->first, w->count, e->strip_sums, e->strip_lines);
         side_add_moments(e, u, e->strip_lines, w->count);
-        stopwatch_switch(e->watch, STAGE_MULTIPLY);
-        if (uses_ratio(&e->v)) walk_use_ratio(w, e->strip_lines);
-        walk_accumulate(w, e->strip_lines);
+        if (sums) accumulate_strip(e, e->strip_lines);
     }
     return side_reduce_moments(e, u);
 }
 
-static covey_status two_passes(engine *e) {
+static covey_status update_u(engine *e) {
     walk *w = &e->walk;
     side *u = &e->u;
-    if (uses_ratio(u)) COVEY_TRY(side_share(e, u));
+    if (!u->lines) return fused_pass(e, NULL);
+    if (is_for_divergence(u)) COVEY_TRY(side_share(e, u));
     for (begin_pass(e, NULL); next_strip(e);) {
-        if (uses_ratio(u)) walk_use_ratio(w, real_at(e->kernels, u->lines, w->first * e->width));
+        if (is_for_divergence(u)) walk_use_ratio(w, engine_strip_of_u(e));
         walk_multiply(w, real_at(e->kernels, u->sums, w->first * e->width));
     }
-    COVEY_TRY(update_owned(e, u, &e->v));
-    COVEY_TRY(side_share(e, u));
-    for (begin_pass(e, e->v.sums); next_strip(e);) {
-        const void *lines = real_at(e->kernels, u->lines, w->first * e->width);
-        if (uses_ratio(&e->v)) walk_use_ratio(w, lines);
-        walk_accumulate(w, lines);
-    }
-    return COVEY_OK;
+    return update_owned(e, u, &e->v);
+}
+
+static covey_status update_v(engine *e) {
+    COVEY_TRY(side_share(e, &e->u));
+    for (begin_pass(e, e->v.sums); next_strip(e);) accumulate_strip(e, engine_strip_of_u(e));
+    return update_owned(e, &e->v, &e->u);
+}
+
+covey_status engine_update(engine *e, side *s) {
+    COVEY_TRY(side_share(e, &e->v));
+    return s == &e->u ? update_u(e) : update_v(e);
 }
 
 covey_status engine_step(engine *e) {
     COVEY_TRY(side_share(e, &e->v));
-    COVEY_TRY(e->u.lines ? two_passes(e) : fused_pass(e));
+    if (e->u.lines) {
+        COVEY_TRY(update_u(e));
+        return update_v(e);
+    }
+    COVEY_TRY(fused_pass(e, e->v.sums));
     return update_owned(e, &e->v, &e->u);
 }
 

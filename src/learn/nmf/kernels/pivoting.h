@@ -1,15 +1,19 @@
 /* Exact nonnegative least squares for a panel, by block principal pivoting.
  *
  * A few sweeps guess each line's free set, so most lines need one round. Lines seldom share a set;
- * instead each lane of a vector factors a different line's system. */
+ * instead each lane of a vector factors a different line's system. The few lines that do not
+ * settle, as on a singular Gram matrix, go to the active-set method. */
 #ifndef COVEY_NMF_KERNELS_PIVOTING_H
 #define COVEY_NMF_KERNELS_PIVOTING_H
 
+#include "learn/nmf/kernels/active_set.h"
 #include "learn/nmf/kernels/updates.h"
 
-#include <covey/nmf.h>
-
-enum { FULL_EXCHANGES = 3 };
+enum {
+    FULL_EXCHANGES = 3, /* in a row that do not help */
+    LAST_ADMM_STEPS = 100,
+    LAST_SWEEPS = 20
+};
 
 typedef struct pivot_line {
     size_t place; /* in the panel */
@@ -93,38 +97,77 @@ static void solve_free_sets(const rule_args *rule, const pivot_line *lines, size
     }
 }
 
-/* Moves a line's violators into or out of its free set: all of them while that keeps helping, and
- * otherwise only the last, which cannot cycle. */
-static void exchange(pivot_line *line, size_t k, size_t violators, const bool *violates,
+/* Moves a line's violators into or out of its free set, unless that has stopped helping. */
+static bool exchange(pivot_line *line, size_t k, size_t violators, const bool *violates,
                      bool *is_free) {
-    bool all = true;
     if (violators < line->fewest_violators) {
         line->fewest_violators = violators;
         line->exchanges_left = FULL_EXCHANGES;
-    } else {
-        all = line->exchanges_left-- > 0;
+    } else if (!line->exchanges_left--) {
+        return false;
     }
-    for (size_t t = k; t--;) {
-        size_t at = t * PANEL + line->place;
-        is_free[at] ^= violates[at];
-        if (!all && violates[at]) break;
+    for (size_t t = 0; t < k; t++)
+        is_free[t * PANEL + line->place] ^= violates[t * PANEL + line->place];
+    return true;
+}
+
+static bool may_be_solved(const rule_args *rule, const bool *is_free) {
+    size_t size = 0;
+    for (size_t t = 0; rule->most_free < rule->k && t < rule->k; t++) size += is_free[t * PANEL];
+    return size <= rule->most_free;
+}
+
+/* A component that the other factor has lost keeps its value, and so can return. */
+static void take_trial(const rule_args *rule, const real *trial, real *x) {
+    for (size_t t = 0; t < rule->k; t++)
+        if (((const real *)rule->reciprocals)[t] > 0) x[t * PANEL] = trial[t * PANEL];
+}
+
+/* Lines that need too many dependent variables are solved nearly: by ADMM, which spreads a line
+ * over them far sooner than sweeps do. Overwrites `r`. */
+static void solve_hard_lines(const rule_args *rule, size_t *places, size_t count, real *r, real *x,
+                             real *trial, void *scratch) {
+    size_t unfinished = 0;
+    for (size_t i = 0; i < count; i++) {
+        const size_t place = places[i];
+        if (!solve_by_active_set(rule, r + place, trial + place, scratch))
+            places[unfinished++] = place;
+        take_trial(rule, trial + place, x + place);
     }
+    if (!unfinished || !rule->has_inverse) return;
+    const size_t bytes = rule->k * PANEL * sizeof *x;
+    rule_args last = *rule;
+    last.l1 = 0;
+    last.scratch = (char *)scratch + bytes;
+    last.repeats = LAST_ADMM_STEPS;
+    admm(&last, r, memset(trial, 0, bytes), memset(scratch, 0, bytes));
+    last.repeats = LAST_SWEEPS;
+    hals(&last, r, trial);
+    for (size_t i = 0; i < unfinished; i++) take_trial(rule, trial + places[i], x + places[i]);
 }
 
 static void pivoting(const rule_args *rule, void *right_sides, void *panel) {
     const size_t k = rule->k, count = k * PANEL;
+    const real *reciprocals = rule->reciprocals;
     real *x = panel, *r = rule->scratch, *trial = r + count, *fitted = trial + count;
     real *triangle = fitted + 2 * count;
     bool *is_free = (bool *)(fitted + count), *violates = is_free + count;
-    for (size_t i = 0; i < count; i++) r[i] = ((real *)right_sides)[i] - (real)rule->l1;
+    for (size_t at = 0; at < count; at += PANEL)
+        for (size_t i = at; i < at + PANEL; i++)
+            r[i] = reciprocals[at / PANEL] > 0 ? ((real *)right_sides)[i] - (real)rule->l1 : 0;
     hals(rule, right_sides, x);
-    for (size_t i = 0; i < count; i++) is_free[i] = x[i] > 0;
+    for (size_t at = 0; at < count; at += PANEL)
+        for (size_t i = at; i < at + PANEL; i++)
+            is_free[i] = (x[i] > 0) & (reciprocals[at / PANEL] > 0);
 
     pivot_line lines[PANEL];
-    size_t pending = PANEL;
-    for (size_t i = 0; i < PANEL; i++) lines[i] = (pivot_line){i, k + 1, FULL_EXCHANGES};
-    /* A line that rounding keeps from settling is left as the sweeps made it. */
-    for (size_t round = 0; pending && round < 10 + 3 * k; round++) {
+    size_t pending = 0, hard[PANEL], hard_count = 0;
+    for (size_t i = 0; i < PANEL; i++)
+        if (may_be_solved(rule, is_free + i))
+            lines[pending++] = (pivot_line){i, k + 1, FULL_EXCHANGES};
+        else
+            hard[hard_count++] = i;
+    while (pending) {
         for (size_t i = 0; i < pending; i += LANES)
             solve_free_sets(rule, lines + i, smaller(pending - i, LANES), is_free, r, trial,
                             triangle);
@@ -133,24 +176,23 @@ static void pivoting(const rule_args *rule, void *right_sides, void *panel) {
         for (size_t at = 0; at < count; at += PANEL)
             for (size_t i = 0; i < PANEL; i++) {
                 bool rises = fitted[at + i] < r[at + i] * (1 - 32 * REAL_EPSILON);
-                violates[at + i] = (trial[at + i] < 0) | (!is_free[at + i] & rises);
+                violates[at + i] = (trial[at + i] < 0) | ((trial[at + i] == 0) & rises);
                 violators[i] += violates[at + i];
             }
         size_t unsettled = 0;
         for (size_t i = 0; i < pending; i++) {
             size_t place = lines[i].place;
-            if (violators[place]) {
-                exchange(&lines[i], k, violators[place], violates, is_free);
+            if (!violators[place])
+                take_trial(rule, trial + place, x + place);
+            else if (exchange(&lines[i], k, violators[place], violates, is_free) &&
+                     may_be_solved(rule, is_free + place))
                 lines[unsettled++] = lines[i];
-                continue;
-            }
-            /* A component that the other factor has lost keeps its value, and so can return. */
-            for (size_t t = 0; t < k; t++)
-                if (((const real *)rule->reciprocals)[t] > 0)
-                    x[t * PANEL + place] = trial[t * PANEL + place];
+            else
+                hard[hard_count++] = place;
         }
         pending = unsettled;
     }
+    solve_hard_lines(rule, hard, hard_count, r, x, trial, triangle);
 }
 
 #endif

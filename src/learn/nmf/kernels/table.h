@@ -30,6 +30,7 @@ const nmf_kernels TABLE_NAME(REAL_BYTES, ISA_SUFFIX) = {
     .hals = hals,
     .pivoting = pivoting,
     .multiplicative = multiplicative,
+    .with_momentum = with_momentum,
     .admm = admm,
     .extrapolate = extrapolate,
     .keep_positive = keep_positive,

@@ -68,13 +68,45 @@ static void multiplicative(const rule_args *rule, void *right_sides, void *panel
     }
 }
 
+/* A multiplicative step that is safe under any penalty, and then as much again as the last two
+ * steps differ by, unless that has turned uphill. `previous` holds the last step, or zeros. */
+static size_t with_momentum(const rule_args *rule, void *right_sides, void *panel,
+                            void *previous_panel, size_t filled) {
+    const real *constants = rule->constants, *restrict r = right_sides;
+    real *restrict x = panel, *restrict previous = previous_panel, *restrict next = rule->scratch;
+    real downhill[PANEL] = {0}, moved[PANEL] = {0}, total[PANEL] = {0};
+    multiply_panel(rule->k, rule->gram, x, next);
+    for (size_t t = 0; t < rule->k; t++)
+        for (size_t i = 0, at = t * PANEL; i < PANEL; i++, at++) {
+            const real half = constants[t] / 2, square = half * half + next[at] * r[at];
+            real divisor = half + _Generic(square, float : sqrtf, double : sqrt)(square);
+            real ratio = r[at] / (divisor + REAL_FLOOR * REAL_FLOOR), value = x[at] * ratio;
+            next[at] = value = value > REAL_FLOOR ? value : REAL_FLOOR;
+            downhill[i] += divisor * (ratio - 1) * (value - previous[at]);
+            moved[i] += divisor * _Generic(value, float : fabsf, double : fabs)(value - x[at]);
+            total[i] += divisor * value;
+        }
+    for (size_t at = 0; at < rule->k * PANEL; at += LANES) {
+        vec now = load(next + at), before = load(previous + at);
+        vec push = -larger(-larger(now / before, splat(0.25F)), splat(-2));
+        mask pushes = (load(downhill + at % PANEL) >= 0) & (before > 0);
+        mask rests = load(moved + at % PANEL) <= (real)rule->calm * load(total + at % PANEL);
+        vec pushed = larger(choose(pushes, now * push, now), splat(REAL_FLOOR));
+        store(x + at, choose(rests, load(x + at), pushed));
+        store(previous + at, now);
+    }
+    size_t restless = 0;
+    for (size_t i = 0; i < filled; i++) restless += moved[i] > (real)rule->calm * total[i];
+    return restless;
+}
+
 static void admm(const rule_args *rule, void *right_sides, void *panel, void *duals) {
     const size_t count = rule->k * PANEL;
-    const real *r = right_sides, rho = (real)rule->rho, l1 = (real)rule->l1;
+    const real *r = right_sides, *rhos = rule->constants, l1 = (real)rule->l1;
     real *x = panel, *dual = duals, *target = rule->scratch, *free_fit = target + count;
     for (int step = 0; step < rule->repeats; step++) {
         for (size_t i = 0; i < count; i += LANES)
-            store(target + i, load(r + i) - l1 + rho * (load(x + i) + load(dual + i)));
+            store(target + i, load(r + i) - l1 + rhos[i / PANEL] * (load(x + i) + load(dual + i)));
         multiply_panel(rule->k, rule->inverse, target, free_fit);
         for (size_t i = 0; i < count; i += LANES) {
             vec moved = load(free_fit + i) - load(dual + i), next = positive_part(moved);

@@ -75,12 +75,13 @@ INLINE real add_lanes(vec v) {
     return v[0];
 }
 
-/* These two give their second operand, or zero, for a NaN. */
-INLINE vec positive_part(vec v) { return (vec)((mask)v & (v > 0)); }
-INLINE vec larger(vec a, vec b) {
-    mask first = a > b;
+INLINE vec choose(mask first, vec a, vec b) {
     return (vec)(((mask)a & first) | ((mask)b & ~first));
 }
+
+/* These two give their second operand, or zero, for a NaN. */
+INLINE vec positive_part(vec v) { return (vec)((mask)v & (v > 0)); }
+INLINE vec larger(vec a, vec b) { return choose(a > b, a, b); }
 
 /* The first of `parts` near-equal parts, where each is at most `most`. */
 INLINE size_t even_part(size_t total, size_t most) {
