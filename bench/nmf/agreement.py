@@ -39,7 +39,10 @@ def worst(matrix, ks, solver):
     for k, penalty, dtype in itertools.product(ks, PENALTIES, (np.float32, np.float64)):
         values, model = matrix.astype(dtype), covey.NMF(k, **solver, **penalty)
         w = model.fit_transform(values)
-        found += distance(w, model.transform(values)), distance(w[::3], model.transform(values[::3]))
+        found += (
+            distance(w, model.transform(values)),
+            distance(w[::3], model.transform(values[::3])),
+        )
     return max(found)
 
 

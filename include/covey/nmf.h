@@ -150,23 +150,31 @@ typedef struct covey_nmf_result {
     int run_count;
     int best; /* the run with the lowest objective, whose factors these are */
     covey_nmf_breakdown seconds;
+    covey_nmf_solver solver; /* these three as in the options, for covey_nmf_write */
+    covey_nmf_penalty w_penalty, h_penalty;
 } covey_nmf_result;
 
 /* Collective on the input's group. An interrupted fit returns COVEY_OK, and its run says so. */
 COVEY_API covey_status covey_nmf_fit(covey_nmf_input *input, const covey_nmf_options *options,
                                      covey_nmf_result *result);
 
-/* Collective. Finds W for the input's rows with H fixed at options->start_h. */
+/* Collective. Finds the best W for the input's rows, with H fixed at options->start_h, under the
+ * solver's loss and W's penalty. Starts and stopping rules do not apply. */
 COVEY_API covey_status covey_nmf_transform(covey_nmf_input *input, const covey_nmf_options *options,
                                            covey_nmf_result *result);
 
 /* Each rank frees what its result holds, which zeroes it. That is harmless after an error. */
 COVEY_API void covey_nmf_result_free(covey_nmf_result *result);
 
-/* On rank 0: adds W.npy, H.npy and top.csv (each component's `top` largest rows and columns) in
- * `folder` to the outputs, and W.csv and H.csv if the input has names. */
+/* On rank 0: adds W.npy, H.npy, nmf.settings and top.csv (each component's `top` largest rows and
+ * columns) in `folder` to the outputs, and W.csv and H.csv if the input has names. */
 COVEY_API covey_status covey_nmf_write(const covey_nmf_input *input, const covey_nmf_result *result,
                                        size_t top, const char *folder, covey_outputs *outputs);
+
+/* Sets the solver, the penalties and the precision to those of the fit that wrote `folder`, for a
+ * transform. If it records none, *found is false and nothing changes. */
+COVEY_API covey_status covey_nmf_read_settings(const char *folder, covey_nmf_options *options,
+                                               covey_nmf_input_options *input_options, bool *found);
 
 /* On rank 0: for each component t, the indices of its largest positive entries in W (`rows`) or in
  * H, largest first. There are counts[t] of them, at most `most`, from indices[t * most] on. */

@@ -101,11 +101,11 @@ static int complete(nmf_request *request) {
     unsaved.resume = false;
     if (covey_nmf_check_options(&unsaved) != COVEY_OK)
         return cli_usage_error(common->command, "%s", covey_error());
-    common->files = (learner_files){
-        .inputs = {request->input, request->transform},
-        .starts = {request->start_w, request->start_h},
-        .outputs = {"W.npy", "H.npy", "top.csv", "W.csv", "H.csv", "errors.csv", "nmf.checkpoint"},
-        .folder = request->folder};
+    common->files = (learner_files){.inputs = {request->input, request->transform},
+                                    .starts = {request->start_w, request->start_h},
+                                    .outputs = {"W.npy", "H.npy", "top.csv", "W.csv", "H.csv",
+                                                "errors.csv", "nmf.checkpoint", "nmf.settings"},
+                                    .folder = request->folder};
     return CLI_OK;
 }
 

@@ -18,6 +18,15 @@ typedef struct nmf_request {
 
 covey_status nmf_job(covey_group *group, void *request);
 
+typedef struct nmf_method {
+    covey_nmf_solver solver;
+    covey_nmf_penalty w_penalty;
+    bool double_precision;
+} nmf_method;
+
+/* For rank 0 of a transform: what was typed, and otherwise what the fit of `h` used. */
+covey_status nmf_find_method(const nmf_request *request, const covey_matrix *h, nmf_method *method);
+
 /* What rank 0 keeps of the fits so far. Start from {0}. */
 typedef struct nmf_report {
     json_t *runs;

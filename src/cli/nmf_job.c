@@ -15,6 +15,7 @@ typedef struct job {
     covey_nmf_input *input;
     covey_dense_file *given_w, *given_h;
     covey_nmf_options options;
+    covey_nmf_input_options input_options;
     nmf_report report;
     covey_outputs outputs;
     double read_seconds, fit_seconds;
@@ -108,14 +109,31 @@ static covey_status accept_input(job *self) {
     return COVEY_OK;
 }
 
+static covey_status adopt_method(job *self) {
+    nmf_request *request = self->request;
+    nmf_method method = {0};
+    COVEY_TRY(covey_agree(self->group,
+                          self->root ? nmf_find_method(request, &self->given_h->matrix, &method)
+                                     : COVEY_OK));
+    COVEY_TRY(covey_broadcast(self->group, &method, sizeof method, COVEY_U8, 0));
+    self->options.solver = method.solver;
+    self->options.w_penalty = method.w_penalty;
+    self->input_options.double_precision = method.double_precision;
+    if (!self->root) return COVEY_OK;
+    request->options.solver = method.solver; /* for the report; other threads have their copies */
+    request->input_options.double_precision = method.double_precision;
+    return COVEY_OK;
+}
+
 static covey_status read_input(job *self) {
     nmf_request *request = self->request;
     COVEY_TRY(covey_agree(self->group, self->root ? prepare_root(self) : COVEY_OK));
     COVEY_TRY(covey_broadcast(self->group, &self->options.k, 1, COVEY_I32, 0));
+    if (request->transform) COVEY_TRY(adopt_method(self));
     if (self->root) learner_progress(&request->learner, "reading");
     double began = covey_seconds();
     COVEY_TRY(covey_phase_begin(self->group, "read"));
-    COVEY_TRY(covey_nmf_read(self->group, request->input, &request->input_options, &self->input));
+    COVEY_TRY(covey_nmf_read(self->group, request->input, &self->input_options, &self->input));
     COVEY_TRY(covey_phase_end(self->group));
     self->read_seconds = covey_seconds() - began;
     return covey_agree(self->group, self->root ? accept_input(self) : COVEY_OK);
@@ -214,6 +232,7 @@ static covey_status run(job *self) {
 covey_status nmf_job(covey_group *group, void *request) {
     job self = {.request = request, .group = group, .root = covey_rank(group) == 0};
     self.options = self.request->options;
+    self.input_options = self.request->input_options;
     covey_status status = covey_outputs_commit(&self.outputs, run(&self));
 
     covey_nmf_input_free(self.input);

@@ -1,5 +1,7 @@
 #include "data/options.h"
 
+#include "data/plain_locale.h"
+
 #include <float.h>
 #include <limits.h>
 #include <stdarg.h>
@@ -125,7 +127,8 @@ bool covey_option_set_text(const option_row *row, void *options, const char *tex
     const option_word *word = find_word(row, text);
     if (word) return store(row, options, word->value);
     char *end;
-    long double number = wants_integer(row) ? strtold(text, &end) : strtod(text, &end);
+    long double number = wants_integer(row) ? strtold_l(text, &end, plain_locale())
+                                            : strtod_l(text, &end, plain_locale());
     return end != text && !*end && covey_option_set_number(row, options, number);
 }
 

@@ -86,7 +86,7 @@ class Streams(CommandTest):
             for line in learner.line(), *then:
                 self.covey(line)
             for name, content in self.files().items():
-                if name == "data" or b"\0" in content:
+                if name in ("data", "out/nmf.settings") or b"\0" in content:
                     continue
                 cells = [cell for row in csv.reader(content.decode().splitlines()) for cell in row]
                 self.assertTrue(any(cell.startswith("'=") for cell in cells), name)

@@ -132,6 +132,30 @@ static void transform_on_every_grid(void **state) {
     }
 }
 
+static void a_transform_gives_the_fits_w_on_another_grid(void **state) {
+    (void)state;
+    for (int solver = 0; covey_nmf_solver_name(solver); solver++) {
+        problem p = problem_make(solver % 2 ? 30 : 140, 70, 0.6, false, 7);
+        trial fit = short_trial(&p.layouts[solver % 4], 6, 8);
+        fit.options.solver = (covey_nmf_solver)solver;
+        fit.options.w_penalty.l1 = fit.options.h_penalty.l2 = 0.002;
+        fit.options.refit = COVEY_YES;
+        trial again = fit;
+        run(&fit);
+        again.ranks = 6;
+        again.input.grid_rows = 2;
+        again.input.grid_columns = 3;
+        again.transform = true;
+        again.options.start_h = &fit.result.h;
+        run(&again);
+        assert_below(factor_difference(&fit.result, &again.result), 1e-4);
+        assert_below(fabs(reported(&fit) - direct_error(&p, &fit.result)), 1e-7);
+        covey_nmf_result_free(&fit.result);
+        covey_nmf_result_free(&again.result);
+        problem_free(&p);
+    }
+}
+
 typedef struct watcher {
     int stop_at;
     double best, last;
@@ -181,6 +205,13 @@ static void bad_calls_are_refused(void **state) {
     t.options.k = 0;
     expect_refusal(t, COVEY_ERR_ARGUMENT, "k must be an integer from 1 to 2048, not 0");
     t = good;
+    t.options.start = COVEY_NMF_START_NNDSVD;
+    t.options.k = 11;
+    expect_refusal(t, COVEY_ERR_DATA, "give start = COVEY_NMF_START_RANDOM");
+    t = good;
+    t.options.h_penalty.l2 = NAN;
+    expect_refusal(t, COVEY_ERR_ARGUMENT, "h_penalty.l2 must be a number of at least 0, not nan");
+    t = good;
     t.input.grid_rows = t.input.grid_columns = 2;
     expect_refusal(t, COVEY_ERR_ARGUMENT, "2 by 2 grid");
     t = good;
@@ -203,6 +234,7 @@ int main(void) {
         cmocka_unit_test(more_ranks_than_rows),
         cmocka_unit_test(starts_and_symmetry_on_every_grid),
         cmocka_unit_test(transform_on_every_grid),
+        cmocka_unit_test(a_transform_gives_the_fits_w_on_another_grid),
         cmocka_unit_test(an_interrupt_keeps_the_best_so_far),
         cmocka_unit_test(bad_calls_are_refused),
     };

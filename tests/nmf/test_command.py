@@ -147,6 +147,18 @@ class Failures(CommandTest):
         self.assert_refused(A, "has no H.npy", "--transform", self.folder)
         self.fit(A, "--start-w", self.out, "--start-h", self.out)
 
+    def test_a_bad_value_names_its_flag_and_what_it_takes(self):
+        for flag, value, wanted in [
+            ("--tol", "nan", "a number of at least 0"),
+            ("--restarts", "2.5", "an integer from 1 to 10000"),
+            ("--max-iter", "4294967297", "an integer from 1 to 2147483647"),
+            ("--precision", "", "one of f32, f64"),
+            ("--grid", "2x", "ROWSxCOLUMNS, as in 4x2"),
+        ]:
+            self.assert_refused(A, f"{flag} must be {wanted}, not '{value}'", flag, value, status=2)
+        fits = [self.fit(A, "-k", 2, "--seed", seed).w for seed in (-1, 2**64 - 1, 2**64 - 2)]
+        self.assertEqual([np.array_equal(fits[0], w) for w in fits[1:]], [True, False])
+
     def test_a_failed_write_leaves_the_earlier_files(self):
         def limit_file_size():
             signal.signal(signal.SIGXFSZ, signal.SIG_IGN)

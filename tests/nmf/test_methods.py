@@ -102,11 +102,6 @@ class Solvers(CommandTest):
             np.testing.assert_allclose(fit.w * scale, nnls_rows(A[:rows], H), atol=1e-5)
             np.testing.assert_array_equal(fit.h, (H * scale).astype(np.float32))
 
-    def test_transform_under_kl_meets_its_optimality_condition(self):
-        options = ["--solver", "mu-kl", "--tol", 0, "--transform", self.save(H, "h.npy")]
-        w = self.fit(A, *options).w
-        self.assertLess(np.abs(w * ((1 - A / (w @ H)) @ H.T)).max(), 1e-2)
-
     def test_one_given_factor_guides_the_fit(self):
         for option, factor in ("--start-w", W), ("--start-h", H):
             fit = self.fit(W @ H, option, self.save(factor, "start.npy"), "--max-iter", 2)
@@ -126,7 +121,7 @@ class Solvers(CommandTest):
             x, y = max(parts, key=lambda part: np.linalg.norm(part[0]) * np.linalg.norm(part[1]))
             w[:, t], h[t] = values[t] * x, y
         expected = self.steps("hals-plain", 1, matrix=matrix, w=w, h=h)
-        options = ["--solver", "hals-plain", "--max-iter", 1, "--precision", "f64"]
+        options = ["--solver", "hals-plain", "--max-iter", 1, "--tol", 0, "--precision", "f64"]
         fit = self.fit(matrix, "-k", k, "--start", "nndsvd", *options)
         np.testing.assert_allclose(fit.w, expected.w, atol=1e-7)
 

@@ -122,6 +122,21 @@ def test_transform_keeps_the_divergence_of_the_fit():
     assert np.sqrt(2 * divergence) == pytest.approx(model.reconstruction_err_, rel=1e-3)
 
 
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("solver", ["hals", "cd", "mu", "bpp", "admm", "kl"])
+@pytest.mark.parametrize(
+    "penalty",
+    [{}, {"alpha_W": 0.01, "l1_ratio": 0.5}, {"alpha_H": 0.01, "l1_ratio": 1}, {"alpha_W": 50}],
+)
+def test_transform_agrees_with_fit_transform(solver, penalty):
+    method = {"beta_loss": 1} if solver == "kl" else {"solver": solver}
+    for values, k in (X, 5), (sparse.csr_array(X.T), 8), (X[:, :6].astype(np.float32), 15):
+        model = covey.NMF(k, max_iter=60, **method, **penalty)
+        W = model.fit_transform(values)
+        for rows in slice(None), slice(3, 5):
+            assert_allclose(model.transform(values[rows]), W[rows], atol=2e-3 * W.max())
+
+
 def test_symmetric_and_target_error():
     gram = W0 @ W0.T
     model = covey.NMF(3, symmetric=True, target_error=0.01)
@@ -165,6 +180,8 @@ def test_it_warns_and_prints(capsys):
         ({"beta_loss": 1, "solver": "cd"}, "needs solver='mu'"),
         ({"init": "custom"}, "needs W, H or both"),
         ({"l1_ratio": 2}, "l1_ratio must be"),
+        ({"refit": "often"}, "^refit must be one of 'auto', True, False, not 'often'$"),
+        ({"precision": "f16"}, "^precision must be one of 'f32', 'f64', not 'f16'$"),
         ({"n_jobs": 0}, "n_jobs must be"),
     ],
 )

@@ -142,3 +142,21 @@ covey_status checkpoint_load(fit *f, int *iterations, covey_matrix *w, covey_mat
     return covey_broadcast(group, result->runs, (size_t)header.run_count * sizeof *result->runs,
                            COVEY_U8, 0);
 }
+
+covey_status checkpoint_settings(const char *path, covey_nmf_options *options,
+                                 covey_nmf_input_options *input_options) {
+    model_reader reader;
+    job_identity job = {0};
+    COVEY_TRY(model_open_file(path, &checkpoint_kind, &reader));
+    covey_status status = model_take(&reader, &job, 1, sizeof job);
+    reader.left = 0; /* the factors are not needed */
+    COVEY_TRY(model_close(&reader, status));
+    const double *penalties = job.penalties;
+    options->solver = (covey_nmf_solver)job.solver;
+    options->w_penalty = (covey_nmf_penalty){penalties[0], penalties[1], penalties[2]};
+    options->h_penalty = (covey_nmf_penalty){penalties[3], penalties[4], penalties[5]};
+    input_options->double_precision = job.real_bytes == sizeof(double);
+    bool sound = job.solver <= COVEY_NMF_ADMM;
+    for (size_t i = 0; i < 6; i++) sound &= penalties[i] >= 0 && penalties[i] < INFINITY;
+    return sound ? COVEY_OK : model_damaged();
+}

@@ -83,6 +83,7 @@ typedef struct engine {
     double *square; /* 2k + 1 rows of k, for the rules */
     size_t rank;
     double least_pivot; /* both of the Gram matrix that was last prepared for pivoting */
+    bool only_swept;    /* RULE_PIVOTING has met many nearly dependent components */
     size_t restless;    /* lines that RULE_KL_MOMENTUM has moved */
 } engine;
 

@@ -166,6 +166,9 @@ static covey_status fit_or_transform(covey_nmf_input *input, const covey_nmf_opt
                                      bool fixed_h, covey_nmf_result *result) {
     *result = (covey_nmf_result){0};
     COVEY_TRY(agree(input->group, check_call(input, options, fixed_h)));
+    result->solver = options->solver;
+    result->w_penalty = options->w_penalty;
+    result->h_penalty = options->h_penalty;
     fit f = {.watch.group = input->group, .options = options, .result = result, .fixed_h = fixed_h};
     covey_status status = run_fit(&f, input);
     stopwatch_switch(&f.watch, STAGE_NONE);

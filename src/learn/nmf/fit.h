@@ -44,4 +44,11 @@ covey_status checkpoint_save(fit *f, int iterations);
  * factors. */
 covey_status checkpoint_load(fit *f, int *iterations, covey_matrix *w, covey_matrix *h);
 
+/* The solver, penalties and precision of the job that left a checkpoint. */
+covey_status checkpoint_settings(const char *path, covey_nmf_options *options,
+                                 covey_nmf_input_options *input_options);
+
+/* The contents of nmf.settings. */
+void settings_write(FILE *out, const covey_nmf_result *result);
+
 #endif

@@ -23,6 +23,7 @@ static void prepare_pivoting(engine *e, double *gram) {
     e->rank = find_rank(gram, e->k, e->dead, 16 * e->kernels->epsilon, gram + e->k * e->k,
                         &e->least_pivot);
     e->rule.most_free = e->least_pivot < 1e-4 ? smaller(e->rank, MOST_DEPENDENT) : e->rank;
+    e->only_swept |= e->rule.most_free < e->rank;
 }
 
 /* Inverts G plus a diagonal of rhos, each `own` times its own entry plus `mean` times the mean one.

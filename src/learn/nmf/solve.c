@@ -237,9 +237,19 @@ static void note_progress(fit *f, run_state *s) {
         options->progress(&progress, options->context);
 }
 
+/* Pivoting that can only sweep does better as the default solver. */
+static covey_status give_up_pivoting(fit *f, run_state *s) {
+    engine *e = &f->engine;
+    configure(f, COVEY_NMF_HALS);
+    s->extrapolating = true;
+    s->last_objective = s->best_objective = INFINITY;
+    return agree(e->input->group, array_alloc(&s->best_v, side_bytes(e, &e->v), 1));
+}
+
 static covey_status iterate(fit *f, run_state *s, covey_nmf_stop *stop) {
     engine *e = &f->engine;
     for (bool done = false; !done;) {
+        if (e->only_swept && e->u.rule == RULE_PIVOTING) COVEY_TRY(give_up_pivoting(f, s));
         s->iteration++;
         COVEY_TRY(engine_step(e));
         COVEY_TRY(measure(f, s, s->iteration >= f->options->max_iterations));
@@ -275,7 +285,7 @@ covey_status solve(fit *f, covey_nmf_run *run) {
     covey_nmf_solver solver = f->options->solver;
     const bool kl = solver == COVEY_NMF_MU_KL;
     if (f->fixed_h && !kl) solver = COVEY_NMF_BPP;
-    f->loose = false;
+    f->loose = e->only_swept = false;
     configure(f, solver);
     run_state s = {.iteration = run->iterations,
                    .last_objective = INFINITY,

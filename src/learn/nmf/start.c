@@ -83,6 +83,11 @@ covey_status start_factors(engine *e, const covey_nmf_options *options, uint64_t
     h->unit = sqrt(input->scale);
     if (!options->symmetric && largest[0] > 0) h->unit = ldexp(input->scale, ilogb(largest[0]));
     if (!options->symmetric && largest[1] > 0) h->unit = ldexp(1, -ilogb(largest[1]));
+    /* A fixed H that a penalty has shrunk stays small, or the penalty would leave the type's range.
+     */
+    double l2 = options->w_penalty.l2 * (double)h->axis->held.size + options->w_penalty.squared_l1;
+    if (!complete && l2 > 0)
+        h->unit = fmin(h->unit, fmax(sqrt(input->scale), ldexp(1, -ilogb(l2) / 2)));
     w->unit = input->scale / h->unit;
     if (!w->unit || isinf(w->unit))
         return BAD_DATA("the given factor is so large or small that its scale would overflow");

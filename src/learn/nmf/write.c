@@ -1,7 +1,7 @@
 /* The result as files. */
 #include "data/formats.h"
 #include "data/inputs.h"
-#include "learn/nmf/input.h"
+#include "learn/nmf/fit.h"
 
 #include <limits.h>
 
@@ -147,6 +147,8 @@ covey_status covey_nmf_write(const covey_nmf_input *input, const covey_nmf_resul
     write_npy(out, &result->w);
     COVEY_TRY(open_in(outputs, folder, "H.npy", &out));
     write_npy(out, &result->h);
+    COVEY_TRY(open_in(outputs, folder, "nmf.settings", &out));
+    settings_write(out, result);
     COVEY_TRY(open_in(outputs, folder, "top.csv", &out));
     fputs("component,axis,place,number,name,weight\n", out);
     COVEY_TRY(write_top_rows(out, result, false, columns, top));
