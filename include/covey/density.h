@@ -1,8 +1,10 @@
-/* Density estimation and classification on adaptive sparse grids. Link with libcovey-learn.
+/* Density estimation and classification. Link with libcovey-learn.
  *
- * Each class has a density f = sum of alpha_p phi_p, where (R + lambda I) alpha = b, R holds the
- * integrals of phi_p phi_q, and b_p is the mean of phi_p over the class's rows. In a collective
- * call only rank 0's rows are read. The model does not depend on the number of ranks. */
+ * By default a model is a blend of Gaussian mixtures and an additive grid, chosen by validation.
+ * With any option of grids, each class has a density f = sum of alpha_p phi_p on an adaptive sparse
+ * grid, where (R + lambda I) alpha = b, R holds the integrals of phi_p phi_q, and b_p is the mean
+ * of phi_p over the class's rows. In a collective call only rank 0's rows are read. The model does
+ * not depend on the number of ranks. */
 #ifndef COVEY_DENSITY_H
 #define COVEY_DENSITY_H
 
@@ -14,9 +16,19 @@ typedef struct covey_density covey_density;
 enum {
     COVEY_DENSITY_MAX_FEATURES = 256,
     COVEY_DENSITY_MAX_CLASSES = 4096,
+    COVEY_DENSITY_MAX_CATEGORIES = 4096, /* of one feature */
+    COVEY_DENSITY_MAX_SAMPLE = 1 << 26,
     COVEY_DENSITY_MAX_LEVEL = 30,
     COVEY_DENSITY_MAX_LAMBDAS = 64
 };
+
+typedef enum covey_density_method {
+    /* Grids if a basis, level, scale, normalise, lambda, loss or refinement is set; else a blend.
+     */
+    COVEY_DENSITY_AUTO_METHOD,
+    COVEY_DENSITY_BLEND,
+    COVEY_DENSITY_GRID
+} covey_density_method;
 
 typedef enum covey_density_basis {
     COVEY_DENSITY_HAT,       /* 0 on the boundary */
@@ -77,8 +89,9 @@ typedef struct covey_density_options {
     int level; /* of the regular grid to start from; 0 suits it to the data */
     covey_density_scale scale;
     /* Whether to weigh each class by its share of the rows, and to divide each density by its
-     * integral. COVEY_DETECT does the first for up to 8 features and the second for more; it also
-     * normalises a density without labels. With priors given, it leaves classes unnormalised. */
+     * integral. COVEY_DETECT does the first for a blend, and for grids of up to 8 features; it does
+     * the second for grids of more, and without labels. With priors given, it leaves classes
+     * unnormalised. */
     covey_choice priors, normalise;
 
     /* One lambda is used as it is, and several are cross-validated. With none, a new model tries a
@@ -94,9 +107,14 @@ typedef struct covey_density_options {
     const char *factor_path; /* the start grid's factor: read if it exists, and written if not */
     size_t cache_bytes;      /* a file whose rows need more is read again for each pass */
 
-    /* Called on the rank that has just done a batch. Anything but COVEY_OK ends the fit. */
+    /* Called on the rank that has just done a batch, or a blend's fold. Anything but COVEY_OK ends
+     * the fit. */
     covey_status (*on_batch)(const covey_density_progress *progress, void *context);
     void *context;
+
+    covey_density_method method; /* a model that learns more keeps its own */
+    size_t sample;    /* the most rows that a blend learns from; 0 is 65,536, or 2^21 values */
+    bool keep_sample; /* a blend's model holds those rows, without which it cannot learn more */
 } covey_density_options;
 
 /* The command's defaults. */
@@ -112,13 +130,18 @@ typedef struct covey_density_rows {
     const char *label_column;    /* its title, or its number from 1; NULL is the last */
     const char *ignored_columns; /* titles or numbers, with commas between them */
     bool unlabelled;
-    bool exact_labels; /* accept NA, and labels that differ only in case or a final full stop */
+    bool exact_labels; /* take them as spelt, so that NA, Yes, yes, 1 and 01 are five */
 
     /* Without a path. Labels may be any numbers, or index `label_names`; NULL means unlabelled. */
     covey_matrix features; /* dense */
     const int32_t *labels;
     const char *const *label_names;
     size_t label_name_count;
+
+    /* A blend takes missing values, which in memory are NaN, and categories. Those are a file's
+     * columns of words, and the features that are named here. Either may be NULL. */
+    const char *category_columns; /* of a file, as `ignored_columns` */
+    const bool *categorical;      /* by feature, without a path */
 } covey_density_rows;
 
 typedef struct covey_density_result {
@@ -130,10 +153,12 @@ typedef struct covey_density_result {
     int lambda_count; /* 0 without cross-validation */
     double lambdas[COVEY_DENSITY_MAX_LAMBDAS], losses[COVEY_DENSITY_MAX_LAMBDAS];
     double read_seconds, fit_seconds;
+    size_t sample_rows; /* of a blend */
 } covey_density_result;
 
 /* Collective; every rank gets the model and the result, which may be NULL. With rank 0's `earlier`,
- * the new model goes on from that one, which is left as it is. */
+ * the new model goes on from that one, which is left as it is. Only rank 0's copy of a blend has
+ * the sample. */
 COVEY_API covey_status covey_density_fit(covey_group *group, const covey_density_rows *rows,
                                          const covey_density_options *options,
                                          const covey_density *earlier, covey_density **model,
@@ -146,7 +171,7 @@ COVEY_API void covey_density_free(covey_density *model);
 typedef struct covey_density_answers {
     int32_t *classes;      /* per row */
     double *probabilities; /* rows by classes */
-    double *densities;     /* rows by classes, in the features' units; they can be negative */
+    double *densities;     /* rows by classes, in the features' units; a grid's can be negative */
 } covey_density_answers;
 
 /* Collective, with a model on every rank and the answers on rank 0. With a NULL group the caller
@@ -181,9 +206,20 @@ typedef struct covey_density_info {
     covey_density_basis basis;
     int level;
     double lambda;
-    const double *low, *width; /* per feature: the box that maps to the unit cube */
-    const char *const *titles; /* of the features' columns and then the label's; "" for none */
+    const double *low, *width;   /* per feature: the box that maps to the unit cube */
+    const char *const *titles;   /* of the features' columns and then the label's; "" for none */
+    covey_density_method method; /* a blend has level 0, and its classes have no points */
+    const bool *categorical;     /* per feature */
+    size_t experts, kept_rows;   /* of a blend */
 } covey_density_info;
+
+/* One of a blend's experts. */
+typedef struct covey_density_expert_info {
+    const char *kind; /* "additive"; or the view of its mixtures: "plain", "bent" or "telling" */
+    double weight;
+    size_t components; /* of all classes */
+    bool gives_density;
+} covey_density_expert_info;
 
 /* Classes are in the order of their labels: numbers first, then text. */
 typedef struct covey_density_class_info {
@@ -193,15 +229,17 @@ typedef struct covey_density_class_info {
     const double *coefficients; /* per point */
 } covey_density_class_info;
 
-/* What these point to belongs to the model. A class past the last gives all zeros. */
+/* What these point to belongs to the model. A class or expert past the last gives all zeros. */
 COVEY_API covey_density_info covey_density_describe(const covey_density *model);
 COVEY_API covey_density_class_info covey_density_class(const covey_density *model, size_t index);
+COVEY_API covey_density_expert_info covey_density_expert(const covey_density *model, size_t index);
 
 /* Fills one level and one odd index per feature. The class and the point are not checked. */
 COVEY_API void covey_density_point(const covey_density *model, size_t class_index, size_t point,
                                    int *levels, int *indices);
 
-/* Writes each class's points, coefficients and densities as CSV. */
+/* Writes each class's points, coefficients and densities as CSV. For a blend these are a regular
+ * grid's, whose hats pass through its densities. */
 COVEY_API covey_status covey_density_export(const covey_density *model, FILE *out);
 
 /* The same bytes in memory, which the caller frees with free(), and in a file. Bytes that are
@@ -211,7 +249,7 @@ COVEY_API covey_status covey_density_decode(const void *bytes, size_t size, cove
 COVEY_API covey_status covey_density_write(const covey_density *model, FILE *out);
 COVEY_API covey_status covey_density_load(const char *path, covey_density **model);
 
-/* Collective. Gives every other rank a copy of rank 0's model. */
+/* Collective. Gives every other rank a copy of rank 0's model, less a blend's sample. */
 COVEY_API covey_status covey_density_share(covey_group *group, covey_density **model);
 
 #endif

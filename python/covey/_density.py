@@ -1,4 +1,4 @@
-"""Classification by densities on sparse grids."""
+"""Classification by each class's density."""
 
 from __future__ import annotations
 
@@ -14,6 +14,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from . import _learn
+from ._categories import Categories
 from ._errors import ArgumentError, DataError
 from ._learning import ranks_for
 
@@ -24,12 +25,16 @@ if TYPE_CHECKING:
 
 # A value of X costs a fit about as much as this many cost the other learners.
 _WORK_PER_VALUE = 20
+_WORK_PER_ANSWER = {"grid": 1, "blend": 4}
 
 
 class DensityClassifier(ClassifierMixin, BaseEstimator):
-    """Estimates each class's density on a sparse grid, and predicts the likeliest class.
+    """Estimates each class's density, and predicts the likeliest class.
 
-    It suits many rows with few features. The parameters are the options of `covey density fit`.
+    By default it blends Gaussian mixtures and an additive grid, as validation finds best. That takes
+    missing values and categories. `level`, `alpha`, `cv_loss`, `basis`, `scale`, `normalise` and
+    `refine` are for a sparse grid, and any of them chooses one. The parameters are the options of
+    `covey density fit`.
 
     Parameters
     ----------
@@ -57,12 +62,20 @@ class DensityClassifier(ClassifierMixin, BaseEstimator):
         Each batch of rows shrinks the weight of earlier ones by the share `forget`.
     n_jobs : int or None
         Threads. None uses all cores, or fewer for small X.
+    method : "auto", "blend" or "grid"
+    categorical_features : names, places or a mask of columns, or None
+        These are categories, besides a data frame's columns that hold no numbers.
+    sample_size : int or None
+        The most rows that a blend learns from. None is 65,536, or fewer with over 32 features.
+    keep_sample : bool
+        Whether a blend, and so its pickle, holds those rows. `partial_fit` needs them.
 
     Attributes
     ----------
     classes_, n_features_in_, feature_names_in_
     class_count_, class_prior_, n_grid_points_ : by class
-    level_, basis_, alpha_ : as they were chosen
+    method_, level_, basis_, alpha_ : as they were chosen; a blend has level 0 and no grid points
+    is_categorical_ : by feature
     cv_alphas_, cv_losses_ : what cross-validation tried, if anything
     n_rows_outside_ : rows of the last call that lay outside the model's box, and were moved onto it
     """
@@ -92,6 +105,10 @@ class DensityClassifier(ClassifierMixin, BaseEstimator):
         batch_size: int = 4096,
         forget: float = 0.0,
         n_jobs: int | None = None,
+        method: str = "auto",
+        categorical_features: ArrayLike | None = None,
+        sample_size: int | None = None,
+        keep_sample: bool = True,
     ) -> None:
         self.level = level
         self.alpha = alpha
@@ -111,6 +128,16 @@ class DensityClassifier(ClassifierMixin, BaseEstimator):
         self.batch_size = batch_size
         self.forget = forget
         self.n_jobs = n_jobs
+        self.method = method
+        self.categorical_features = categorical_features
+        self.sample_size = sample_size
+        self.keep_sample = keep_sample
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # Version 1 had only grids.
+        added = {"categorical_features": None, "sample_size": None, "keep_sample": True}
+        fitted = {"method_": "grid", "_categories": Categories()} if "_model" in state else {}
+        super().__setstate__({"method": "auto"} | added | fitted | state)
 
     def fit(self, X: Matrix, y: ArrayLike) -> DensityClassifier:
         """Learns each class's density."""
@@ -119,19 +146,27 @@ class DensityClassifier(ClassifierMixin, BaseEstimator):
     def partial_fit(
         self, X: Matrix, y: ArrayLike, classes: ArrayLike | None = None
     ) -> DensityClassifier:
-        """Learns from more rows. The first call fixes the classes, the grid's level and its box."""
+        """Learns from more rows. The first call fixes the classes, and a grid's level and box."""
         return self._fit(X, y, classes, getattr(self, "_model", None))
 
     def _fit(
         self, X: Matrix, y: Any, given: ArrayLike | None, earlier: _learn.DensityModel | None
     ) -> DensityClassifier:
-        X, y = validated(self, X, y, accept_sparse="csr", reset=earlier is None)
+        categories = self._categories if earlier else Categories.of(X, self.categorical_features)
+        categories = categories.with_those_of(X)
+        X, y = validated(
+            self, categories.numbered(X), y, accept_sparse="csr", reset=earlier is None
+        )
         classes, places = encode_batch(y, self.classes_ if earlier else None, given)
         ranks = ranks_for(self.n_jobs, X.size * _WORK_PER_VALUE)
         with reading(self, X):
+            rows = _dense(X)
+            marks = categories.marks(rows.shape[1])
             fit = _learn.density_fit(
-                _dense(X), places, self._alphas(), earlier, self._settings(), ranks
+                rows, places, marks.view(np.uint8), self._alphas(), earlier, self._settings(), ranks
             )
+        self._categories, self.is_categorical_ = categories, marks
+        self.method_ = fit["method"]
         self._model = fit["model"]
         self.classes_ = classes
         labels, *figures = zip(*fit["classes"], strict=True)
@@ -157,11 +192,9 @@ class DensityClassifier(ClassifierMixin, BaseEstimator):
         return alphas.astype(np.float64)
 
     def _settings(self) -> dict[str, Any]:
-        names = """level cv cv_loss basis scale priors normalise refine refine_points refine_score
-            refine_threshold level_penalty coarsen coarsen_threshold batch_size forget"""
-        settings = {name: getattr(self, name) for name in names.split()}
-        if self.normalise in (True, False):
-            settings["normalise"] = "yes" if self.normalise else "no"
+        settings: dict[str, Any] = self.get_params(deep=False)
+        for name in "alpha", "n_jobs", "categorical_features":
+            del settings[name]
         return settings
 
     def _by_class(self, values: Array) -> Array:
@@ -175,10 +208,13 @@ class DensityClassifier(ClassifierMixin, BaseEstimator):
         self, X: Matrix, wanted: Literal["classes", "probabilities", "densities"]
     ) -> Array:
         check_is_fitted(self, "classes_")
-        X = validated(self, X, accept_sparse="csr", reset=False)
+        X = validated(self, self._categories.numbered(X), accept_sparse="csr", reset=False)
         with reading(self, X):
             answers = _learn.density_predict(
-                self._model, _dense(X), wanted, ranks_for(self.n_jobs, X.size)
+                self._model,
+                _dense(X),
+                wanted,
+                ranks_for(self.n_jobs, X.size * _WORK_PER_ANSWER[self.method_]),
             )
         if wanted == "classes":
             return self.classes_[self._seen].take(np.frombuffer(answers, np.int32))
@@ -193,12 +229,18 @@ class DensityClassifier(ClassifierMixin, BaseEstimator):
         return self._answers(X, "probabilities")
 
     def predict_density(self, X: Matrix) -> Array:
-        """Each class's density, in the features' units. An estimate can be negative."""
+        """Each class's density, in the features' units. A grid's can be negative."""
         return self._answers(X, "densities")
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
+        automatic = self.alpha, self.basis, self.scale, self.normalise
+        tags.input_tags.allow_nan = (
+            self.method != "grid"
+            and all(isinstance(value, str) and value == "auto" for value in automatic)
+            and (self.level, self.refine, self.cv_loss) == (None, 0, "error")
+        )
         return tags
 
 

@@ -14,7 +14,7 @@ from ._learning import python_wording
 
 try:
     from scipy.sparse import csr_array, csr_matrix, issparse
-    from sklearn.utils import assert_all_finite
+    from sklearn.utils import assert_all_finite, get_tags
     from sklearn.utils.multiclass import check_classification_targets
     from sklearn.utils.validation import check_non_negative, validate_data
 except ImportError as error:
@@ -80,7 +80,7 @@ def reading(estimator: Any, X: Matrix, nonnegative: bool = False) -> Iterator[No
             yield
     except DataError as error:
         try:
-            assert_all_finite(X, input_name="X")
+            assert_all_finite(X, allow_nan=get_tags(estimator).input_tags.allow_nan, input_name="X")
             if nonnegative:
                 check_non_negative(X, type(estimator).__name__)
         except ValueError as customary:

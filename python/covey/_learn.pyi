@@ -57,10 +57,12 @@ class _DensityFit(TypedDict):
     alphas: bytearray
     losses: bytearray
     rows_outside: int
+    method: str
 
 def density_fit(
     matrix: _Array,
     labels: _Array,
+    categorical: _Array | None,
     lambdas: _Array,
     earlier: DensityModel | None,
     settings: _Settings,

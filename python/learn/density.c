@@ -1,6 +1,6 @@
 #include "module.h"
 
-#include <covey/density.h>
+#include "learn/density/options.h"
 
 /* It never changes, so threads and copies of an estimator can share it. */
 typedef struct density_model {
@@ -64,18 +64,7 @@ bool density_add_names(PyObject *module) {
            PyModule_AddIntConstant(module, "DENSITY_MAX_FEATURES", COVEY_DENSITY_MAX_FEATURES) == 0;
 }
 
-/* clang-format off */
-static NAMES(basis_name, [COVEY_DENSITY_HAT] = "hat", [COVEY_DENSITY_MODIFIED] = "modified",
-             [COVEY_DENSITY_AUTO_BASIS] = "auto")
-static NAMES(scale_name, [COVEY_DENSITY_UNSCALED] = "none", [COVEY_DENSITY_MINMAX] = "minmax",
-             [COVEY_DENSITY_QUANTILE] = "quantile", [COVEY_DENSITY_AUTO_SCALE] = "auto")
-static NAMES(priors_name, [COVEY_DETECT] = "auto", [COVEY_YES] = "data", [COVEY_NO] = "equal")
-static NAMES(loss_name, [COVEY_DENSITY_ERROR_RATE] = "error", [COVEY_DENSITY_L2] = "l2")
-static NAMES(score_name, [COVEY_DENSITY_SURPLUS] = "surplus", [COVEY_DENSITY_DATA_BASED] = "data",
-             [COVEY_DENSITY_ZERO_CROSSING] = "zero-crossing")
-
 typedef struct fit_job {
-    /* clang-format on */
     covey_density_rows rows;
     covey_density_options options;
     const covey_density *earlier;
@@ -100,26 +89,9 @@ static covey_status learn(covey_group *group, void *arg) {
     return status;
 }
 
-static bool read_options(PyObject *dict, fit_job *job) {
+static bool read_options(PyObject *held, PyObject *dict, fit_job *job) {
     covey_density_options *options = &job->options;
-    const setting table[] = {SETTING("level", options->level),
-                             CHOICE("basis", options->basis, basis_name),
-                             CHOICE("scale", options->scale, scale_name),
-                             CHOICE("priors", options->priors, priors_name),
-                             CHOICE("normalise", options->normalise, choice_name),
-                             SETTING("cv", options->folds),
-                             CHOICE("cv_loss", options->loss, loss_name),
-                             SETTING("refine", options->refine.steps),
-                             SETTING("refine_points", options->refine.points),
-                             CHOICE("refine_score", options->refine.score, score_name),
-                             SETTING("refine_threshold", options->refine.threshold),
-                             SETTING("level_penalty", options->refine.level_penalty),
-                             SETTING("coarsen", options->refine.coarsen),
-                             SETTING("coarsen_threshold", options->refine.coarsen_threshold),
-                             SETTING("batch_size", options->batch),
-                             SETTING("forget", options->forgetting),
-                             {0}};
-    if (!read_settings(dict, table)) return false;
+    if (!read_keywords(held, dict, covey_density_options_table, options)) return false;
     options->on_batch = heed_interrupt;
     options->context = job;
     covey_status status = covey_density_check_options(options);
@@ -140,19 +112,21 @@ static PyObject *list_classes(const covey_density *model) {
 }
 
 PyObject *density_fit(PyObject *held, PyObject *args) {
-    PyObject *matrix, *labels, *lambdas, *earlier, *settings;
+    PyObject *matrix, *labels, *categorical, *lambdas, *earlier, *settings;
     int ranks;
     array tried;
     fit_job job = {.options = covey_density_defaults()};
-    if (!PyArg_ParseTuple(args, "OOOOO!i", &matrix, &labels, &lambdas, &earlier, &PyDict_Type,
-                          &settings, &ranks) ||
+    if (!PyArg_ParseTuple(args, "OOOOOO!i", &matrix, &labels, &categorical, &lambdas, &earlier,
+                          &PyDict_Type, &settings, &ranks) ||
         !read_matrix(held, matrix, &job.rows.features) ||
         !read_vector(held, labels, COVEY_I32, job.rows.features.rows, &job.rows.labels) ||
+        !read_vector(held, categorical, COVEY_U8, job.rows.features.columns,
+                     &job.rows.categorical) ||
         !read_array(held, lambdas, &tried) ||
         !read_vector(held, lambdas, COVEY_F64, tried.count, &job.options.lambdas))
         return NULL;
     job.options.lambda_count = (int)Py_MIN(tried.count, INT_MAX);
-    if (!read_options(settings, &job)) return NULL;
+    if (!read_options(held, settings, &job)) return NULL;
     if (Py_TYPE(earlier) == density_model_type) job.earlier = model_in(earlier);
     if (!run_job(ranks, learn, &job, &job.interrupt)) {
         covey_density_free(job.model);
@@ -162,12 +136,13 @@ PyObject *density_fit(PyObject *held, PyObject *args) {
     if (!model) return NULL;
     covey_density_info info = covey_density_describe(job.model);
     size_t count = (size_t)job.result.lambda_count;
-    return Py_BuildValue("{sOsNsisssdsNsNsn}", "model", model, "classes", list_classes(job.model),
-                         "level", info.level, "basis", basis_name((int)info.basis), "alpha",
-                         info.lambda, "alphas",
-                         array_bytes(job.result.lambdas, count, sizeof(double)), "losses",
-                         array_bytes(job.result.losses, count, sizeof(double)), "rows_outside",
-                         (Py_ssize_t)job.result.rows_outside);
+    return Py_BuildValue(
+        "{sOsNsisssdsNsNsnss}", "model", model, "classes", list_classes(job.model), "level",
+        info.level, "basis", covey_option_word(covey_density_basis_words, info.basis), "alpha",
+        info.lambda, "alphas", array_bytes(job.result.lambdas, count, sizeof(double)), "losses",
+        array_bytes(job.result.losses, count, sizeof(double)), "rows_outside",
+        (Py_ssize_t)job.result.rows_outside, "method",
+        covey_option_word(covey_density_method_words, info.method));
 }
 
 typedef struct predict_job {

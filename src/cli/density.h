@@ -3,20 +3,17 @@
 #define COVEY_CLI_DENSITY_H
 
 #include "cli/learner.h"
-
-#include <covey/density.h>
+#include "learn/density/options.h"
 
 typedef struct density_request {
     learner learner;
     const char *model; /* to read; for a fit, the one to go on from */
-    char *output;
+    const char *output;
     covey_density_rows rows;
     covey_density_options options;
     double lambdas[COVEY_DENSITY_MAX_LAMBDAS];
-    int probabilities, densities;
+    bool probabilities, densities;
 } density_request;
-
-const char *density_basis_name(int index);
 
 covey_status density_draw(FILE *out, const covey_density *model);
 

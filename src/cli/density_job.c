@@ -41,6 +41,24 @@ static json_t *json_label(const char *label) {
     return text ? text : json_null();
 }
 
+static json_t *list_experts(const covey_density *model) {
+    json_t *experts = json_array();
+    for (size_t e = 0; e < covey_density_describe(model).experts; e++) {
+        const covey_density_expert_info own = covey_density_expert(model, e);
+        json_array_append_new(experts,
+                              json_pack("{ss sf sI sb}", "kind", own.kind, "weight", own.weight,
+                                        "components", (json_int_t)own.components, "gives_density",
+                                        own.gives_density));
+    }
+    return experts;
+}
+
+static size_t count_categorical(const covey_density_info *info) {
+    size_t count = 0;
+    for (size_t k = 0; k < info->features; k++) count += info->categorical[k];
+    return count;
+}
+
 static json_t *fit_summary(const covey_density *model, const covey_density_result *result) {
     const covey_density_info info = covey_density_describe(model);
     json_t *classes = json_array(), *validation = json_array();
@@ -54,14 +72,17 @@ static json_t *fit_summary(const covey_density *model, const covey_density_resul
     for (int i = 0; i < result->lambda_count; i++)
         json_array_append_new(validation, json_pack("{sf so}", "lambda", result->lambdas[i], "loss",
                                                     learner_json_number(result->losses[i])));
-    return json_pack("{sI sI sI sI ss si sf si sI sb so so}", "rows", (json_int_t)result->rows,
-                     "rows_outside", (json_int_t)result->rows_outside, "features",
-                     (json_int_t)info.features, "quantile_features",
+    return json_pack("{sI sI sI sI ss si sf si sI sb so so ss sI sI so}", "rows",
+                     (json_int_t)result->rows, "rows_outside", (json_int_t)result->rows_outside,
+                     "features", (json_int_t)info.features, "quantile_features",
                      (json_int_t)info.quantile_features, "basis",
-                     density_basis_name((int)info.basis), "level", info.level, "lambda",
-                     info.lambda, "refinement_steps", result->steps, "stale_batches",
+                     covey_option_word(covey_density_basis_words, info.basis), "level", info.level,
+                     "lambda", info.lambda, "refinement_steps", result->steps, "stale_batches",
                      (json_int_t)result->stale_batches, "factor_was_stored",
-                     result->factor_was_stored, "classes", classes, "cross_validation", validation);
+                     result->factor_was_stored, "classes", classes, "cross_validation", validation,
+                     "method", covey_option_word(covey_density_method_words, info.method),
+                     "categorical_features", (json_int_t)count_categorical(&info), "sample_rows",
+                     (json_int_t)result->sample_rows, "experts", list_experts(model));
 }
 
 static void print_titles(const covey_density_info *info) {
@@ -76,6 +97,24 @@ static void print_titles(const covey_density_info *info) {
     putchar('\n');
 }
 
+static void print_grids(const covey_density *model, const covey_density_result *result) {
+    const covey_density_info info = covey_density_describe(model);
+    printf("level %d, %s basis, %s%slambda %.3g%s\n", info.level,
+           covey_option_word(covey_density_basis_words, info.basis),
+           info.priors ? "" : "equal priors, ", info.normalised ? "normalised, " : "", info.lambda,
+           result->lambda_count ? " by cross-validation" : "");
+}
+
+static void print_blend(const covey_density *model, const covey_density_result *result) {
+    const covey_density_info info = covey_density_describe(model);
+    size_t components = 0;
+    for (size_t e = 0; e < info.experts; e++)
+        components += covey_density_expert(model, e).components;
+    printf("a blend with %zu component%s%s, by cross-validation on %zu rows%s\n", components,
+           components == 1 ? "" : "s", info.priors ? "" : " and equal priors", result->sample_rows,
+           info.kept_rows ? ", which the model holds" : "");
+}
+
 static void print_fit(const density_request *request, const covey_density *model,
                       const covey_density_result *result) {
     const learner *common = &request->learner;
@@ -87,24 +126,26 @@ static void print_fit(const density_request *request, const covey_density *model
         fprintf(stderr, "%s: %zu of the rows lie outside the model's box, and were moved onto it\n",
                 common->command, result->rows_outside);
     if (common->quiet) return;
-    printf("%zu rows, %zu features; level %d, %s basis, %s%slambda %.3g%s\n", result->rows,
-           info.features, info.level, density_basis_name((int)info.basis),
-           info.priors ? "" : "equal priors, ", info.normalised ? "normalised, " : "", info.lambda,
-           result->lambda_count ? " by cross-validation" : "");
+    printf("%zu rows, %zu features; ", result->rows, info.features);
+    (info.method == COVEY_DENSITY_BLEND ? print_blend : print_grids)(model, result);
     print_titles(&info);
+    if (count_categorical(&info))
+        printf("%zu of the features taken as categories\n", count_categorical(&info));
     if (info.quantile_features)
         printf("%zu of the features scaled by quantiles\n", info.quantile_features);
     for (size_t c = 0; c < info.classes && c < MAX_CLASSES_SHOWN; c++) {
         covey_density_class_info own = covey_density_class(model, c);
         fputs(info.labelled ? "class " : "density", stdout);
         learner_print_text(stdout, own.label);
-        printf(": %zu rows, %zu points\n", own.rows, own.points);
+        printf(": %zu rows", own.rows);
+        if (own.points) printf(", %zu points", own.points);
+        putchar('\n');
     }
     if (info.classes > MAX_CLASSES_SHOWN)
         printf("and %zu more classes\n", info.classes - MAX_CLASSES_SHOWN);
 }
 
-/* The fit is a direct solve, so its curve is that of the search for lambda. */
+/* A fit has no iterations to show, so its curve is that of the search for lambda. */
 static covey_status draw_fit(report_page *page, const covey_density *model,
                              const covey_density_result *result) {
     for (int i = 0; i < result->lambda_count; i++)

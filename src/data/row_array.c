@@ -52,7 +52,8 @@ static covey_status next_of_array(row_reader *reader, double *values, row_label 
         self->chunk + (self->given - self->chunk_first) * (by_columns ? 1 : reader->columns.width);
     *line = ++self->given;
     for (size_t i = 0; i < reader->chosen_count; i++)
-        if (!isfinite(values[i] = row[reader->chosen[i] * step]))
+        if (!isfinite(values[i] = row[reader->chosen[i] * step]) &&
+            (!reader->words || isinf(values[i])))
             return BAD_DATA("row %zu, column %zu is %g, which is not a finite number", *line,
                             reader->chosen[i] + 1, values[i]);
     if (reader->label == NO_COLUMN) return COVEY_OK;

@@ -170,8 +170,10 @@ static covey_status next_of_cells(row_reader *reader, double *values, row_label 
     if (!row->line) return COVEY_OK;
     for (size_t i = 0; i < reader->chosen_count; i++) {
         cell_kind kind = rows_text_value(reader, table_cell(row, reader->chosen[i]), &values[i]);
-        if (kind != CELL_NUMBER || !isfinite(values[i]))
+        if (kind == CELL_NUMBER && isfinite(values[i])) continue;
+        if (!reader->words || (kind != CELL_MISSING && !reader->words[i]))
             return refuse_cell(reader, reader->chosen[i], kind);
+        values[i] = NAN;
     }
     if (reader->label == NO_COLUMN) return COVEY_OK;
     const char *cell = table_cell(row, reader->label);

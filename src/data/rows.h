@@ -55,6 +55,7 @@ struct row_reader {
 
     const size_t *chosen; /* for rows_next */
     size_t chosen_count, label;
+    const bool *words; /* if set, it gives NAN for a gap, and for text in the columns so marked */
 };
 
 /* A text table, an ARFF file or an npy array, whose columns of names and values are told apart. */

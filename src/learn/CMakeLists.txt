@@ -3,7 +3,7 @@ pkg_check_modules(ISAL REQUIRED IMPORTED_TARGET libisal)
 pkg_check_modules(ARCHIVE REQUIRED libarchive)
 find_library(CSV_LIBRARY csv REQUIRED)
 
-file(GLOB learn_sources CONFIGURE_DEPENDS ../data/*.c *.c */*.c)
+file(GLOB learn_sources CONFIGURE_DEPENDS ../data/*.c *.c */*.c density/blend/*.c)
 covey_add_library(covey-learn ${learn_sources})
 target_link_libraries(covey-learn PUBLIC covey PRIVATE PkgConfig::ISAL ${CSV_LIBRARY} m)
 # Its allocations count against the usable memory; see data/heap.c.
@@ -37,5 +37,5 @@ covey_add_isa_sources(covey-learn NAME linear-kernels SOURCES linear/kernels/tab
 
 # The density learner loads OpenBLAS when it first fits; see density/lapack.h.
 target_link_libraries(covey-learn PRIVATE ${CMAKE_DL_LIBS} Threads::Threads)
-covey_add_isa_sources(covey-learn NAME density-kernels SOURCES density/kernels/sweep.c
-                      OPTIONS -ffp-contract=off -fno-trapping-math -fopenmp-simd)
+covey_add_isa_sources(covey-learn NAME density-kernels SOURCES density/kernels/sweep.c density/kernels/blend.c
+                      OPTIONS -ffp-contract=off -fno-math-errno -fno-trapping-math -fopenmp-simd)

@@ -134,7 +134,7 @@ class Files(CommandTest):
         holed = ROWS.copy()
         holed[70, 1] = np.inf
         for rows, words, *options in [
-            (clean + "1,,3,0\n", r"rows: line 92, column 2 \(b\) is empty"),
+            (clean + "1,,3,0\n", r"rows: line 92, column 2 \(b\) is empty", *QUICK),
             (clean + "1,x,3,0\n", "line 92, column 2.*not a number"),
             (clean + "1,1e999,3,0\n", "line 92, column 2.*too large"),
             (clean + "1,2,3\n", "line 92 has no label"),
@@ -145,7 +145,7 @@ class Files(CommandTest):
             ("".join(f"{i % 3},{i % 2},n{i}\n" for i in range(30)), "30 labels for 30 rows"),
             (clean, 'no column "z"', "--label", "z"),
             (clean, 'no column "z"', "--ignore", "a,z"),
-            (arff + "r,1,?,3,yes\n", "line 100, column 3.*missing"),
+            (arff + "r,1,?,3,yes\n", "line 100, column 3.*missing", *QUICK),
             (arff + "r,1,2,yes\n", "line 100 has 4 values"),
             (arff + "r,1,2,3,yes,{2}\n", "line 100.*weights"),
             (arff + "{9 1}\n", "line 100.*index"),
@@ -186,11 +186,12 @@ class Files(CommandTest):
     def test_bad_usage(self):
         for words, *options in [
             ("hat, modified", "--basis", "cubic"),
-            ("level is 1 to", "--level", 0),
+            ("--level must be .* 1 to 30", "--level", 0),
             ("lambda is 0 or more", "--lambda", -1),
-            ("--lambda is auto", "--lambda", "1;2"),
-            ("forgetting", "--forget", "nan"),
+            ("--lambda must be auto", "--lambda", "1;2"),
+            ("--forget must be", "--forget", "nan"),
             ("two classes", "--label", "none", "--refine", 1, "--score", "data"),
+            ("--level is an option of grids", "--method", "blend", "--level", 3),
             ("the model fixes", "--from", "old", "--level", 3),
             ("replace an input", "--summary", self.folder / "rows"),
         ]:

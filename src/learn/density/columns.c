@@ -3,6 +3,7 @@
 #include "data/block.h"
 #include "data/plain_locale.h"
 #include "data/stream.h"
+#include "learn/density/options.h"
 
 static bool is_among(const size_t *columns, size_t count, size_t column) {
     for (size_t i = 0; i < count; i++)
@@ -165,8 +166,9 @@ static covey_status match_model(const row_reader *reader, const covey_density *m
 }
 
 covey_status columns_choose(const row_reader *reader, const covey_density_rows *rows,
-                            const covey_density *model, column_choice *choice) {
+                            const covey_density *model, bool for_blend, column_choice *choice) {
     size_t label = NO_COLUMN;
+    (void)for_blend;
     *choice = (column_choice){.keeps_ids = rows->table.labels != COVEY_DETECT};
     COVEY_TRY(find_ignored(reader, rows->ignored_columns, choice));
     if (rows->label_column && !rows->unlabelled)
@@ -185,7 +187,20 @@ covey_status columns_choose(const row_reader *reader, const covey_density_rows *
                     "without labels, give --label none");
 }
 
-covey_status matrix_rows(const covey_matrix *matrix, size_t first, size_t count, double *rows) {
+covey_status columns_start(row_reader *reader, const column_choice *choice,
+                           const category_set *categories) {
+    reader->words = categories ? categories->marks : NULL;
+    return rows_start(reader, choice->features, choice->count, choice->label);
+}
+
+covey_status refuse_categories(size_t column) {
+    return BAD_DATA("column %zu has categories, which a grid does not take; leave it out, or give "
+                    "no option of grids",
+                    column + 1);
+}
+
+covey_status matrix_rows(const covey_matrix *matrix, size_t first, size_t count,
+                         const category_set *categories, category_set *learning, double *rows) {
     const size_t dims = matrix->columns;
     if (matrix->layout == COVEY_DENSE_ROWS && matrix->type == COVEY_F64 &&
         (!matrix->stride || matrix->stride == dims))
@@ -201,8 +216,10 @@ covey_status matrix_rows(const covey_matrix *matrix, size_t first, size_t count,
         carries |= (bits & INT64_MAX) + (1ULL << 52);
     }
     for (size_t i = 0; carries >> 63 && i < count * dims; i++)
-        if (!isfinite(rows[i]))
+        if (categories ? isinf(rows[i]) : !isfinite(rows[i]))
             return BAD_DATA("row %zu, column %zu is %g, which is not a finite number",
                             first + i / dims + 1, i % dims + 1, rows[i]);
+    for (size_t i = 0; categories && categories->tables && i < count; i++)
+        COVEY_TRY(categories_number(categories, learning, NULL, dims, rows + i * dims));
     return COVEY_OK;
 }

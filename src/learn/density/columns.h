@@ -9,7 +9,8 @@ enum { MAX_IGNORED = 1024 };
 
 typedef struct column_choice {
     size_t features[MAX_DIMS], count;
-    size_t label; /* or NO_COLUMN */
+    bool categorical[MAX_DIMS]; /* by feature, without a model */
+    size_t label;               /* or NO_COLUMN */
     size_t ignored[MAX_IGNORED], ignored_count;
     bool keeps_ids; /* the user has said which columns name the rows */
     bool by_title;
@@ -17,12 +18,21 @@ typedef struct column_choice {
 
 /* With a model, finds its features, and its label if the file has it. */
 covey_status columns_choose(const row_reader *reader, const covey_density_rows *rows,
-                            const covey_density *model, column_choice *choice);
+                            const covey_density *model, bool for_blend, column_choice *choice);
+
+/* Goes to the first row. With categories, rows may have those and gaps. */
+covey_status columns_start(row_reader *reader, const column_choice *choice,
+                           const category_set *categories);
+
+/* The failure of a grid that is given a column of categories. */
+covey_status refuse_categories(size_t column);
 
 /* Whether a column that is neither a feature nor the label tells which row is which. */
 bool columns_is_name(const row_reader *reader, const column_choice *choice, size_t column);
 
-/* Rows of a caller's matrix as packed doubles, all finite. */
-covey_status matrix_rows(const covey_matrix *matrix, size_t first, size_t count, double *rows);
+/* Rows of a caller's matrix as packed doubles. They are finite; but with categories, which are
+ * numbered as by categories_number, they may be NaN. */
+covey_status matrix_rows(const covey_matrix *matrix, size_t first, size_t count,
+                         const category_set *categories, category_set *learning, double *rows);
 
 #endif

@@ -1,4 +1,5 @@
 #include "learn/agree.h"
+#include "learn/density/blending.h"
 #include "learn/density/train.h"
 
 #include <covey/collectives.h>
@@ -6,60 +7,15 @@
 #include <covey/timing.h>
 #include <math.h>
 
-enum {
-    MAX_BATCH = 1 << 24,
-    MAX_FOLDS = 100,
-    MAILBOX_BYTES = 1 << 30 /* the master bounds what is under way, so sends need not wait */
-};
-
-covey_density_options covey_density_defaults(void) {
-    return (covey_density_options){
-        .basis = COVEY_DENSITY_AUTO_BASIS,
-        .scale = COVEY_DENSITY_AUTO_SCALE,
-        .folds = 5,
-        .refine = {.points = 10, .coarsen_threshold = 1, .window = 10, .convergence = 1e-3},
-        .batch = 4096,
-        .cache_bytes = (size_t)512 << 20};
-}
+enum { MAILBOX_BYTES = 1 << 30 /* the master bounds what is under way, so sends need not wait */ };
 
 #define REQUIRE(condition, ...)                                                                    \
     if (!(condition)) return covey_set_error(COVEY_ERR_ARGUMENT, __VA_ARGS__)
 
-static covey_status check_refinement(const covey_density_refinement *how) {
-    REQUIRE(how->steps >= 0 && how->points >= 0 && how->coarsen >= 0,
-            "the counts of steps and points cannot be negative");
-    REQUIRE((unsigned)how->score <= COVEY_DENSITY_ZERO_CROSSING, "there is no such score");
-    REQUIRE((unsigned)how->trigger <= COVEY_DENSITY_CONVERGENCE, "there is no such trigger");
-    REQUIRE(how->threshold >= 0 && how->coarsen_threshold >= 0 && how->convergence >= 0,
-            "a threshold is 0 or more");
-    REQUIRE(how->window >= 2 && how->window <= MAX_WINDOW, "the window is 2 to %d batches",
-            MAX_WINDOW);
-    REQUIRE(!how->single_pass || how->trigger != COVEY_DENSITY_AFTER_PASS,
-            "a single pass needs the periodic or the convergence trigger");
-    REQUIRE(!how->coarsen || how->steps, "coarsening happens in steps of refinement; ask for some");
-    return COVEY_OK;
-}
-
-covey_status covey_density_check_options(const covey_density_options *options) {
-    REQUIRE((unsigned)options->basis <= COVEY_DENSITY_AUTO_BASIS, "there is no such basis");
-    REQUIRE((unsigned)options->scale <= COVEY_DENSITY_AUTO_SCALE, "there is no such scale");
-    REQUIRE((unsigned)options->loss <= COVEY_DENSITY_L2, "there is no such loss");
-    REQUIRE((unsigned)options->level <= COVEY_DENSITY_MAX_LEVEL, "the level is 1 to %d",
-            COVEY_DENSITY_MAX_LEVEL);
-    REQUIRE((unsigned)options->lambda_count <= COVEY_DENSITY_MAX_LAMBDAS &&
-                (options->lambdas || !options->lambda_count),
-            "give up to %d values of lambda", COVEY_DENSITY_MAX_LAMBDAS);
-    for (int i = 0; i < options->lambda_count; i++)
-        REQUIRE(isfinite(options->lambdas[i]) && options->lambdas[i] >= 0,
-                "lambda is 0 or more, not %g", options->lambdas[i]);
-    REQUIRE(!options->factor_path || options->lambda_count == 1,
-            "a stored factor is for one lambda; give it");
-    REQUIRE(options->folds >= 2 && options->folds <= MAX_FOLDS, "there are 2 to %d folds",
-            MAX_FOLDS);
-    REQUIRE(options->batch && options->batch <= MAX_BATCH, "a batch has 1 to %d rows", MAX_BATCH);
-    REQUIRE(options->forgetting >= 0 && options->forgetting <= 1, "forgetting is 0 to 1");
-    return check_refinement(&options->refine);
-}
+/* What rank 0 has decided. */
+typedef struct course {
+    int blends, crew;
+} course;
 
 static covey_status lead(master *m, const covey_density *earlier) {
     covey_status status = master_listen(m);
@@ -94,13 +50,23 @@ static covey_status work_together(covey_group *group, const covey_density_option
 
 static covey_status begin(covey_group *group, const covey_density_rows *given,
                           const covey_density_options *options, const covey_density *earlier,
-                          master *m) {
+                          master *m, course *plan) {
     REQUIRE(options && (given || covey_rank(group)), "the options or rank 0's rows are NULL");
     COVEY_TRY(covey_density_check_options(options));
     if (covey_rank(group)) return COVEY_OK;
+    const bool any = options->method == COVEY_DENSITY_AUTO_METHOD;
+    plan->blends = any ? !find_grid_option(options) : options->method == COVEY_DENSITY_BLEND;
+    if (earlier) {
+        REQUIRE(any || plan->blends == (earlier->blend != NULL),
+                "a model that learns more keeps its method");
+        plan->blends = earlier->blend != NULL;
+    }
+    const int ranks = covey_size(group);
     COVEY_TRY(covey_phase_begin(group, "read"));
-    return end_phase(group,
-                     start_model(m->rows, given, options, earlier, covey_size(group), &m->model));
+    return end_phase(
+        group, plan->blends
+                   ? start_blending(m->rows, given, options, earlier, ranks, &m->model, &plan->crew)
+                   : start_model(m->rows, given, options, earlier, ranks, &m->model));
 }
 
 covey_status covey_density_fit(covey_group *group, const covey_density_rows *given,
@@ -111,9 +77,13 @@ covey_status covey_density_fit(covey_group *group, const covey_density_rows *giv
     supply rows = {0};
     covey_density_result own = {0};
     master m = {.rows = &rows, .result = &own};
+    course plan = {0};
     covey_status status = covey_pool_memory(group);
-    if (status == COVEY_OK) status = agree(group, begin(group, given, options, earlier, &m));
-    if (status == COVEY_OK) status = work_together(group, options, &m, earlier);
+    if (status == COVEY_OK) status = agree(group, begin(group, given, options, earlier, &m, &plan));
+    if (status == COVEY_OK) status = covey_broadcast(group, &plan, sizeof plan, COVEY_U8, 0);
+    if (status == COVEY_OK)
+        status = plan.blends ? finish_blending(group, plan.crew, options, m.model, &own)
+                             : work_together(group, options, &m, earlier);
     if (status == COVEY_OK) status = covey_density_share(group, &m.model);
     own.rows = rows.count;
     own.rows_outside = rows.outside;

@@ -4,6 +4,8 @@
 #include "data/number.h"
 #include "data/spelling.h"
 #include "data/stream.h"
+#include "learn/density/model.h"
+#include "learn/density/options.h"
 
 #include <string.h>
 
@@ -38,28 +40,42 @@ uint32_t labels_find(const label_table *table, row_label label) {
     if (place < SMALL_LABELS) return table->small[place] - 1U;
     place = lower_bound(table, label);
     bool found = place < table->count && !label_order(table->entries[place].key, label);
-    return found ? table->entries[place].id : UINT32_MAX;
+    return found ? table->entries[place].id : NO_LABEL;
 }
 
 /* 0.1 rather than 0.10000000000000001. printf writes the locale's decimal mark. */
-static char *number_name(double number) {
-    char text[NUMBER_TEXT_BYTES];
-    snprintf(text, sizeof text, "%.15g", number + 0.0);
+static const char *spell_number(double number, char text[NUMBER_TEXT_BYTES]) {
+    snprintf(text, NUMBER_TEXT_BYTES, "%.15g", number + 0.0);
     char *comma = strchr(text, ',');
     if (comma) *comma = '.';
     if (label_order(row_label_from_text(text), (row_label){NULL, number}))
         format_number(number, COVEY_F64, text);
-    return strdup(text);
+    return text;
+}
+
+static row_label as_spelt(row_label label, const char *cell) {
+    char text[NUMBER_TEXT_BYTES];
+    return label.text || !strcmp(spell_number(label.number, text), cell) ? label
+                                                                         : (row_label){cell, 0};
+}
+
+/* An array has no spellings. */
+row_label labels_reading(const label_table *table, row_label label, const char *cell) {
+    if (!table->by_spelling || label.text || !*cell) return label;
+    const size_t place = lower_bound(table, label);
+    if (place < table->count && !strcmp(table->entries[place].name, cell))
+        return table->entries[place].key;
+    return as_spelt(row_label_from_text(cell), cell);
 }
 
 covey_status labels_add(label_table *table, row_label label, uint32_t *id) {
-    if ((*id = labels_find(table, label)) != UINT32_MAX) return COVEY_OK;
+    if ((*id = labels_find(table, label)) != NO_LABEL) return COVEY_OK;
     if (table->count == COVEY_DENSITY_MAX_CLASSES)
-        return BAD_DATA("there are more than %d labels; name the labels' column with --label, or "
-                        "give --label none for a density",
-                        COVEY_DENSITY_MAX_CLASSES);
+        return BAD_DATA("there are more than %d labels; " OTHER_LABELS, COVEY_DENSITY_MAX_CLASSES,
+                        OTHER_LABELS_OPTIONS);
     COVEY_TRY(grow_array(&table->entries, &table->room, table->count + 1, sizeof *table->entries));
-    char *name = label.text ? strdup(label.text) : number_name(label.number);
+    char text[NUMBER_TEXT_BYTES];
+    char *name = strdup(label.text ? label.text : spell_number(label.number, text));
     if (!name) return out_of_memory();
     label_entry *place = table->entries + lower_bound(table, label);
     memmove(place + 1, place, (size_t)(table->entries + table->count - place) * sizeof *place);
@@ -81,7 +97,10 @@ bool label_means_missing(row_label label) {
 covey_status labels_add_model(label_table *table, const covey_density *model) {
     for (size_t c = 0; c < model->class_count; c++) {
         uint32_t id;
-        COVEY_TRY(labels_add(table, row_label_from_text(model->classes[c].label), &id));
+        const char *name = model->classes[c].label;
+        const row_label read = row_label_from_text(name), label = as_spelt(read, name);
+        table->by_spelling |= label.text && !read.text;
+        COVEY_TRY(labels_add(table, label, &id));
         if (id != c) return model_damaged();
     }
     return COVEY_OK;
@@ -97,8 +116,9 @@ static covey_status find_alike(const label_table *table, size_t known, char **pl
             if (plain[a] && !strcmp(plain[a], plain[b]) &&
                 (entries[a].id >= known || entries[b].id >= known))
                 return BAD_DATA("the labels \"%.60s\" and \"%.60s\" may be one class; spell them "
-                                "alike, or give --exact-labels",
-                                entries[a].name, entries[b].name);
+                                "alike, or give %s",
+                                entries[a].name, entries[b].name,
+                                NAMED(covey_density_rows, exact_labels));
     }
     return COVEY_OK;
 }

@@ -1,10 +1,13 @@
-/* The classes' labels. Each gets an id when first seen, and its class once all are known. */
+/* The classes' labels, or a feature's categories. Each gets an id when first seen. */
 #ifndef COVEY_LEARN_DENSITY_LABELS_H
 #define COVEY_LEARN_DENSITY_LABELS_H
 
-#include "learn/density/columns.h"
+#include "data/rows.h"
+
+#include <covey/density.h>
 
 enum { SMALL_LABELS = 256 };
+#define NO_LABEL UINT32_MAX
 
 typedef struct label_entry {
     row_label key;
@@ -16,12 +19,16 @@ typedef struct label_entry {
 typedef struct label_table {
     label_entry *entries; /* in order */
     size_t count, room;
+    bool by_spelling; /* a number that is not spelt as it would be written is text, such as 01 */
     uint16_t small[SMALL_LABELS]; /* id + 1 of the whole numbers from -1 */
 } label_table;
 
-/* UINT32_MAX if it is not there. */
+/* NO_LABEL if it is not there. */
 uint32_t labels_find(const label_table *table, row_label label);
 covey_status labels_add(label_table *table, row_label label, uint32_t *id);
+
+/* The label that a row's cell has in this table, given what the reader made of it. */
+row_label labels_reading(const label_table *table, row_label label, const char *cell);
 
 /* Whether it is how programs write a missing value, such as NA. */
 bool label_means_missing(row_label label);

@@ -1,5 +1,7 @@
 #include "learn/density/model.h"
 
+#include "learn/density/blend/blend.h"
+
 covey_status class_start(density_class *self, const covey_density *model) {
     self->count = (size_t)regular_count(model->points.dims, model->level);
     self->ids = calloc(self->count, sizeof *self->ids);
@@ -29,20 +31,21 @@ void covey_density_free(covey_density *model) {
     for (size_t k = 0; k <= model->points.dims; k++) free(model->titles[k]);
     free(model->classes);
     free(model->stretches);
+    blend_free(model->blend);
+    categories_free(&model->categories, model->points.dims);
+    pool_free(&model->sample.arrays);
     points_free(&model->points);
     layout_free(&model->layout);
     array_free(model->coefficients);
     free(model);
 }
 
-static void weigh_classes(covey_density *model, const double *masses) {
+void weigh_classes(covey_density *model) {
     double rows = 0;
     for (size_t c = 0; c < model->class_count; c++) rows += (double)model->classes[c].rows;
     for (size_t c = 0; c < model->class_count; c++) {
         density_class *each = &model->classes[c];
-        each->integral = 0;
-        for (size_t i = 0; i < each->count; i++)
-            each->integral += each->alpha[i] * masses[each->ids[i]];
+        if (model->blend) each->integral = 1;
         each->gain = model->normalised && each->integral > 0 ? 1 / each->integral : 1;
         each->prior = model->priors && rows > 0 ? (double)each->rows / rows : 1;
     }
@@ -68,7 +71,13 @@ covey_status model_prepare(covey_density *model) {
     COVEY_TRY(array_alloc(&masses, points->count, sizeof *masses));
     for (size_t id = 0; id < points->count; id++)
         masses[id] = point_mass(model->basis, point_at(points, id), points->dims);
-    weigh_classes(model, masses);
+    for (size_t c = 0; c < model->class_count; c++) {
+        density_class *each = &model->classes[c];
+        each->integral = 0;
+        for (size_t i = 0; i < each->count; i++)
+            each->integral += each->alpha[i] * masses[each->ids[i]];
+    }
+    weigh_classes(model);
     array_free(masses);
     return COVEY_OK;
 }
@@ -113,7 +122,7 @@ size_t model_choose(const covey_density *model, const double *values) {
 
 double model_volume(const covey_density *model) {
     double volume = 1;
-    for (size_t k = 0; k < model->points.dims; k++) volume *= model->width[k];
+    for (size_t k = 0; !model->blend && k < model->points.dims; k++) volume *= model->width[k];
     return volume;
 }
 
@@ -121,18 +130,23 @@ covey_density_info covey_density_describe(const covey_density *model) {
     size_t stretched = 0;
     for (size_t k = 0; model->stretches && k < model->points.dims; k++)
         stretched += model->stretches[k].knots > 0;
-    return (covey_density_info){.features = model->points.dims,
-                                .quantile_features = stretched,
-                                .classes = model->class_count,
-                                .labelled = model->labelled,
-                                .priors = model->priors,
-                                .normalised = model->normalised,
-                                .basis = model->basis,
-                                .level = model->level,
-                                .lambda = model->lambda,
-                                .low = model->low,
-                                .width = model->width,
-                                .titles = (const char *const *)model->titles};
+    return (covey_density_info){
+        .features = model->points.dims,
+        .quantile_features = stretched,
+        .classes = model->class_count,
+        .labelled = model->labelled,
+        .priors = model->priors,
+        .normalised = model->normalised,
+        .basis = model->basis,
+        .level = model->level,
+        .lambda = model->lambda,
+        .low = model->low,
+        .width = model->width,
+        .titles = (const char *const *)model->titles,
+        .method = model->blend ? COVEY_DENSITY_BLEND : COVEY_DENSITY_GRID,
+        .categorical = model->categories.marks,
+        .kept_rows = model->sample.count,
+        .experts = model->blend ? model->blend->expert_count + (model->blend->table != NULL) : 0};
 }
 
 covey_density_class_info covey_density_class(const covey_density *model, size_t index) {
@@ -140,6 +154,20 @@ covey_density_class_info covey_density_class(const covey_density *model, size_t 
     const density_class *own = &model->classes[index];
     return (covey_density_class_info){own->label, own->rows,     own->count,
                                       own->prior, own->integral, own->alpha};
+}
+
+covey_density_expert_info covey_density_expert(const covey_density *model, size_t index) {
+    static const char *const views[] = {"plain", "bent", "telling"};
+    const blend *all = model->blend;
+    if (!all || index >= all->expert_count + (all->table != NULL))
+        return (covey_density_expert_info){0};
+    if (index == all->expert_count)
+        return (covey_density_expert_info){"additive", all->table_weight, 0, false};
+    const expert *own = &all->experts[index];
+    size_t components = 0;
+    for (size_t c = 0; c < all->classes; c++) components += own->mixtures[c].count;
+    return (covey_density_expert_info){views[own->view], own->weight, components,
+                                       index == all->densest};
 }
 
 void covey_density_point(const covey_density *model, size_t class_index, size_t point, int *levels,

@@ -1,11 +1,13 @@
-/* What a model holds.
+/* What a model holds: a blend, or a grid for each class.
  *
- * All classes draw their points from one set, to which points are only ever added. Every class has
+ * All grids draw their points from one set, to which points are only ever added. Every class has
  * sums for all of them. So one sweep over a batch serves all grids, and a result from an older grid
  * is still right for the ids that it covers. */
 #ifndef COVEY_LEARN_DENSITY_MODEL_H
 #define COVEY_LEARN_DENSITY_MODEL_H
 
+#include "learn/density/blend/sample.h"
+#include "learn/density/categories.h"
 #include "learn/density/layout.h"
 #include "learn/density/stretch.h"
 
@@ -36,6 +38,11 @@ struct covey_density {
     density_class *classes;
     size_t class_count;
 
+    /* A blend has no points. Its box only tells where its sample lies. */
+    struct blend *blend;
+    category_set categories;
+    row_sample sample;
+
     /* Set by model_prepare. */
     layout layout;
     double *coefficients; /* as the kernel takes them */
@@ -47,6 +54,9 @@ void class_free(density_class *self);
 
 /* Whether a class's grid starts with the first `count` ids. */
 bool class_starts_with(const density_class *self, size_t count);
+
+/* Sets the priors and gains; model_prepare does so for grids. */
+void weigh_classes(covey_density *model);
 
 /* Readies a model for evaluation after its grids or coefficients have changed. */
 covey_status model_prepare(covey_density *model);
@@ -71,14 +81,13 @@ static inline double class_density(const covey_density *model, const double *val
 
 double model_volume(const covey_density *model);
 
-static inline shape model_shape(const covey_density *model) {
-    return model->basis == COVEY_DENSITY_HAT ? SHAPE_HAT : SHAPE_MODIFIED;
+/* NULL for grids, which take neither categories nor gaps. */
+static inline const category_set *model_categories(const covey_density *model) {
+    return model->blend ? &model->categories : NULL;
 }
 
-static inline double dot(const double *a, const double *b, size_t count) {
-    double sum = 0;
-    for (size_t i = 0; i < count; i++) sum += a[i] * b[i];
-    return sum;
+static inline shape model_shape(const covey_density *model) {
+    return model->basis == COVEY_DENSITY_HAT ? SHAPE_HAT : SHAPE_MODIFIED;
 }
 
 #endif

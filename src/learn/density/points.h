@@ -58,6 +58,12 @@ double point_mass(covey_density_basis basis, const uint32_t *point, size_t dims)
 void gram_column(covey_density_basis basis, const point_set *set, uint32_t id, const uint32_t *ids,
                  size_t count, bool folded, double *column);
 
+static inline double dot(const double *a, const double *b, size_t count) {
+    double sum = 0;
+    for (size_t i = 0; i < count; i++) sum += a[i] * b[i];
+    return sum;
+}
+
 /* realloc for an array given by its address, which stays as it is on failure. */
 covey_status array_resize(void *array, size_t count, size_t size);
 

@@ -3,6 +3,7 @@
 #include "data/block.h"
 #include "data/stream.h"
 #include "learn/agree.h"
+#include "learn/density/blend/blend.h"
 #include "learn/density/columns.h"
 
 #include <covey/collectives.h>
@@ -14,6 +15,7 @@ enum { CHUNK_VALUES = 1 << 16 }; /* per rank, so that a chunk stays in cache */
 /* Rank 0 has the first `own` rows, and the others share the rest. */
 typedef struct chunk {
     size_t count, own;
+    size_t densities; /* whether they are wanted */
 } chunk;
 
 typedef struct predictor {
@@ -50,8 +52,10 @@ static covey_status collect(predictor *self, chunk part) {
                          COVEY_F64, 0);
 }
 
-static covey_status evaluate(predictor *self, size_t count) {
+static covey_status evaluate(predictor *self, size_t count, bool densities) {
     const covey_density *model = self->model;
+    if (model->blend)
+        return blend_evaluate(model->blend, self->rows, count, densities, self->values);
     if (model->stretches)
         stretch_rows(model->stretches, model->points.dims, self->rows, count, self->slopes);
     COVEY_TRY(model_evaluate(model, self->rows, count, false, self->values));
@@ -67,7 +71,7 @@ static covey_status help(predictor *self, covey_status *status) {
     for (chunk part = {0};;) {
         COVEY_TRY(hand_out(self, &part));
         if (!part.count) return COVEY_OK;
-        if (*status == COVEY_OK) *status = evaluate(self, deal(self, part, 1));
+        if (*status == COVEY_OK) *status = evaluate(self, deal(self, part, 1), part.densities);
         COVEY_TRY(collect(self, part));
     }
 }
@@ -86,7 +90,7 @@ static covey_status lead(predictor *self, chunk_source *source, covey_status *st
     chunk last = {0}, next;
     for (int slot = 0;; slot = !slot, last = next) {
         double start = covey_seconds();
-        next = (chunk){0};
+        next = (chunk){.densities = source->densities};
         if (*status == COVEY_OK)
             *status = source->fill(source->context, slot, self->rows, &next.count);
         if (*status != COVEY_OK) next.count = 0;
@@ -104,7 +108,7 @@ static covey_status lead(predictor *self, chunk_source *source, covey_status *st
         handling += taken - start;
         source->seconds = taken - began - handling;
         if (!next.count) return COVEY_OK;
-        *status = evaluate(self, next.own);
+        *status = evaluate(self, next.own, next.densities);
         evaluating += covey_seconds() - taken;
         rows_evaluated += (double)next.own;
     }
@@ -179,7 +183,9 @@ static covey_status copy_chunk(void *context, int slot, double *rows, size_t *co
     (void)slot;
     *count = smaller(job->room, job->features->rows - job->filled);
     job->filled += *count;
-    return *count ? matrix_rows(job->features, job->filled - *count, *count, rows) : COVEY_OK;
+    return *count ? matrix_rows(job->features, job->filled - *count, *count,
+                                model_categories(job->model), NULL, rows)
+                  : COVEY_OK;
 }
 
 static void store_answers(void *context, int slot, const double *values, size_t count) {
@@ -204,5 +210,6 @@ covey_status covey_density_predict(covey_group *group, const covey_density *mode
                                    const covey_density_answers *answers) {
     matrix_job job = {.model = model, .features = features, .answers = answers};
     return predict_chunks(group, model,
-                          &(chunk_source){check_matrix, copy_chunk, store_answers, &job, 0});
+                          &(chunk_source){check_matrix, copy_chunk, store_answers, &job,
+                                          answers && answers->densities, 0});
 }

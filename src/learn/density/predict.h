@@ -12,6 +12,7 @@ typedef struct chunk_source {
     covey_status (*fill)(void *context, int slot, double *rows, size_t *count);
     void (*take)(void *context, int slot, const double *values, size_t count);
     void *context;
+    bool densities; /* whether they are wanted */
     double seconds; /* set to the time spent in none of these */
 } chunk_source;
 

@@ -1,5 +1,6 @@
 /* From the options and a survey of the rows to the model that training starts from. */
 #include "data/stream.h"
+#include "learn/density/stored.h"
 #include "learn/density/train.h"
 
 #include <math.h>
@@ -83,22 +84,13 @@ static void choose_method(covey_density *model, const covey_density_options *opt
         model->basis = dims > MOST_FEATURES_FOR_HATS ? COVEY_DENSITY_MODIFIED : COVEY_DENSITY_HAT;
 }
 
-static covey_status fit_box(covey_density *model, const supply *rows) {
-    const double margin = model->basis == COVEY_DENSITY_HAT ? HAT_MARGIN : 0;
-    for (size_t k = 0; k < rows->dims; k++) {
-        double range = rows->most[k] - rows->least[k];
-        model->width[k] = range > 0 ? range / (1 - 2 * margin) : fmax(1, fabs(rows->least[k]));
-        model->low[k] = rows->least[k] - model->width[k] * (range > 0 ? margin : 0.5);
-        if (!isfinite(model->low[k]) || !isfinite(model->width[k]))
-            return BAD_DATA("feature %zu runs from %g to %g, which is too wide a range", k + 1,
-                            rows->least[k], rows->most[k]);
-    }
-    return COVEY_OK;
-}
-
-static int ascending(const void *left, const void *right) {
-    const double a = *(const double *)left, b = *(const double *)right;
-    return (a > b) - (a < b);
+covey_status fit_box_side(covey_density *model, size_t k, double least, double most) {
+    const double margin = model->basis == COVEY_DENSITY_HAT ? HAT_MARGIN : 0, range = most - least;
+    model->width[k] = range > 0 ? range / (1 - 2 * margin) : fmax(1, fabs(least));
+    model->low[k] = least - model->width[k] * (range > 0 ? margin : 0.5);
+    if (isfinite(model->low[k]) && isfinite(model->width[k])) return COVEY_OK;
+    return BAD_DATA("feature %zu runs from %g to %g, which is too wide a range", k + 1, least,
+                    most);
 }
 
 static covey_status fit_stretches(covey_density *model, const supply *rows, bool all) {
@@ -109,7 +101,7 @@ static covey_status fit_stretches(covey_density *model, const supply *rows, bool
         if (least == most) continue;
         for (size_t i = 0; i < count; i++)
             sorted[i] = rows->sample.rows[i * rows->sample.count / count * rows->dims + k];
-        qsort(sorted, count, sizeof *sorted, ascending);
+        sort_values(sorted, count);
         if (!all && !is_crowded(sorted, count, least, most, rows->labelled)) continue;
         const stretch made = stretch_by_quantiles(sorted, count, least, most);
         if (!made.knots) continue;
@@ -120,7 +112,7 @@ static covey_status fit_stretches(covey_density *model, const supply *rows, bool
     return COVEY_OK;
 }
 
-static covey_status describe_columns(covey_density *model, const supply *rows) {
+covey_status describe_columns(covey_density *model, const supply *rows) {
     const row_reader *reader = rows->reader;
     model->file_width = reader ? rows_columns(reader).width : rows->dims + 1;
     model->label_column = reader ? rows->columns.label : rows->dims;
@@ -141,31 +133,22 @@ static covey_status make_new(supply *rows, const covey_density_options *options,
     COVEY_TRY(supply_survey(rows, options->cache_bytes, options->scale ? NULL : model->low,
                             model->width));
     if (2 * rows->outside > rows->count)
-        return supply_blame(rows, BAD_DATA("%zu of the %zu rows lie outside the unit cube; give "
-                                           "--scale minmax",
-                                           rows->outside, rows->count));
+        return supply_blame(rows, BAD_DATA("%zu of the %zu rows lie outside the unit cube; give %s",
+                                           rows->outside, rows->count,
+                                           SETTING_OF(covey_density_options, scale, "minmax")));
     choose_method(model, options, rows->labelled);
     model->level = options->level ? options->level : choose_level(dims, rows->count);
     job = demand_of(options, dims, rows->labels.count, ranks);
     COVEY_TRY(check_grid(&job, model->level));
-    if (options->scale) COVEY_TRY(supply_blame(rows, fit_box(model, rows)));
+    for (size_t k = 0; options->scale && k < dims; k++)
+        COVEY_TRY(supply_blame(rows, fit_box_side(model, k, rows->least[k], rows->most[k])));
     if (options->scale > COVEY_DENSITY_MINMAX)
         COVEY_TRY(fit_stretches(model, rows, options->scale == COVEY_DENSITY_QUANTILE));
     COVEY_TRY(describe_columns(model, rows));
     return points_add_regular(&model->points, model->level);
 }
 
-static covey_status copy_model(const covey_density *from, covey_density **model) {
-    void *bytes;
-    size_t size = 0;
-    COVEY_TRY(covey_density_encode(from, &bytes, &size));
-    covey_status status = covey_density_decode(bytes, size, model);
-    free(bytes);
-    return status;
-}
-
-/* Puts the classes that the model has, and new ones, in the labels' order. */
-static covey_status arrange_classes(covey_density *model, const supply *rows) {
+covey_status arrange_classes(covey_density *model, const supply *rows) {
     const label_table *labels = &rows->labels;
     density_class *classes = calloc(labels->count, sizeof *classes);
     if (!classes) return out_of_memory();
@@ -178,7 +161,7 @@ static covey_status arrange_classes(covey_density *model, const supply *rows) {
         classes[c].rows += rows->rows_of[labels->entries[c].id];
         if (classes[c].label) continue;
         if (!(classes[c].label = strdup(labels->entries[c].name))) return out_of_memory();
-        COVEY_TRY(class_start(&classes[c], model));
+        if (model->points.count) COVEY_TRY(class_start(&classes[c], model));
     }
     return COVEY_OK;
 }
@@ -186,12 +169,12 @@ static covey_status arrange_classes(covey_density *model, const supply *rows) {
 covey_status start_model(supply *rows, const covey_density_rows *given,
                          const covey_density_options *options, const covey_density *earlier,
                          int ranks, covey_density **model) {
-    COVEY_TRY(supply_open(rows, given, earlier));
+    COVEY_TRY(supply_open(rows, given, earlier, false));
     if (earlier) {
         demand job = demand_of(options, rows->dims, earlier->class_count, ranks);
         COVEY_TRY(check_grid(&job, earlier->level));
         COVEY_TRY(supply_survey(rows, options->cache_bytes, earlier->low, earlier->width));
-        COVEY_TRY(copy_model(earlier, model));
+        COVEY_TRY(model_copy(earlier, model));
     } else {
         if (!(*model = calloc(1, sizeof **model))) return out_of_memory();
         COVEY_TRY(make_new(rows, options, ranks, *model));

@@ -1,15 +1,15 @@
 /* Models as bytes. docs/density.md gives the format. */
-#include "data/model_file.h"
 #include "data/stream.h"
 #include "learn/agree.h"
-#include "learn/density/model.h"
+#include "learn/density/stored.h"
 
 #include <covey/collectives.h>
 #include <math.h>
 
-static const model_kind kind = {"density", 1};
+/* Grids are still written as the first version was. */
+static const model_kind grid_kind = {"density", 1}, kind = {"density", 2};
 
-enum { LABELLED = 1, PRIORS = 2, NORMALISED = 4, STRETCHED = 8, ALL_FLAGS = 15 };
+enum { LABELLED = 1, PRIORS = 2, NORMALISED = 4, STRETCHED = 8, BLENDED = 16 };
 
 typedef struct stored_head {
     uint32_t features, classes, points, basis, level, flags, file_width, label_column;
@@ -21,22 +21,23 @@ typedef struct stored_class {
     double weight;
 } stored_class;
 
-static void put_text(FILE *out, const char *text) {
+void put_stored_text(FILE *out, const char *text) {
     uint32_t length = (uint32_t)strlen(text);
     fwrite(&length, sizeof length, 1, out);
     fwrite(text, 1, length, out);
 }
 
-static void put_model(FILE *out, const covey_density *model) {
+static void put_model(FILE *out, const covey_density *model, bool with_sample) {
     const point_set *points = &model->points;
-    const size_t dims = points->dims, regular = (size_t)regular_count(dims, model->level);
+    const size_t dims = points->dims;
     stored_head head = {(uint32_t)dims,
                         (uint32_t)model->class_count,
                         (uint32_t)points->count,
                         model->basis,
                         (uint32_t)model->level,
                         model->labelled * LABELLED | model->priors * PRIORS |
-                            model->normalised * NORMALISED | (model->stretches ? STRETCHED : 0),
+                            model->normalised * NORMALISED | (model->stretches ? STRETCHED : 0) |
+                            (model->blend ? BLENDED : 0),
                         (uint32_t)model->file_width,
                         (uint32_t)model->label_column,
                         model->lambda};
@@ -49,11 +50,16 @@ static void put_model(FILE *out, const covey_density *model) {
         fwrite(each->from, sizeof(double), each->knots, out);
         fwrite(each->to, sizeof(double), each->knots, out);
     }
-    for (size_t k = 0; k <= dims; k++) put_text(out, model->titles[k]);
+    for (size_t k = 0; k <= dims; k++) put_stored_text(out, model->titles[k]);
+    if (model->blend) {
+        put_blend(out, model, with_sample);
+        return;
+    }
+    const size_t regular = (size_t)regular_count(dims, model->level);
     fwrite(point_at(points, regular), dims * sizeof(uint32_t), points->count - regular, out);
     for (size_t c = 0; c < model->class_count; c++) {
         const density_class *each = &model->classes[c];
-        put_text(out, each->label);
+        put_stored_text(out, each->label);
         fwrite(&(stored_class){each->rows, each->count, each->weight}, sizeof(stored_class), 1,
                out);
         fwrite(each->ids, sizeof *each->ids, each->count, out);
@@ -73,29 +79,44 @@ static bool weight_fits(double weight, uint64_t rows) {
     return weight >= 0 && weight <= 1.001 * (double)rows;
 }
 
-covey_status covey_density_encode(const covey_density *model, void **bytes, size_t *size) {
+static covey_status encode(const covey_density *model, bool with_sample, void **bytes,
+                           size_t *size) {
     char *contents = NULL;
     size_t length = 0;
     *bytes = NULL;
     for (size_t c = 0; c < model->class_count; c++) {
         const density_class *each = &model->classes[c];
         if (!all_finite(each->sums, model->points.count) || !all_finite(each->alpha, each->count) ||
-            !weight_fits(each->weight, each->rows))
+            !weight_fits(each->weight, each->rows) || (model->blend && each->rows > INT64_MAX))
             return BAD_DATA("the model's sums have overflowed, so it could not be read back");
     }
     FILE *out = open_memstream(&contents, &length);
     if (!out) return out_of_memory();
-    put_model(out, model);
+    put_model(out, model, with_sample);
     bool failed = ferror(out);
     model_writer writer;
     covey_status status = fclose(out) || failed || !contents
                               ? out_of_memory()
-                              : model_begin_in_memory(&kind, length, bytes, size, &writer);
+                              : model_begin_in_memory(model->blend ? &kind : &grid_kind, length,
+                                                      bytes, size, &writer);
     if (status == COVEY_OK) {
         model_put(&writer, contents, length);
         model_end(&writer);
     }
     free(contents);
+    return status;
+}
+
+covey_status covey_density_encode(const covey_density *model, void **bytes, size_t *size) {
+    return encode(model, true, bytes, size);
+}
+
+covey_status model_copy(const covey_density *from, covey_density **made) {
+    void *bytes;
+    size_t size = 0;
+    COVEY_TRY(encode(from, false, &bytes, &size));
+    covey_status status = covey_density_decode(bytes, size, made);
+    free(bytes);
     return status;
 }
 
@@ -117,11 +138,16 @@ static covey_status take_array(model_reader *in, void *array, size_t count, size
     return model_take(in, taken, count, size);
 }
 
-static covey_status take_text(model_reader *in, char **text) {
+covey_status take_stored_text(model_reader *in, char **text) {
     uint32_t length = 0;
     COVEY_TRY(model_take(in, &length, 1, sizeof length));
     COVEY_TRY(take_array(in, text, length, 1));
     return strlen(*text) == length ? COVEY_OK : model_damaged();
+}
+
+covey_status take_finite(model_reader *in, double *values, size_t count) {
+    COVEY_TRY(model_take(in, values, count, sizeof *values));
+    return all_finite(values, count) ? COVEY_OK : model_damaged();
 }
 
 static covey_status take_knots(model_reader *in, double *knots, size_t count) {
@@ -163,7 +189,7 @@ static covey_status take_points(model_reader *in, point_set *set, size_t count) 
 
 static covey_status take_class(model_reader *in, size_t points, density_class *made) {
     stored_class head = {0};
-    COVEY_TRY(take_text(in, &made->label));
+    COVEY_TRY(take_stored_text(in, &made->label));
     COVEY_TRY(model_take(in, &head, 1, sizeof head));
     if (!head.points || head.points > points || !weight_fits(head.weight, head.rows))
         return model_damaged();
@@ -183,19 +209,31 @@ static covey_status take_class(model_reader *in, size_t points, density_class *m
     return sound ? COVEY_OK : model_damaged();
 }
 
-static bool is_sound(const stored_head *head) {
-    return head->features && head->features <= MAX_DIMS && head->classes &&
-           head->classes <= (head->flags & LABELLED ? COVEY_DENSITY_MAX_CLASSES : 1) &&
-           head->basis <= COVEY_DENSITY_MODIFIED && head->level &&
-           head->level <= COVEY_DENSITY_MAX_LEVEL && head->flags <= ALL_FLAGS &&
-           isfinite(head->lambda) && head->lambda >= 0 && head->points <= MAX_POINTS &&
+static bool is_sound(const stored_head *head, uint32_t version) {
+    if (!head->features || head->features > MAX_DIMS || !head->classes ||
+        head->classes > (head->flags & LABELLED ? COVEY_DENSITY_MAX_CLASSES : 1) ||
+        !isfinite(head->lambda) || head->lambda < 0)
+        return false;
+    if (head->flags >= BLENDED)
+        return version > 1 && head->flags < (BLENDED | STRETCHED) && !head->basis && !head->level &&
+               !head->points;
+    return head->basis <= COVEY_DENSITY_MODIFIED && head->level &&
+           head->level <= COVEY_DENSITY_MAX_LEVEL && head->points <= MAX_POINTS &&
            regular_count(head->features, (int)head->level) <= head->points;
+}
+
+static covey_status take_grids(model_reader *in, const stored_head *head, covey_density *model) {
+    COVEY_TRY(points_add_regular(&model->points, model->level));
+    COVEY_TRY(take_points(in, &model->points, head->points));
+    while (model->class_count < head->classes)
+        COVEY_TRY(take_class(in, head->points, &model->classes[model->class_count++]));
+    return model_prepare(model);
 }
 
 static covey_status take_model(model_reader *in, covey_density *model) {
     stored_head head = {0};
     COVEY_TRY(model_take(in, &head, 1, sizeof head));
-    if (!is_sound(&head)) return model_damaged();
+    if (!is_sound(&head, in->version)) return model_damaged();
     COVEY_TRY(model_take(in, NULL, (size_t)head.points * head.classes, sizeof(double)));
     const size_t dims = model->points.dims = head.features;
     model->basis = (covey_density_basis)head.basis;
@@ -212,16 +250,13 @@ static covey_status take_model(model_reader *in, covey_density *model) {
         if (!isfinite(model->low[k]) || !isfinite(model->width[k]) || model->width[k] <= 0)
             return model_damaged();
     if (head.flags & STRETCHED) COVEY_TRY(take_stretches(in, model));
-    for (size_t k = 0; k <= dims; k++) COVEY_TRY(take_text(in, &model->titles[k]));
-    COVEY_TRY(points_add_regular(&model->points, model->level));
-    COVEY_TRY(take_points(in, &model->points, head.points));
+    for (size_t k = 0; k <= dims; k++) COVEY_TRY(take_stored_text(in, &model->titles[k]));
     if (!(model->classes = calloc(head.classes, sizeof *model->classes))) return out_of_memory();
-    while (model->class_count < head.classes)
-        COVEY_TRY(take_class(in, head.points, &model->classes[model->class_count++]));
+    COVEY_TRY(head.flags & BLENDED ? take_blend(in, head.classes, model)
+                                   : take_grids(in, &head, model));
     /* Learning further would give such a density a second class. */
     const char *label = model->classes[0].label;
-    if (!model->labelled && label && *label) return model_damaged();
-    return model_prepare(model);
+    return !model->labelled && label && *label ? model_damaged() : COVEY_OK;
 }
 
 static covey_status read_and_close(model_reader *in, covey_density **model) {
@@ -253,7 +288,7 @@ covey_status covey_density_share(covey_group *group, covey_density **model) {
     const bool has_it = covey_rank(group) == 0;
     void *bytes = NULL;
     size_t size = 0;
-    covey_status status = has_it ? covey_density_encode(*model, &bytes, &size) : COVEY_OK;
+    covey_status status = has_it ? encode(*model, false, &bytes, &size) : COVEY_OK;
     covey_status told = covey_broadcast(group, &size, sizeof size, COVEY_U8, 0);
     if (!has_it && !(bytes = malloc(size + 1))) status = out_of_memory();
     status = told == COVEY_OK ? agree(group, status) : told;

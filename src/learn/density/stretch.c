@@ -1,5 +1,14 @@
 #include "learn/density/stretch.h"
 
+#include <stdlib.h>
+
+static int ascending(const void *left, const void *right) {
+    const double a = *(const double *)left, b = *(const double *)right;
+    return (a > b) - (a < b);
+}
+
+void sort_values(double *values, size_t count) { qsort(values, count, sizeof *values, ascending); }
+
 /* A classifier suffers from mere skew. A density is smoother without knots, so it waits for a long
  * tail. The shares are of the range. */
 bool is_crowded(const double *sorted, size_t count, double least, double most, bool labelled) {

@@ -16,6 +16,8 @@ typedef struct stretch {
     double from[MAX_KNOTS], to[MAX_KNOTS];
 } stretch;
 
+void sort_values(double *values, size_t count);
+
 /* Each takes a sorted sample of a feature that runs from `least` to `most`. */
 bool is_crowded(const double *sorted, size_t count, double least, double most, bool labelled);
 stretch stretch_by_quantiles(const double *sorted, size_t count, double least, double most);

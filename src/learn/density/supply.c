@@ -2,6 +2,7 @@
 
 #include "data/block.h"
 #include "data/stream.h"
+#include "learn/density/options.h"
 
 #include <covey/system.h>
 
@@ -11,11 +12,11 @@ covey_status supply_blame(const supply *self, covey_status status) {
     return self->given->path ? in_file(self->given->path, status) : status;
 }
 
-static covey_status open_rows(supply *self, const covey_density *earlier) {
+static covey_status open_rows(supply *self, const covey_density *earlier, bool for_blend) {
     const covey_density_rows *given = self->given;
     if (given->path) {
         COVEY_TRY(rows_open(given->path, &given->table, &self->reader));
-        COVEY_TRY(columns_choose(self->reader, given, earlier, &self->columns));
+        COVEY_TRY(columns_choose(self->reader, given, earlier, for_blend, &self->columns));
         self->dims = self->columns.count;
         self->labelled = self->columns.label != NO_COLUMN;
     } else {
@@ -24,6 +25,8 @@ static covey_status open_rows(supply *self, const covey_density *earlier) {
         self->labelled = given->labels;
         if (!self->dims || self->dims > MAX_DIMS)
             return BAD_DATA("there are %zu features; 1 to %d are allowed", self->dims, MAX_DIMS);
+        for (size_t k = 0; !for_blend && given->categorical && k < self->dims; k++)
+            if (given->categorical[k]) return refuse_categories(k);
     }
     if (!earlier) return COVEY_OK;
     if (self->dims != earlier->points.dims)
@@ -35,11 +38,11 @@ static covey_status open_rows(supply *self, const covey_density *earlier) {
     return labels_add_model(&self->labels, earlier);
 }
 
-covey_status supply_open(supply *self, const covey_density_rows *rows,
-                         const covey_density *earlier) {
-    *self = (supply){.given = rows};
+covey_status supply_open(supply *self, const covey_density_rows *rows, const covey_density *earlier,
+                         bool for_blend) {
+    *self = (supply){.given = rows, .labels.by_spelling = rows->exact_labels};
     double start = covey_seconds();
-    covey_status status = supply_blame(self, open_rows(self, earlier));
+    covey_status status = supply_blame(self, open_rows(self, earlier, for_blend));
     self->seconds += covey_seconds() - start;
     return status;
 }
@@ -69,11 +72,12 @@ static covey_status label_in_file(supply *self, row_label label, size_t line, ui
     const size_t column = self->columns.label + 1;
     if (label.text && !*label.text)
         return BAD_DATA("line %zu has no label in column %zu", line, column);
-    if ((*id = labels_find(&self->labels, label)) != UINT32_MAX) return COVEY_OK;
+    label = labels_reading(&self->labels, label, rows_cell(self->reader, self->columns.label));
+    if ((*id = labels_find(&self->labels, label)) != NO_LABEL) return COVEY_OK;
     if (!self->given->exact_labels && label_means_missing(label))
-        return BAD_DATA("line %zu has no label in column %zu, but \"%s\"; if that is a class, give "
-                        "--exact-labels",
-                        line, column, label.text);
+        return BAD_DATA(
+            "line %zu has no label in column %zu, but \"%s\"; if that is a class, give %s", line,
+            column, label.text, NAMED(covey_density_rows, exact_labels));
     return labels_add(&self->labels, label, id);
 }
 
@@ -85,17 +89,22 @@ static covey_status read_afresh(supply *self, batch *into) {
         memset(into->classes, 0, into->count * sizeof *into->classes);
         for (size_t i = 0; self->labelled && i < into->count; i++)
             COVEY_TRY(label_in_memory(self, self->next + i, &into->classes[i]));
-        return matrix_rows(matrix, self->next, into->count, into->rows);
+        return matrix_rows(matrix, self->next, into->count, self->categories, self->categories,
+                           into->rows);
     }
     for (size_t i = 0; i < into->count; i++) {
         row_label label = {0};
         size_t line;
         COVEY_TRY(rows_next(self->reader, into->rows + i * self->dims, &label, &line));
         into->classes[i] = 0;
-        if (!line)
+        if (!line) {
             into->count = i;
-        else if (self->labelled)
-            COVEY_TRY(label_in_file(self, label, line, &into->classes[i]));
+            break;
+        }
+        if (self->labelled) COVEY_TRY(label_in_file(self, label, line, &into->classes[i]));
+        if (self->categories)
+            COVEY_TRY(categories_number(self->categories, self->categories, self->reader,
+                                        self->dims, into->rows + i * self->dims));
     }
     return COVEY_OK;
 }
@@ -111,6 +120,7 @@ typedef struct survey {
     batch block;
     const double *low, *width;
     size_t cache_room;
+    sampler *drawn;              /* a blend's, in place of the supply's own sample and cache */
     uint64_t *lots, highest_lot; /* the sample has the rows that drew no more than this */
 } survey;
 
@@ -141,7 +151,6 @@ static void survey_block(supply *self, survey *state) {
             if (__builtin_expect(row[k] < least[k], 0)) least[k] = row[k];
             if (__builtin_expect(row[k] > most[k], 0)) most[k] = row[k];
         }
-        self->rows_of[block->classes[i]]++;
         uint64_t lot = draw_lot(self->next + i);
         while (lot <= state->highest_lot && self->sample.count == MAX_SAMPLE)
             thin_sample(self, state);
@@ -170,7 +179,7 @@ static covey_status refuse_serial_numbers(const supply *self, const batch *rows)
         const double *values = rows->rows + k;
         size_t i = 1;
         while (i < rows->count && values[i * self->dims] == *values + (double)i) i++;
-        if (i == rows->count)
+        if (i == rows->count && !self->columns.categorical[k])
             return BAD_DATA("column %zu counts the rows; give --ignore %zu, or --label-columns to "
                             "take it as a feature",
                             self->columns.features[k] + 1, self->columns.features[k] + 1);
@@ -195,32 +204,44 @@ static covey_status claim_batch(batch *rows, size_t count, size_t dims) {
     return array_claim(rows->classes, count, sizeof *rows->classes);
 }
 
+static covey_status begin_keeping(supply *self, survey *state) {
+    COVEY_TRY(reserve_batch(&self->sample, MAX_SAMPLE, self->dims));
+    COVEY_TRY(array_alloc(&state->lots, MAX_SAMPLE, sizeof *state->lots));
+    /* Without room for a cache, rows are read again. */
+    self->cached = true;
+    if (reserve_batch(&self->cache, state->cache_room, self->reader ? self->dims : 0) != COVEY_OK)
+        drop_cache(self);
+    for (size_t k = 0; k < self->dims; k++) self->most[k] = -(self->least[k] = INFINITY);
+    return COVEY_OK;
+}
+
+static covey_status keep_block(supply *self, survey *state) {
+    const batch *block = &state->block;
+    const size_t end = self->next + block->count, kept = self->reader ? self->dims : 0;
+    COVEY_TRY(claim_batch(&self->sample, smaller(end, MAX_SAMPLE), self->dims));
+    survey_block(self, state);
+    if (self->cached &&
+        (end > state->cache_room || claim_batch(&self->cache, end, kept) != COVEY_OK))
+        drop_cache(self);
+    if (self->cached) copy_rows(&self->cache, self->next, block, 0, block->count, self->dims);
+    return COVEY_OK;
+}
+
 static covey_status survey_rows(supply *self, survey *state) {
     COVEY_TRY(reserve_batch(&state->block, SURVEY_ROWS, self->dims));
     COVEY_TRY(claim_batch(&state->block, SURVEY_ROWS, self->dims));
-    COVEY_TRY(reserve_batch(&self->sample, MAX_SAMPLE, self->dims));
-    COVEY_TRY(array_alloc(&state->lots, MAX_SAMPLE, sizeof *state->lots));
     COVEY_TRY(array_alloc(&self->rows_of, COVEY_DENSITY_MAX_CLASSES, sizeof *self->rows_of));
-    if (self->reader)
-        COVEY_TRY(
-            rows_start(self->reader, self->columns.features, self->dims, self->columns.label));
-    /* Without room for a cache, rows are read again. */
-    const size_t kept = self->reader ? self->dims : 0;
-    self->cached = true;
-    if (reserve_batch(&self->cache, state->cache_room, kept) != COVEY_OK) drop_cache(self);
-    for (size_t k = 0; k < self->dims; k++) self->most[k] = -(self->least[k] = INFINITY);
+    if (self->reader) COVEY_TRY(columns_start(self->reader, &self->columns, self->categories));
+    if (!state->drawn) COVEY_TRY(begin_keeping(self, state));
     for (batch *block = &state->block;; self->next += block->count) {
         block->count = SURVEY_ROWS;
         COVEY_TRY(read_afresh(self, block));
         if (!block->count) break;
         if (!self->next) COVEY_TRY(refuse_serial_numbers(self, block));
-        const size_t end = self->next + block->count;
-        COVEY_TRY(claim_batch(&self->sample, smaller(end, MAX_SAMPLE), self->dims));
-        survey_block(self, state);
-        if (self->cached &&
-            (end > state->cache_room || claim_batch(&self->cache, end, kept) != COVEY_OK))
-            drop_cache(self);
-        if (self->cached) copy_rows(&self->cache, self->next, block, 0, block->count, self->dims);
+        for (size_t i = 0; i < block->count; i++) self->rows_of[block->classes[i]]++;
+        COVEY_TRY(state->drawn
+                      ? sampler_offer(state->drawn, block->rows, block->classes, block->count)
+                      : keep_block(self, state));
     }
     self->count = self->next;
     return self->count ? COVEY_OK : BAD_DATA("there are no rows");
@@ -238,40 +259,48 @@ static covey_status order_classes(supply *self, size_t new_labels) {
         fractions +=
             !key.text && key.number != floor(key.number) && self->rows_of[labels->entries[c].id];
     }
-    if (fractions > 10 && (fractions > 100 || 10 * fractions > self->count))
-        return BAD_DATA("the labels are %zu different numbers with decimals, like measurements; "
-                        "name the labels' column with --label, or give --label none for a density",
-                        fractions);
+    if (!self->given->exact_labels && fractions > 10 &&
+        (fractions > 100 || 10 * fractions > self->count))
+        return BAD_DATA(
+            "the labels are %zu different numbers with decimals, like measurements; " OTHER_LABELS,
+            fractions, OTHER_LABELS_OPTIONS);
     if (self->reader && !self->given->label_column && self->count >= FEW_ROWS &&
         2 * new_labels > self->count)
-        return BAD_DATA(
-            "column %zu has %zu labels for %zu rows, like names; name the labels' column "
-            "with --label, or give --label none for a density",
-            self->columns.label + 1, new_labels, self->count);
+        return BAD_DATA("column %zu has %zu labels for %zu rows, like names; " OTHER_LABELS,
+                        self->columns.label + 1, new_labels, self->count, OTHER_LABELS_OPTIONS);
     for (size_t i = 0; i < self->sample.count; i++)
         self->sample.classes[i] = self->class_of[self->sample.classes[i]];
     return COVEY_OK;
 }
 
+static covey_status run_survey(supply *self, survey *state) {
+    const double start = covey_seconds();
+    const size_t known = self->labels.count;
+    covey_status status = survey_rows(self, state);
+    if (status == COVEY_OK && self->reader && !self->given->exact_labels)
+        status = labels_check_spelling(&self->labels, known);
+    if (status == COVEY_OK) status = order_classes(self, self->labels.count - known);
+    array_free(state->block.rows);
+    array_free(state->block.classes);
+    array_free(state->lots);
+    if (self->reader) self->seconds += covey_seconds() - start;
+    return supply_blame(self, status);
+}
+
 covey_status supply_survey(supply *self, size_t cache_bytes, const double *low,
                            const double *width) {
-    const double start = covey_seconds();
     const size_t row_bytes = self->dims * sizeof(double) + sizeof(uint32_t);
     survey state = {.low = low,
                     .width = width,
                     .cache_room = self->reader ? smaller(cache_bytes, memory_room() / 3) / row_bytes
                                                : self->given->features.rows,
                     .highest_lot = UINT64_MAX};
-    const size_t known = self->labels.count;
-    covey_status status = survey_rows(self, &state);
-    if (status == COVEY_OK && self->reader && !self->given->exact_labels)
-        status = labels_check_spelling(&self->labels, known);
-    if (status == COVEY_OK) status = order_classes(self, self->labels.count - known);
-    array_free(state.block.rows);
-    array_free(state.block.classes);
-    array_free(state.lots);
-    if (self->reader) self->seconds += covey_seconds() - start;
-    return supply_blame(self, status);
+    return run_survey(self, &state);
+}
+
+covey_status supply_draw(supply *self, category_set *categories, sampler *sample) {
+    self->categories = categories;
+    return run_survey(self, &(survey){.drawn = sample});
 }
 
 void supply_stretch(supply *self, const stretch *stretches) {
@@ -282,8 +311,7 @@ void supply_stretch(supply *self, const stretch *stretches) {
 covey_status supply_rewind(supply *self) {
     self->next = 0;
     if (self->cached || !self->reader) return COVEY_OK;
-    return supply_blame(
-        self, rows_start(self->reader, self->columns.features, self->dims, self->columns.label));
+    return supply_blame(self, columns_start(self->reader, &self->columns, NULL));
 }
 
 static covey_status read_again(supply *self, batch into) {
@@ -301,7 +329,8 @@ covey_status supply_read(supply *self, const batch *into) {
     } else {
         copy_rows(into, 0, &self->cache, self->next, into->count, self->dims);
         if (!self->reader)
-            COVEY_TRY(matrix_rows(&self->given->features, self->next, into->count, into->rows));
+            COVEY_TRY(matrix_rows(&self->given->features, self->next, into->count, NULL, NULL,
+                                  into->rows));
     }
     for (size_t i = 0; i < into->count; i++) into->classes[i] = self->class_of[into->classes[i]];
     stretch_rows(self->stretches, self->dims, into->rows, into->count, NULL);

@@ -5,7 +5,7 @@
 #ifndef COVEY_LEARN_DENSITY_SUPPLY_H
 #define COVEY_LEARN_DENSITY_SUPPLY_H
 
-#include "learn/density/labels.h"
+#include "learn/density/columns.h"
 
 enum { MAX_SAMPLE = 16384 };
 
@@ -22,6 +22,7 @@ typedef struct supply {
     row_reader *reader; /* NULL for rows in memory */
     column_choice columns;
     const stretch *stretches; /* the model's */
+    category_set *categories; /* likewise; NULL for a grid, which takes no gaps either */
     size_t next;
     double seconds; /* spent reading */
 
@@ -36,13 +37,16 @@ typedef struct supply {
 } supply;
 
 /* Reads no more than the header. Close it after a failure too. */
-covey_status supply_open(supply *self, const covey_density_rows *rows,
-                         const covey_density *earlier);
+covey_status supply_open(supply *self, const covey_density_rows *rows, const covey_density *earlier,
+                         bool for_blend);
 void supply_close(supply *self);
 
 /* With a box, counts the rows outside it. */
 covey_status supply_survey(supply *self, size_t cache_bytes, const double *low,
                            const double *width);
+
+/* A blend's only pass: a survey that offers each row to its sample, and keeps none itself. */
+covey_status supply_draw(supply *self, category_set *categories, sampler *sample);
 
 /* Applies them to the sample, and from now on to the rows that it reads. */
 void supply_stretch(supply *self, const stretch *stretches);

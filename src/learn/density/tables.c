@@ -1,42 +1,13 @@
-/* Predictions for a file, and a model's grids, as CSV. */
-#include "data/formats.h"
-#include "learn/density/labels.h"
+/* Predictions for a file, as CSV. */
+#include "learn/density/columns.h"
+#include "learn/density/csv_line.h"
 #include "learn/density/predict.h"
 
 #include <covey/system.h>
 
-/* Puts commas between the cells of a line. */
-typedef struct csv_line {
-    FILE *out;
-    bool started;
-} csv_line;
-
-static FILE *next_cell(csv_line *line) {
-    if (line->started) putc_unlocked(',', line->out);
-    line->started = true;
-    return line->out;
-}
-
-static void put_text(csv_line *line, const char *text) { write_csv_text(next_cell(line), text); }
-
-static void put_number(csv_line *line, double value) {
-    write_csv_number(next_cell(line), value, COVEY_F64);
-}
-
 /* Nine digits, which take a fraction of the time of seventeen. */
 static void put_probability(csv_line *line, double value) {
     write_csv_number(next_cell(line), value, COVEY_F32);
-}
-
-static void put_title(csv_line *line, const char *prefix, const char *name) {
-    char title[512];
-    snprintf(title, sizeof title, "%s%s%s", prefix, *prefix && *name ? "_" : "", name);
-    put_text(line, title);
-}
-
-static void end_line(csv_line *line) {
-    putc_unlocked('\n', line->out);
-    line->started = false;
 }
 
 /* What a chunk's rows bring besides their features. */
@@ -66,7 +37,7 @@ static covey_status open_with(file_job *job, const covey_density *model,
                               const covey_table_options *options) {
     rows_close(job->reader);
     COVEY_TRY(rows_open(job->given->path, options, &job->reader));
-    return columns_choose(job->reader, job->given, model, &job->columns);
+    return columns_choose(job->reader, job->given, model, model->blend, &job->columns);
 }
 
 /* The model tells how many features there are, which settles whether a first column that runs in
@@ -111,8 +82,7 @@ static covey_status begin_file(void *context, size_t room) {
         !job->columns.by_title && *model->titles[0] && rows_columns(job->reader).titled;
     COVEY_TRY(find_names(job));
     job->tally.read_seconds = covey_seconds() - start;
-    return in_file(path, rows_start(job->reader, job->columns.features, job->columns.count,
-                                    job->columns.label));
+    return in_file(path, columns_start(job->reader, &job->columns, model_categories(model)));
 }
 
 static covey_status add_names(const file_job *job, names_builder *names,
@@ -124,8 +94,9 @@ static covey_status add_names(const file_job *job, names_builder *names,
 
 static uint32_t truth_of(const file_job *job, row_label label) {
     if (!job->model->labelled || (label.text && !*label.text)) return NO_TRUTH;
-    const uint32_t id = labels_find(&job->labels, label);
-    return id == UINT32_MAX && label_means_missing(label) ? NO_TRUTH : id;
+    const char *cell = rows_cell(job->reader, job->columns.label);
+    const uint32_t id = labels_find(&job->labels, labels_reading(&job->labels, label, cell));
+    return id == NO_LABEL && label_means_missing(label) ? NO_TRUTH : id;
 }
 
 static covey_status read_rows(file_job *job, row_notes *notes, double *rows, size_t *count) {
@@ -138,6 +109,8 @@ static covey_status read_rows(file_job *job, row_notes *notes, double *rows, siz
         size_t line;
         COVEY_TRY(rows_next(job->reader, rows + row * job->columns.count, &label, &line));
         if (!line) break;
+        COVEY_TRY(categories_number(&job->model->categories, NULL, job->reader, job->columns.count,
+                                    rows + row * job->columns.count));
         notes->truths[row] = truth_of(job, label);
         COVEY_TRY(add_names(job, &names, rows_cell));
     }
@@ -180,7 +153,7 @@ static void answer_chunk(void *context, int slot, const double *values, size_t c
     for (size_t row = 0; row < count; row++, values += classes + 1) {
         const size_t chosen = model_choose(model, values);
         job->tally.labelled += notes->truths[row] != NO_TRUTH;
-        job->tally.unknown += notes->truths[row] == UINT32_MAX;
+        job->tally.unknown += notes->truths[row] == NO_LABEL;
         job->tally.correct += notes->truths[row] == chosen;
         if (!line.out) continue;
         for (size_t field = 0; field < job->name_count; field++)
@@ -201,7 +174,12 @@ covey_status covey_density_predict_file(covey_group *group, const covey_density 
                                         covey_density_tally *tally) {
     file_job job = {
         .model = model, .given = rows, .table = table ? *table : (covey_density_table){0}};
-    chunk_source source = {begin_file, read_chunk, answer_chunk, &job, 0};
+    chunk_source source = {begin_file,
+                           read_chunk,
+                           answer_chunk,
+                           &job,
+                           job.table.densities || (model && !model->labelled),
+                           0};
     covey_status status = predict_chunks(group, model, &source);
     job.tally.predict_seconds = source.seconds;
     if (tally) *tally = job.tally;
@@ -213,58 +191,5 @@ covey_status covey_density_predict_file(covey_group *group, const covey_density 
     }
     array_free(job.name_columns);
     array_free(job.probabilities);
-    return status;
-}
-
-static void write_export_header(const covey_density *model, csv_line *line) {
-    static const char *const prefixes[] = {"level", "index", ""};
-    if (model->labelled) put_text(line, "class");
-    for (size_t part = 0; part < 3; part++)
-        for (size_t k = 0; k < model->points.dims; k++) {
-            char numbered[32];
-            snprintf(numbered, sizeof numbered, "x%zu", k + 1);
-            put_title(line, prefixes[part], *model->titles[k] ? model->titles[k] : numbered);
-        }
-    put_text(line, "coefficient");
-    put_text(line, "density");
-    end_line(line);
-}
-
-static void write_points(const covey_density *model, size_t c, const double *values,
-                         csv_line *line) {
-    const density_class *own = &model->classes[c];
-    const size_t dims = model->points.dims;
-    const double volume = model_volume(model);
-    for (size_t i = 0; i < own->count; i++, values += model->class_count + 1) {
-        const uint32_t *point = point_at(&model->points, own->ids[i]);
-        if (model->labelled) put_text(line, own->label);
-        for (size_t k = 0; k < dims; k++) fprintf(next_cell(line), "%d", node_level(point[k]));
-        for (size_t k = 0; k < dims; k++)
-            fprintf(next_cell(line), "%u", 2 * node_cell(point[k]) + 1);
-        double position[MAX_DIMS];
-        for (size_t k = 0; k < dims; k++)
-            position[k] = model->low[k] + node_position(point[k]) * model->width[k];
-        const double slope = unstretch_row(model->stretches, dims, position);
-        for (size_t k = 0; k < dims; k++) put_number(line, position[k]);
-        put_number(line, own->alpha[i]);
-        put_number(line, class_density(model, values, c, volume) * slope);
-        end_line(line);
-    }
-}
-
-covey_status covey_density_export(const covey_density *model, FILE *out) {
-    double *values;
-    COVEY_TRY(array_alloc(&values, model->points.count * (model->class_count + 1), sizeof *values));
-    csv_line line = {out, false};
-    write_export_header(model, &line);
-    covey_status status = COVEY_OK;
-    for (size_t c = 0; c < model->class_count && status == COVEY_OK; c++) {
-        const density_class *own = &model->classes[c];
-        if (!c || own->count != own[-1].count ||
-            memcmp(own->ids, own[-1].ids, own->count * sizeof *own->ids) != 0)
-            status = model_evaluate_points(model, own->ids, own->count, values);
-        if (status == COVEY_OK) write_points(model, c, values, &line);
-    }
-    array_free(values);
     return status;
 }
