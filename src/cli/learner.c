@@ -1,11 +1,13 @@
 #include "cli/learner.h"
 
+#include <malloc.h>
 #include <math.h>
 #include <stdarg.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 enum { NOT_GIVEN = -1, PROGRESS_COLUMNS = 80 };
@@ -156,10 +158,18 @@ static int find_progress_columns(const learner *self) {
     return window.ws_col && window.ws_col < PROGRESS_COLUMNS ? window.ws_col : PROGRESS_COLUMNS;
 }
 
+/* glibc reserves 64 MiB of address space for each thread that allocates. */
+static void keep_within_address_limit(void) {
+    struct rlimit space;
+    if (!getrlimit(RLIMIT_AS, &space) && space.rlim_cur >> 30 < COVEY_MAX_HOST_RANKS)
+        mallopt(M_ARENA_MAX, 1 + (int)(space.rlim_cur >> 30));
+}
+
 int learner_run(learner *self, covey_rank_fn *fn, void *arg) {
     job work = {.common = self, .fn = fn, .arg = arg};
     self->progress_columns = find_progress_columns(self);
     learner_handle_signals(self);
+    keep_within_address_limit();
     work.readiness = learner_protect_inputs(self);
     if (cli_speaks() && work.readiness == COVEY_OK) work.readiness = prepare_rank_zero(self);
     if (work.readiness != COVEY_OK)

@@ -30,7 +30,7 @@ enum {
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static promise *promises;
-static size_t promised, credit = FIRST_CREDIT, claim;
+static size_t promised, on_hold, credit = FIRST_CREDIT, claim;
 
 static void lock_budget(void) { pthread_mutex_lock(&lock); }
 static void unlock_budget(void) { pthread_mutex_unlock(&lock); }
@@ -92,6 +92,7 @@ static size_t with_spare(size_t bytes) { return bytes + bytes / SPARE_PART; }
 /* Far from the limit, it saves time to count the touched pages of promises twice. A page that was
  * only read passes for touched, so the promises themselves are the least need. */
 static size_t measure_need(size_t more) {
+    more += on_hold;
     size_t rough = with_spare(read_usage().held + promised + more);
     if (rough < covey_usable_memory() / 8 / ledger_processes()) return rough;
     size_t need = 0;
@@ -150,6 +151,18 @@ covey_status memory_take(size_t bytes) {
     covey_status status = pay(owed);
     unlock_budget();
     owed = 0;
+    return status;
+}
+
+covey_status memory_hold(size_t *held, size_t bytes) {
+    if (bytes == *held) return COVEY_OK;
+    lock_budget();
+    covey_status status = bytes > *held ? pay(bytes - *held) : COVEY_OK;
+    if (status == COVEY_OK) {
+        on_hold += bytes - *held;
+        *held = bytes;
+    }
+    unlock_budget();
     return status;
 }
 

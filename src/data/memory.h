@@ -30,6 +30,10 @@ covey_status grow_array(void *array, size_t *room, size_t needed, size_t size);
 /* Counts bytes that something else is about to take and fill, such as qsort's copy. */
 covey_status memory_take(size_t bytes);
 
+/* Keeps `bytes` aside for what another library takes and frees meanwhile, such as a mailbox's
+ * copies. `*held` starts at 0, is set to `bytes`, and must end at 0, which cannot fail. */
+covey_status memory_hold(size_t *held, size_t bytes);
+
 /* Refuses early, and in the user's terms, if this host's ranks would hold this much between them
  * and may not. It counts nothing, so an estimate that is too low does no harm. */
 covey_status check_memory(double bytes, const char *what);

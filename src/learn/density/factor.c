@@ -92,7 +92,7 @@ covey_status head_plan(factor_head *head, const point_set *set) {
 
 /* Above level 1 the two halves do not overlap, so sums and differences have the integrals of their
  * halves. Only the root, which is its own mirror image, meets both. */
-covey_status head_factor(factor_head *head, const point_set *set) {
+static covey_status factor_blocks(factor_head *head, const point_set *set) {
     for (size_t j = 0; j < head->block_count; j++) {
         const head_block *block = &head->blocks[j];
         for (size_t i = 0; i < block->size; i++) {
@@ -105,6 +105,14 @@ covey_status head_factor(factor_head *head, const point_set *set) {
             return not_definite(head->lambda);
     }
     return COVEY_OK;
+}
+
+covey_status head_factor(factor_head *head, const point_set *set) {
+    size_t held = 0;
+    COVEY_TRY(memory_hold(&held, head->is_small ? 0 : lapack_work_bytes(head->blocks[0].size)));
+    covey_status status = factor_blocks(head, set);
+    memory_hold(&held, 0);
+    return status;
 }
 
 void head_free(factor_head *head) {
@@ -270,5 +278,9 @@ covey_status factor_update(factor *self, const point_set *set, const uint32_t *i
         else
             remove_point(self, j, rotations);
     array_free(rotations);
-    return append_points(self, set, ids, count);
+    size_t held = 0, added = count - head - self->tail;
+    COVEY_TRY(memory_hold(&held, added ? lapack_work_bytes(added) : 0));
+    covey_status status = append_points(self, set, ids, count);
+    memory_hold(&held, 0);
+    return status;
 }

@@ -124,6 +124,9 @@ void lapack_leave(void) {
     pthread_mutex_unlock(&lock);
 }
 
+/* It packs a panel of at most 384 rows, and a block of about 1 MiB. */
+size_t lapack_work_bytes(size_t columns) { return (1 << 20) + 384 * columns * sizeof(double); }
+
 #define INT(size) (&(int){(int)(size)})
 static const double plus_one = 1, minus_one = -1;
 

@@ -11,6 +11,9 @@
 covey_status lapack_enter(void);
 void lapack_leave(void);
 
+/* The memory that a thread's calls may take for matrices of this many columns. */
+size_t lapack_work_bytes(size_t columns);
+
 /* A = U^T U, in place. False if A is not positive definite. */
 bool lapack_cholesky(size_t n, double *a, size_t lda);
 

@@ -61,10 +61,22 @@ static covey_status on_failed(covey_mailbox *box, const covey_mail *mail, void *
     return COVEY_OK;
 }
 
+/* The mailbox copies a message at both ends. A rank without others sends next to nothing. */
+static covey_status hold_for_mail(master *m, size_t messages, size_t bytes) {
+    return memory_hold(&m->held, covey_size(m->self->group) > 1 ? 2 * messages * bytes : 0);
+}
+
+/* A batch and its reply. */
+static size_t ticket_bytes(const master *m) {
+    return batch_bytes(smaller(m->self->options->batch, m->rows->count), m->rows->dims) +
+           m->model->class_count * m->model->points.count * sizeof(double);
+}
+
 covey_status master_listen(master *m) {
     const size_t ranks = (size_t)covey_size(m->self->group);
     size_t tickets = 1; /* a power of two */
-    while (ranks > 1 && tickets < TICKETS_PER_RANK * ranks) tickets *= 2;
+    const size_t affordable = ranks > 1 ? memory_room() / 4 / (3 * ticket_bytes(m)) : 1;
+    while (2 * tickets <= affordable && tickets < TICKETS_PER_RANK * ranks) tickets *= 2;
     COVEY_TRY(array_alloc(&m->loads, ranks, sizeof *m->loads));
     COVEY_TRY(array_alloc(&m->tickets, tickets, sizeof *m->tickets));
     m->ticket_count = tickets;
@@ -79,6 +91,7 @@ void master_free(master *m) {
         free(m->tickets[i].job.data);
         free(m->tickets[i].reply.data);
     }
+    memory_hold(&m->held, 0);
     array_free(m->tickets);
     array_free(m->loads);
     free(m->job.data);
@@ -102,8 +115,9 @@ covey_status master_publish(master *m) {
     void *bytes;
     size_t size = 0;
     COVEY_TRY(covey_density_encode(m->model, &bytes, &size));
-    covey_status status =
-        covey_mailbox_broadcast(m->self->box, COVEY_PRIORITY, MAIL_MODEL, bytes, size);
+    covey_status status = memory_take((size_t)covey_size(m->self->group) * size);
+    if (status == COVEY_OK)
+        status = covey_mailbox_broadcast(m->self->box, COVEY_PRIORITY, MAIL_MODEL, bytes, size);
     free(bytes);
     return status;
 }
@@ -158,6 +172,7 @@ static bool merge(master *m, const pass *how, const batch_head *reply) {
 
 covey_status master_pass(master *m, const pass *how) {
     const size_t batches = divide_up(m->rows->count, m->self->options->batch);
+    COVEY_TRY(hold_for_mail(m, smaller(batches, m->ticket_count), ticket_bytes(m)));
     COVEY_TRY(supply_rewind(m->rows));
     for (size_t merged = 0, read = 0; merged < batches;) {
         ticket *oldest = ticket_for(m, merged);
@@ -184,10 +199,11 @@ covey_status master_pass(master *m, const pass *how) {
             COVEY_TRY(covey_mailbox_wait(m->self->box, COVEY_ORDINARY));
         }
     }
-    return COVEY_OK;
+    return hold_for_mail(m, 0, 0);
 }
 
 static covey_status send_job(master *m, int rank, int command) {
+    COVEY_TRY(memory_take(2 * m->job.bytes));
     m->awaited++;
     return covey_mailbox_send(m->self->box, rank, COVEY_PRIORITY, command, m->job.data,
                               m->job.bytes);
@@ -248,6 +264,10 @@ covey_status master_validate(master *m, bool sample_only) {
     const batch sent = batch_after(head, sizeof *head, sample->count, dims);
     memcpy(sent.rows, sample->rows, sample->count * dims * sizeof *sent.rows);
     memcpy(sent.classes, sample->classes, sample->count * sizeof *sent.classes);
+    const size_t each = 3 * m->job.bytes + (size_t)head_bytes(dims, m->model->level);
+    const size_t at_once = smaller(memory_room() / 4 * 3 / each, count);
+    COVEY_TRY(
+        hold_for_mail(m, smaller(at_once, (size_t)covey_size(m->self->group)), m->job.bytes / 2));
     /* In rounds of one job per rank, of which the master's is the last; see send_solves. */
     for (size_t i = 0; i < count; i++) {
         const int rank = keeper_of(m->self->group, i);
@@ -257,7 +277,7 @@ covey_status master_validate(master *m, bool sample_only) {
             .count = sample->count};
         if (!rank) COVEY_TRY(covey_mailbox_flush(m->self->box));
         COVEY_TRY(send_job(m, rank, MAIL_VALIDATE));
-        if (!rank || i + 1 == count) COVEY_TRY(await_replies(m));
+        if (!rank || i + 1 == count || m->awaited >= at_once) COVEY_TRY(await_replies(m));
     }
-    return COVEY_OK;
+    return hold_for_mail(m, 0, 0);
 }

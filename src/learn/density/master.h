@@ -24,6 +24,7 @@ typedef struct master {
     int *loads;     /* by rank: batches that it holds */
     size_t awaited; /* replies other than sums */
     parcel job;
+    size_t held; /* bytes, for the mailbox's copies */
     job_failure failure;
 } master;
 

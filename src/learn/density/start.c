@@ -55,9 +55,7 @@ static covey_status check_grid(const demand *job, int level) {
 static demand demand_of(const covey_density_options *options, size_t dims, size_t classes,
                         int ranks) {
     size_t keepers = options->refine.steps ? classes : 1;
-    size_t lambdas = options->lambda_count ? (size_t)options->lambda_count : (size_t)ranks;
-    return (demand){dims, classes, ranks,
-                    (int)smaller((size_t)ranks, keepers > lambdas ? keepers : lambdas),
+    return (demand){dims, classes, ranks, (int)smaller((size_t)ranks, keepers),
                     options->refine.steps && options->refine.coarsen};
 }
 
