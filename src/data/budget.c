@@ -5,21 +5,18 @@
 #include "data/budget.h"
 
 #include "data/ledger.h"
+#include "data/usage.h"
 
 #include <covey/collectives.h>
 #include <covey/data.h>
 #include <covey/system.h>
-#include <fcntl.h>
 #include <pthread.h>
-#include <string.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 enum {
     NEVER_REFUSED = 16 << 20,
     FIRST_CREDIT = 1 << 20,
-    MOST_CREDIT = 256 << 20,
     SMALL_CHANGE = 64 << 10, /* what a thread may take before it pays */
     MOST_CODE = 16 << 20,    /* further pages of files are data that the kernel can drop */
     /* For what grows unasked: stacks, messages' buffers, and page tables. */
@@ -44,47 +41,25 @@ __attribute__((constructor)) static void prepare_for_forks(void) {
     pthread_atfork(lock_budget, unlock_budget, start_child);
 }
 
-typedef struct usage {
-    size_t held;          /* with the spare */
-    size_t address_space; /* what ulimit -v and -d leave */
-} usage;
-
-static size_t field_of(const char *status, const char *name) {
-    const char *line = strstr(status, name);
-    return line ? strtoull(line + strlen(name), NULL, 10) : 0;
-}
-
 static size_t left_of(size_t limit, size_t used) { return limit > used ? limit - used : 0; }
 
-static size_t left_under(int resource, size_t used) {
-    struct rlimit limit;
-    return getrlimit(resource, &limit) ? SIZE_MAX : left_of(limit.rlim_cur, used);
-}
-
-static usage read_usage(void) {
-    char status[8192] = "";
-    int fd = open("/proc/self/status", O_RDONLY | O_CLOEXEC);
-    if (fd >= 0 && read(fd, status, sizeof status - 1) < 0) *status = 0;
-    if (fd >= 0) close(fd);
-    size_t code = smaller(field_of(status, "RssFile:") << 10, MOST_CODE) / ledger_processes();
-    return (usage){((field_of(status, "RssAnon:") + field_of(status, "RssShmem:")) << 10) + code +
-                       SPARE_PER_PROCESS + SPARE_PER_THREAD * field_of(status, "Threads:"),
-                   smaller(left_under(RLIMIT_AS, field_of(status, "VmSize:") << 10),
-                           left_under(RLIMIT_DATA, field_of(status, "VmData:") << 10))};
-}
-
-static size_t untouched_part(const promise *self) {
+static size_t untouched_part(promise *self) {
     const size_t page = (size_t)getpagesize();
-    char *first = self->start - (uintptr_t)self->start % page;
-    unsigned char resident[4096];
     size_t untouched = 0;
-    for (size_t left = divide_up(self->bytes, page), count; left; left -= count) {
-        count = smaller(left, sizeof resident);
-        if (mincore(first, count * page, resident)) return self->bytes;
+    unsigned char resident[2048];
+    for (size_t at = self->touched, count; at < self->bytes; at += count * page) {
+        char *first = self->start + at;
+        count = smaller(divide_up(self->bytes - at, page), sizeof resident);
+        if (mincore(first - (uintptr_t)first % page, count * page, resident)) return self->bytes;
         for (size_t i = 0; i < count; i++) untouched += !(resident[i] & 1);
-        first += count * page;
+        if (!untouched) self->touched = smaller(at + count * page, self->bytes);
     }
     return untouched * page;
+}
+
+static size_t held_with_spare(process_usage used) {
+    return used.own + used.shared + smaller(used.files, MOST_CODE) / ledger_processes() +
+           SPARE_PER_PROCESS + SPARE_PER_THREAD * used.threads;
 }
 
 static size_t with_spare(size_t bytes) { return bytes + bytes / SPARE_PART; }
@@ -93,11 +68,11 @@ static size_t with_spare(size_t bytes) { return bytes + bytes / SPARE_PART; }
  * only read passes for touched, so the promises themselves are the least need. */
 static size_t measure_need(size_t more) {
     more += on_hold;
-    size_t rough = with_spare(read_usage().held + promised + more);
+    size_t rough = with_spare(held_with_spare(usage_read(false)) + promised + more);
     if (rough < covey_usable_memory() / 8 / ledger_processes()) return rough;
     size_t need = 0;
-    for (const promise *each = promises; each; each = each->next) need += untouched_part(each);
-    need += read_usage().held; /* last, so that no page that is touched meanwhile is missed */
+    for (promise *each = promises; each; each = each->next) need += untouched_part(each);
+    need += held_with_spare(usage_read(true)); /* last, so as to miss no page touched meanwhile */
     return with_spare((need > promised ? need : promised) + more);
 }
 
@@ -135,7 +110,7 @@ static covey_status pay(size_t bytes) {
         set_claim(left_of(need, with_spare(bytes)));
         return refuse("the work", "more than ", (double)total);
     }
-    credit = smaller(left_of(covey_usable_memory(), total) / 16 / ledger_processes(), MOST_CREDIT);
+    credit = left_of(covey_usable_memory(), total) / 16 / ledger_processes();
     if (!fits((double)set_claim(need + credit))) { /* another process was quicker */
         credit = 0;
         set_claim(need);
@@ -188,6 +163,7 @@ void promise_shorten(promise *self, size_t bytes) {
     lock_budget();
     self->start += bytes;
     self->bytes -= bytes;
+    self->touched = left_of(self->touched, bytes);
     promised -= bytes;
     if (!self->bytes && (*self->link = self->next)) self->next->link = self->link;
     set_claim(left_of(claim, bytes));
@@ -222,7 +198,7 @@ covey_status memory_map_first(size_t bytes, void (*map)(void)) {
 size_t memory_room(void) {
     lock_budget();
     size_t room = left_of(covey_usable_memory(), settle());
-    room = smaller(room - room / SPARE_PART, read_usage().address_space);
+    room = smaller(room - room / SPARE_PART, usage_read(false).address_space_left);
     unlock_budget();
     return room;
 }
@@ -257,7 +233,13 @@ static covey_status open_first_ledger(covey_group *group, ledger_address *all) {
 }
 
 covey_status covey_pool_memory(covey_group *group) {
-    if (covey_is_threads(group) || covey_size(group) == 1) return COVEY_OK;
+    if (covey_is_threads(group) || covey_size(group) == 1) {
+        if (covey_rank(group)) return COVEY_OK;
+        lock_budget();
+        credit = smaller(credit, FIRST_CREDIT); /* the program may have grown since the last fit */
+        unlock_budget();
+        return COVEY_OK;
+    }
     ledger_address *all = calloc((size_t)covey_size(group), sizeof *all);
     covey_status status = all ? open_first_ledger(group, all) : covey_abort(group, "out of memory");
     free(all);

@@ -12,6 +12,7 @@ typedef struct promise {
     struct promise *next, **link;
     char *start;
     size_t bytes;
+    size_t touched; /* this many at the start are known to be */
 } promise;
 
 /* Extends it to `bytes`, if they fit. */

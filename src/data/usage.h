@@ -1,0 +1,19 @@
+/* The memory that this process holds, as the kernel counts it. */
+#ifndef COVEY_DATA_USAGE_H
+#define COVEY_DATA_USAGE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* In bytes. Without /proc, all that is held is 0. */
+typedef struct process_usage {
+    size_t own, shared, files; /* resident: anonymous, shared with other processes, and of files */
+    size_t threads;
+    size_t address_space_left; /* by ulimit -v and -d */
+} process_usage;
+
+/* With `divides`, which takes longer, a shared page counts only by this process's part in it. One
+ * thread at a time may call this. */
+process_usage usage_read(bool divides);
+
+#endif
