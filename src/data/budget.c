@@ -19,14 +19,17 @@ enum {
     FIRST_CREDIT = 1 << 20,
     SMALL_CHANGE = 64 << 10, /* what a thread may take before it pays */
     MOST_CODE = 16 << 20,    /* further pages of files are data that the kernel can drop */
-    /* For what grows unasked: stacks, messages' buffers, and page tables. */
-    SPARE_PER_PROCESS = 1 << 20,
-    SPARE_PER_THREAD = 192 << 10,
-    SPARE_PART = 128
+    /* For what grows unasked: stacks, page tables, and the rings that carry messages. */
+    SPARE_PER_PROCESS = 512 << 10,
+    SPARE_PER_THREAD = 128 << 10,
+    SPARE_PART = 128,
+    RING_PER_PEER = 512 << 10,
+    RINGS_PER_RANK = 2 << 20
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static promise *promises;
+static size_t rings; /* what this process's ranks may fill with messages */
 static size_t promised, on_hold, credit = FIRST_CREDIT, claim;
 
 static void lock_budget(void) { pthread_mutex_lock(&lock); }
@@ -57,8 +60,10 @@ static size_t untouched_part(promise *self) {
     return untouched * page;
 }
 
+/* Small arrays make small messages. Between processes, the rings are the shared pages. */
 static size_t held_with_spare(process_usage used) {
-    return used.own + used.shared + smaller(used.files, MOST_CODE) / ledger_processes() +
+    size_t unfilled = left_of(smaller(rings, 2 * promised), used.shared);
+    return used.own + used.shared + unfilled + smaller(used.files, MOST_CODE) / ledger_processes() +
            SPARE_PER_PROCESS + SPARE_PER_THREAD * used.threads;
 }
 
@@ -233,13 +238,14 @@ static covey_status open_first_ledger(covey_group *group, ledger_address *all) {
 }
 
 covey_status covey_pool_memory(covey_group *group) {
-    if (covey_is_threads(group) || covey_size(group) == 1) {
-        if (covey_rank(group)) return COVEY_OK;
-        lock_budget();
-        credit = smaller(credit, FIRST_CREDIT); /* the program may have grown since the last fit */
-        unlock_budget();
-        return COVEY_OK;
-    }
+    const bool alone = covey_is_threads(group) || covey_size(group) == 1;
+    const size_t ranks = ranks_per_host(group);
+    if (alone && covey_rank(group)) return COVEY_OK;
+    lock_budget();
+    rings = smaller((ranks - 1) * RING_PER_PEER, RINGS_PER_RANK) * (alone ? ranks : 1);
+    credit = smaller(credit, FIRST_CREDIT); /* the program may have grown since the last fit */
+    unlock_budget();
+    if (alone) return COVEY_OK;
     ledger_address *all = calloc((size_t)covey_size(group), sizeof *all);
     covey_status status = all ? open_first_ledger(group, all) : covey_abort(group, "out of memory");
     free(all);
