@@ -60,9 +60,9 @@ static size_t untouched_part(promise *self) {
     return untouched * page;
 }
 
-/* Small arrays make small messages. Between processes, the rings are the shared pages. */
+/* Small arrays make small messages. */
 static size_t held_with_spare(process_usage used) {
-    size_t unfilled = left_of(smaller(rings, 2 * promised), used.shared);
+    size_t unfilled = smaller(rings, 2 * promised);
     return used.own + used.shared + unfilled + smaller(used.files, MOST_CODE) / ledger_processes() +
            SPARE_PER_PROCESS + SPARE_PER_THREAD * used.threads;
 }
@@ -212,6 +212,13 @@ static size_t ranks_per_host(const covey_group *group) {
     return divide_up((size_t)covey_size(group), (size_t)covey_host_count(group));
 }
 
+void memory_expect_exchanges(const covey_group *group) {
+    const size_t ranks = ranks_per_host(group), each = (ranks - 1) * RING_PER_PEER;
+    lock_budget();
+    rings = smaller(each, RINGS_PER_RANK) * (covey_is_threads(group) ? ranks : 1);
+    unlock_budget();
+}
+
 covey_status memory_share(covey_group *group, size_t *bytes) {
     const bool asks = !covey_is_threads(group) || !covey_rank(group);
     COVEY_TRY(covey_barrier(group));
@@ -239,10 +246,9 @@ static covey_status open_first_ledger(covey_group *group, ledger_address *all) {
 
 covey_status covey_pool_memory(covey_group *group) {
     const bool alone = covey_is_threads(group) || covey_size(group) == 1;
-    const size_t ranks = ranks_per_host(group);
     if (alone && covey_rank(group)) return COVEY_OK;
     lock_budget();
-    rings = smaller((ranks - 1) * RING_PER_PEER, RINGS_PER_RANK) * (alone ? ranks : 1);
+    rings = 0;
     credit = smaller(credit, FIRST_CREDIT); /* the program may have grown since the last fit */
     unlock_budget();
     if (alone) return COVEY_OK;

@@ -34,6 +34,10 @@ covey_status memory_take(size_t bytes);
  * copies. `*held` starts at 0, is set to `bytes`, and must end at 0, which cannot fail. */
 covey_status memory_hold(size_t *held, size_t bytes);
 
+/* For a fit in which every rank sends much to every other. Leaves room for the rings between them
+ * until the next covey_pool_memory. */
+void memory_expect_exchanges(const covey_group *group);
+
 /* Refuses early, and in the user's terms, if this host's ranks would hold this much between them
  * and may not. It counts nothing, so an estimate that is too low does no harm. */
 covey_status check_memory(double bytes, const char *what);

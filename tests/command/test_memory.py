@@ -1,9 +1,17 @@
 """A job keeps to the memory of its own cgroup, here a made-up one like a batch system's."""
 
 import os
+import pathlib
+import random
+import resource
+import sys
 import unittest
 
-from learners import LINEAR, CommandTest
+from learners import COVEY, DENSITY, LINEAR, NMF, CommandTest
+
+sys.path.append(str(pathlib.Path(__file__).parents[2] / "bench/memory"))
+import jobs
+import limited
 
 
 class JobLimit(CommandTest):
@@ -51,6 +59,64 @@ class JobLimit(CommandTest):
         line = self.fill_table()
         self.assertLess(peak_kib(f"{line} -f model") - peak_kib(line), 8 << 10)
         self.assertGreater((self.folder / "model").stat().st_size, 24 << 20)
+
+
+class Peaks(CommandTest):
+    """A few of the jobs of bench/memory, made smaller."""
+
+    def setUp(self):
+        self.in_own_mounts("true")
+        self.enter_folder(NMF)
+
+    def job(self, write, line):
+        with open(self.folder / "data", "wb") as out:
+            write(out, random.Random(2))
+        return line.replace("data", str(self.folder / "data")).split()
+
+    def check(self, words, limits, way="threads", ranks=1):
+        """`limits` says of each whether the job is refused under it. Returns the last message."""
+        command = limited.on_ranks(COVEY, words, way, ranks)
+        for limit, refused in limits.items():
+            outcome = limited.measure(command, limit, way != "threads")
+            self.assertEqual(outcome.refused, refused, f"{way}, {limit} MiB: {outcome}")
+            self.assertLess(outcome.peak, limit, way)
+        return outcome.message
+
+    def test_lbfgs_counts_every_rank_and_shortens_its_history(self):
+        words = self.job(jobs.crossed_words, "linear data --bfgs -b 19 -q ab --passes 2")
+        for way in "threads", "processes":
+            message = self.check(words, {64: True, 180: False}, way, 7)
+            self.assertRegex(message, "remembers [0-9]+ steps, not 15")
+        # As in containers, each rank has a user namespace of its own.
+        apart = limited.measure(
+            [COVEY, "run", "-n", "7", *limited.under(64), COVEY, *words], None, True
+        )
+        self.assertTrue(apart.refused and apart.peak < 64, apart)
+
+    def test_rate_counts_every_rank(self):
+        words = self.job(jobs.games(150_000, 150_000), "rate data --no-tune --max-iter 1")
+        self.check(words, {64: True, 200: False}, "processes", 2)
+
+    def test_nmf_is_not_refused_for_arrays_that_it_never_touches(self):
+        words = self.job(jobs.sparse_matrix(50, 3_000_000, 99), "nmf data -k 2 --max-iter 1 -o f")
+        self.check(words, {64: True, 100: False})
+        self.check(words, {64: True, 128: False}, "processes", 7)
+
+    def test_density_reads_again_what_it_cannot_keep(self):
+        rows = jobs.points(1000, 20, 2, copies=380)
+        words = self.job(rows, "density fit data --level 2 --lambda 1 -o model")
+        self.check(words, {64: False}, "processes", 7)
+
+    def test_a_limit_on_address_space_ends_the_job_one_way_or_the_other(self):
+        self.enter_folder(DENSITY)
+        lambdas = ",".join(map(str, range(1, 17)))
+        line = f"density fit data --level 7 --lambda {lambdas} -n 16 -o out"
+
+        def within(mib):
+            return {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_AS, (mib << 20,) * 2)}
+
+        self.covey(line, **within(2048))
+        self.assert_refused(line.replace("-n 16", "-n 1"), "out of memory", **within(160))
 
 
 if __name__ == "__main__":

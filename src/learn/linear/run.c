@@ -138,6 +138,7 @@ static covey_status prepare(run *self) {
     covey_group *group = self->group;
     size_t host_ranks = ranks_per_host(group);
     COVEY_TRY(covey_pool_memory(group));
+    if (self->sharded || is_batch_method(self->options)) memory_expect_exchanges(group);
     covey_status status = covey_linear_check(&self->model->spec, self->options);
     if (status == COVEY_OK && self->reads) status = check_data(self);
     if (status == COVEY_OK) status = check_tables(self, self->sharded ? host_ranks : 1);

@@ -137,6 +137,7 @@ static covey_status check_size(const covey_nmf_input *input, size_t k) {
 static covey_status run_fit(fit *f, const covey_nmf_input *input) {
     const covey_nmf_options *options = f->options;
     covey_nmf_result *result = f->result;
+    memory_expect_exchanges(input->group);
     double began = f->saved_at = f->watch.since = covey_seconds();
     result->runs = calloc((size_t)options->restarts, sizeof *result->runs);
     COVEY_TRY(agree(input->group,

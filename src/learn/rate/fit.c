@@ -106,6 +106,7 @@ static covey_status in_phase(fit *self, const char *name, covey_status (*step)(f
 
 static covey_status run(fit *self, const covey_rate_options *options) {
     COVEY_TRY(covey_pool_memory(self->group));
+    memory_expect_exchanges(self->group);
     COVEY_TRY(share_options(self, options));
     if (self->options.tune) COVEY_TRY(in_phase(self, "tune", tune));
     COVEY_TRY(in_phase(self, "distribute", distribute));
