@@ -83,7 +83,9 @@ class Peaks(CommandTest):
         return outcome.message
 
     def test_lbfgs_counts_every_rank_and_shortens_its_history(self):
-        words = self.job(jobs.crossed_words, "linear data --bfgs -b 19 -q ab --passes 2")
+        words = self.job(
+            jobs.crossed_words, "linear data --bfgs -b 19 -q ab --passes 15 --termination 0.5"
+        )
         for way in "threads", "processes":
             message = self.check(words, {64: True, 180: False}, way, 7)
             self.assertRegex(message, "remembers [0-9]+ steps, not 15")

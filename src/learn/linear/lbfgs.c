@@ -48,35 +48,33 @@ static covey_status sum_over_ranks(const solver *self, double *values, size_t co
     return covey_allreduce(self->problem->group, values, values, count, COVEY_F64, COVEY_SUM);
 }
 
-/* For each weight, with the preconditioner's two vectors. */
-static size_t bytes_with(size_t history) {
-    return (2 * history + 2) * sizeof(float) + (DOUBLE_VECTORS + 2) * sizeof(double);
-}
+static size_t floats_for(size_t history) { return 2 * history + 2; }
 
 size_t lbfgs_most_bytes(const covey_linear *model, const covey_linear_options *options,
                         size_t host_ranks) {
     const size_t each_rank = sizeof(uint32_t) + sizeof(double);
-    return model->slot_count * (bytes_with((size_t)options->history) + host_ranks * each_rank);
+    return model->slot_count * (floats_for((size_t)options->history) * sizeof(float) +
+                                DOUBLE_VECTORS * sizeof(double) + host_ranks * each_rank);
 }
 
-/* A shorter history takes more passes to the same optimum. */
-static covey_status plan_history(solver *self, covey_linear_result *result) {
+/* It comes last, and takes what is left. A shorter one takes more passes to the same optimum. */
+static covey_status allocate_history(solver *self, covey_linear_result *result) {
     enum { LEAST_HISTORY = 3 };
-    const size_t wanted = self->history = (size_t)self->options->history;
+    const size_t wanted = smaller((size_t)self->options->history, (size_t)self->options->passes);
+    covey_group *group = self->problem->group;
     size_t share;
-    COVEY_TRY(memory_share(self->problem->group, &share));
-    while (self->history > LEAST_HISTORY &&
-           self->width * bytes_with(self->history) > share / 16 * 15)
-        self->history--;
+    COVEY_TRY(memory_share(group, &share));
+    for (self->history = wanted; self->history > LEAST_HISTORY; self->history--)
+        if (floats_for(self->history) * self->width * sizeof(float) <= share / 8 * 7) break;
     if (self->history < wanted)
         snprintf(result->warning, sizeof result->warning,
                  "for lack of memory L-BFGS remembers %zu steps, not %zu", self->history, wanted);
-    return COVEY_OK;
+    return agree(
+        group, array_alloc(&self->floats, floats_for(self->history) * self->width, sizeof(float)));
 }
 
 static covey_status allocate(solver *self) {
-    size_t width = self->width, floats = 2 * self->history + 2;
-    COVEY_TRY(array_alloc(&self->floats, floats * width, sizeof(float)));
+    size_t width = self->width;
     COVEY_TRY(array_alloc(&self->doubles, DOUBLE_VECTORS * width, sizeof(double)));
     double **vectors[DOUBLE_VECTORS] = {&self->here.weights,  &self->here.gradient,
                                         &self->trial.weights, &self->trial.gradient,
@@ -227,9 +225,9 @@ static covey_status iterate(solver *self, covey_linear_result *result) {
 covey_status lbfgs_minimise(objective *problem, covey_linear_result *result) {
     COVEY_TRY(objective_prepare(problem));
     solver self = {.problem = problem, .options = problem->options, .width = problem->width};
-    COVEY_TRY(plan_history(&self, result));
     covey_status status = agree(problem->group, allocate(&self));
     if (status == COVEY_OK) status = start(&self);
+    if (status == COVEY_OK) status = allocate_history(&self, result);
     if (status == COVEY_OK) status = iterate(&self, result);
     result->passes += self.passes;
     result->slots_exchanged = problem->used.count;
