@@ -14,14 +14,15 @@ from . import inputs, job
 
 CORES = len(os.sched_getaffinity(0))
 COVEY = os.environ.get("COVEY", "covey")
+EARLIER = os.environ.get("EARLIER")  # the command of an earlier release
 PLANC = os.environ.get("PLANC")  # the folder with dense_distnmf and sparse_distnmf
 PLANC_SOLVERS = {"mu": 0, "hals-plain": 1, "bpp": 2, "admm": 4}
 
 
-def covey(folder, name, *options, launcher=(), peak=False):
+def covey(folder, name, *options, launcher=(), peak=False, program=COVEY):
     """The summary, with the whole command's wall time and, if asked, its peak memory in MiB."""
     summary, usage = folder / "summary.json", folder / "usage"
-    command = [COVEY, "nmf", inputs.path(folder, name), "-o", folder / "factors"]
+    command = [program, "nmf", inputs.path(folder, name), "-o", folder / "factors"]
     command += ["--quiet", "--summary", summary, *options]
     for old in summary, usage, *folder.glob("factors/*"):
         old.unlink(missing_ok=True)
@@ -40,6 +41,19 @@ def sklearn_fit(matrix, k, iterations, solver, init, **start):
         began = time.perf_counter()
         w = model.fit_transform(matrix, **start)
     return time.perf_counter() - began, w, model.components_
+
+
+def sklearn_divergence(matrix, k, target, most_seconds):
+    """The seconds until the divergence is at most `target`, or time is up; and the divergence."""
+    seconds, reached, start = 0, np.inf, {}
+    while reached > target and seconds < most_seconds:
+        model = job.sklearn_model(k, 30, "mu", "custom" if start else "nndsvda")
+        model.set_params(beta_loss="kullback-leibler")
+        began = time.perf_counter()
+        start = {"W": model.fit_transform(matrix, **start), "H": model.components_}
+        seconds += time.perf_counter() - began
+        reached = model.reconstruction_err_**2 / 2
+    return seconds, reached
 
 
 def sklearn_iterations(matrix, k, target, solver, init, most):

@@ -115,6 +115,33 @@ def scaling(folder, case):
     show(case, one, threads, one / threads, processes, one / processes)
 
 
+def refit(folder, case):
+    """case | solver | fit by the EARLIER command | with --refit no | by default | both ratios"""
+    name, k, _ = CASES[case]
+    for solver, most in ("hals", 500), ("bpp", 10), ("mu-kl", 50):
+        options = ["-k", k, "--solver", solver, "--max-iter", most]
+        ways = [([], peers.EARLIER), (["--refit", "no"], peers.COVEY), ([], peers.COVEY)]
+        times = [
+            [peers.covey(folder, name, *options, *more, program=program) for more, program in ways]
+            for _ in range(3)
+        ]
+        earlier, bare, usual = (
+            min(run["seconds"]["fit"] for run in runs) for runs in zip(*times, strict=True)
+        )
+        show(case, solver, earlier, bare, usual, bare / earlier, usual / earlier)
+
+
+def divergence(folder, case):
+    """case | fit | scikit-learn | ratio | its divergence over covey's"""
+    name, k, _ = CASES[case]
+    ours = peers.covey(folder, name, "-k", k, "--solver", "mu-kl")
+    seconds, reached = peers.sklearn_divergence(
+        inputs.load(folder, name), k, 1.001 * ours["objective"], 10 * ours["seconds"]["fit"]
+    )
+    fit = ours["seconds"]["fit"]
+    show(case, fit, seconds, seconds / fit, f"{reached / ours['objective']:.4f}")
+
+
 def memory(folder, case):
     """case | matrix and factors, MiB | peak | ratio | the largest rank's on 1, 2 and 4 processes"""
     name, k, _ = CASES[case]
@@ -134,7 +161,8 @@ def memory(folder, case):
 
 
 def main():
-    tables = {table.__name__: table for table in (search, to_error, per_iteration, scaling, memory)}
+    makers = search, to_error, divergence, refit, per_iteration, scaling, memory
+    tables = {table.__name__: table for table in makers}
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
