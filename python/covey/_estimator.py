@@ -10,7 +10,6 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ._errors import ArgumentError, DataError
-from ._learning import python_wording
 
 try:
     from scipy.sparse import csr_array, csr_matrix, issparse
@@ -76,8 +75,7 @@ def packed(X: Matrix) -> Matrix:
 def reading(estimator: Any, X: Matrix, nonnegative: bool = False) -> Iterator[None]:
     """When the library refuses X, adds the words that scikit-learn's tools look for."""
     try:
-        with python_wording():
-            yield
+        yield
     except DataError as error:
         try:
             assert_all_finite(X, allow_nan=get_tags(estimator).input_tags.allow_nan, input_name="X")

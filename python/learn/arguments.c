@@ -1,7 +1,5 @@
 #include "arguments.h"
 
-NAMES(choice_name, [COVEY_DETECT] = "auto", [COVEY_YES] = "yes", [COVEY_NO] = "no")
-
 static bool refuse(const char *message) {
     PyErr_SetString(PyExc_TypeError, message);
     return false;
@@ -114,74 +112,5 @@ bool read_matrix(PyObject *held, PyObject *object, covey_matrix *matrix) {
                                                                         : COVEY_DENSE_COLUMNS,
                              .type = type_of(view),
                              .values = view->buf};
-    return true;
-}
-
-static bool refuse_value(const setting *entry, PyObject *value, const char *wanted) {
-    PyErr_Clear();
-    PyObject *shown = PyObject_Repr(value);
-    const char *text = shown ? PyUnicode_AsUTF8(shown) : NULL;
-    if (text)
-        raise_status(covey_set_error(COVEY_ERR_ARGUMENT, "%s must be %s, not %.80s", entry->name,
-                                     wanted, text));
-    Py_XDECREF(shown);
-    return false;
-}
-
-static bool read_choice(const setting *entry, PyObject *value) {
-    char wanted[256] = "one of";
-    for (int i = 0; entry->name_of(i); i++) {
-        if (PyUnicode_Check(value) && !PyUnicode_CompareWithASCIIString(value, entry->name_of(i))) {
-            memcpy(entry->field, &i, sizeof i);
-            return true;
-        }
-        size_t used = strlen(wanted);
-        snprintf(wanted + used, sizeof wanted - used, "%s '%s'", i ? "," : "", entry->name_of(i));
-    }
-    return refuse_value(entry, value, wanted);
-}
-
-static bool read_count(const setting *entry, PyObject *value) {
-    PyObject *index = PyNumber_Index(value);
-    uint64_t count = index ? PyLong_AsUnsignedLongLong(index) : 0;
-    Py_XDECREF(index);
-    if (PyErr_Occurred() || (entry->kind != SETTING_U64 && count > INT_MAX))
-        return refuse_value(entry, value,
-                            entry->kind == SETTING_U64 ? "an integer from 0 to 2**64 - 1"
-                                                       : "an integer from 0 to 2**31 - 1");
-    if (entry->kind == SETTING_U64)
-        *(uint64_t *)entry->field = count;
-    else
-        *(unsigned *)entry->field = (unsigned)count;
-    return true;
-}
-
-static bool read_setting(const setting *entry, PyObject *value) {
-    if (entry->name_of) return read_choice(entry, value);
-    int truth;
-    switch (entry->kind) {
-    case SETTING_DOUBLE:
-        return PyArg_Parse(value, "d", entry->field) || refuse_value(entry, value, "a number");
-    case SETTING_TEXT:
-        return PyArg_Parse(value, "s", entry->field) || refuse_value(entry, value, "a string");
-    case SETTING_BOOL:
-        if (PyUnicode_Check(value) || !PyArg_Parse(value, "p", &truth))
-            return refuse_value(entry, value, "True or False");
-        *(bool *)entry->field = truth;
-        return true;
-    default: return read_count(entry, value);
-    }
-}
-
-bool read_settings(PyObject *dict, const setting *table) {
-    PyObject *key, *value;
-    for (Py_ssize_t at = 0; PyDict_Next(dict, &at, &key, &value);) {
-        const char *name = PyUnicode_AsUTF8(key);
-        if (!name) return false;
-        const setting *entry = table;
-        while (entry->name && strcmp(entry->name, name) != 0) entry++;
-        if (!entry->name) return PyErr_Format(PyExc_TypeError, "there is no setting %R", key);
-        if (value != Py_None && !read_setting(entry, value)) return false;
-    }
     return true;
 }

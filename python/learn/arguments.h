@@ -35,41 +35,4 @@ bool read_matrix(PyObject *held, PyObject *object, covey_matrix *matrix);
  * default. Texts point into the dict's values, or into `held`. */
 bool read_keywords(PyObject *held, PyObject *dict, const option_row *table, void *options);
 
-typedef enum setting_kind {
-    SETTING_DOUBLE,
-    SETTING_INT,
-    SETTING_UNSIGNED,
-    SETTING_U64,
-    SETTING_BOOL,
-    SETTING_TEXT
-} setting_kind;
-
-/* Ties a name in Python to a field. With `name_of`, the field is an enum, given by name. */
-typedef struct setting {
-    const char *name;
-    setting_kind kind;
-    void *field;
-    const char *(*name_of)(int value);
-} setting;
-
-/* clang-format off */
-#define SETTING(name, field)                                                                       \
-    {name, _Generic(field, double: SETTING_DOUBLE, int: SETTING_INT, unsigned: SETTING_UNSIGNED,   \
-                    uint64_t: SETTING_U64, bool: SETTING_BOOL, const char *: SETTING_TEXT),        \
-     &(field), NULL}
-#define CHOICE(name, field, name_of) {name, SETTING_INT, &(field), name_of}
-/* clang-format on */
-
-/* Defines a `name_of` function from designated initialisers. */
-#define NAMES(function, ...)                                                                       \
-    const char *function(int value) {                                                              \
-        static const char *const names[] = {__VA_ARGS__};                                          \
-        return (size_t)value < sizeof names / sizeof *names ? names[value] : NULL;                 \
-    }
-
-const char *choice_name(int value);
-
-/* Sets the fields that the dict names. None leaves a field's default. The table ends with {0}. */
-bool read_settings(PyObject *dict, const setting *table);
-
 #endif

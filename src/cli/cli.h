@@ -30,10 +30,6 @@ int cli_usage_error(const char *command, const char *format, ...)
 /* Reads every option of `context`. Returns CLI_OK, or CLI_BAD_USAGE after a message. */
 int cli_read_options(poptContext context, const char *command);
 
-/* The same, where `explain` gives the words that follow an unknown option in the message. */
-int cli_read_options_explaining(poptContext context, const char *command,
-                                const char *(*explain)(const char *option));
-
 /* Explains the error that poptGetNextOpt gave, and returns CLI_BAD_USAGE. `explain`, if not NULL,
  * gives the words that follow an unknown option in the message. */
 int cli_refuse_option(poptContext context, const char *command, int result,

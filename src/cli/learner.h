@@ -34,11 +34,7 @@ typedef struct learner {
     learner_files files;                              /* to be set before learner_run */
     bool has_tried_outputs, prints_results_on_stderr;
     const char *summary_path, *report_path, *trace_path;
-    report_page *page; /* for rank 0, while a job with a report runs; otherwise NULL */
-    char *separator, *decimal_mark, *header;
-    int label_columns;
-    /* Give these to POPT_ARG_INCLUDE_TABLE. */
-    struct poptOption common_options[6], table_options[5];
+    report_page *page;        /* for rank 0, while a job with a report runs; otherwise NULL */
     int progress_columns;     /* 0 if no progress is to be shown */
     double progress_shown_at; /* 0 while no progress line is up */
 } learner;
@@ -54,13 +50,9 @@ extern const option_row learner_table[];
  * exit status after a message. */
 int learner_read_flags(learner *self, const option_row *table, void *request, const char *usage,
                        int argc, const char **argv);
-void learner_free_flags(learner_flags *flags);
 
 /* Whether the flag for this member of the request was typed. */
 bool learner_given(const learner *self, const void *member);
-
-/* Checks the shared options. Returns CLI_OK, or CLI_BAD_USAGE after a message. */
-int learner_check(const learner *self, covey_table_options *table);
 
 /* For each process. From now on no output replaces a file that was named or is read as an input. */
 covey_status learner_protect_inputs(const learner *self);
@@ -78,11 +70,6 @@ covey_status learner_open_own_output(const learner *self, int rank, const char *
 
 /* Whether an output goes to standard output. */
 bool learner_writes_to_stdout(const learner *self);
-
-/* The index of `value` among name(0), name(1) and so on, or `otherwise` if `value` is NULL.
- * Returns -1 after a message that lists the names. */
-int learner_choose(const learner *self, const char *option, const char *value,
-                   const char *(*name)(int index), int otherwise);
 
 /* Checks the files, runs `fn` on every rank, prints a failure once, and returns the exit status.
  * COVEY_ERR_ARGUMENT counts as bad usage. */

@@ -6,6 +6,21 @@
 
 enum { MOST_FLAGS = 160, MOST_SECTIONS = 16 };
 
+#define ROW(...) OPTION(learner, __VA_ARGS__)
+
+const option_row learner_table[] = {
+    HEADING("Running:"),
+    ROW(ranks, .flag = "ranks", .letter = 'n', .value = "RANKS",
+        .help = "threads (default: one per core)"),
+    ROW(summary_path, .flag = "summary", .value = "FILE",
+        .help = "write the results and timings as JSON"),
+    ROW(trace_path, .flag = "trace", .value = "FILE.json",
+        .help = "write a timeline that Perfetto opens"),
+    ROW(report_path, .flag = "report", .value = "FILE.html",
+        .help = "write a page of charts: time, convergence and result"),
+    ROW(quiet, .flag = "quiet", .help = "print nothing but warnings and errors"),
+    {0}};
+
 typedef struct flag {
     const option_row *row;
     void *options; /* the struct of the row's table */
@@ -110,6 +125,11 @@ static int read_flag(learner *self, flag *found) {
     return cli_usage_error(self->command, "%s", covey_error());
 }
 
+void learner_init(learner *self, const char *command) {
+    covey_options_speak(IN_COMMAND);
+    *self = (learner){.command = command};
+}
+
 int learner_read_flags(learner *self, const option_row *table, void *request, const char *usage,
                        int argc, const char **argv) {
     learner_flags *flags = self->flags = calloc(1, sizeof *flags + (size_t)argc * sizeof(char *));
@@ -139,7 +159,8 @@ bool learner_given(const learner *self, const void *member) {
     return false;
 }
 
-void learner_free_flags(learner_flags *flags) {
+void learner_free(learner *self) {
+    learner_flags *flags = self->flags;
     if (!flags) return;
     for (int i = 0; i < flags->text_count; i++) free(flags->texts[i]);
     poptFreeContext(flags->context);

@@ -90,13 +90,8 @@ int cli_refuse_option(poptContext context, const char *command, int result,
                            explain ? explain(option) : ": unknown option", guess.hint);
 }
 
-int cli_read_options_explaining(poptContext context, const char *command,
-                                const char *(*explain)(const char *option)) {
+int cli_read_options(poptContext context, const char *command) {
     int result;
     while ((result = poptGetNextOpt(context)) >= 0) continue;
-    return result == -1 ? CLI_OK : cli_refuse_option(context, command, result, explain);
-}
-
-int cli_read_options(poptContext context, const char *command) {
-    return cli_read_options_explaining(context, command, NULL);
+    return result == -1 ? CLI_OK : cli_refuse_option(context, command, result, NULL);
 }
