@@ -51,11 +51,22 @@ typedef struct covey_table_options {
     covey_choice header; /* whether the first row names the columns */
     covey_choice labels; /* whether the first columns name the rows */
     int label_columns;   /* how many do, with COVEY_YES; 0 means one */
+    /* Columns to take as names, and as values, whatever they look like: titles, numbers from 1 and
+     * ranges, as in "id,4-6". */
+    const char *name_columns, *value_columns;
+    covey_choice totals; /* whether to leave out rows and columns that may be totals */
+    /* For a matrix with an entry in each line, the columns of its row, its column and its value, as
+     * in "user,item,rating". Without the third, each line counts as 1. "no" for any other table. */
+    const char *long_columns;
     /* As iconv names it, such as "cp1252". With NULL, names keep their bytes; if they must be text,
      * `needs_utf8` refuses a line that is not UTF-8. */
     const char *encoding;
     bool needs_utf8;
 } covey_table_options;
+
+/* The room for a line that says which of a file's columns were taken as names, labels and values.
+ */
+enum { COVEY_COLUMNS_TEXT_BYTES = 1024 };
 
 /* A whole file as a packed COVEY_DENSE_ROWS or COVEY_DENSE_COLUMNS matrix of COVEY_F64. */
 typedef struct covey_dense_file {

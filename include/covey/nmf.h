@@ -42,6 +42,7 @@ typedef struct covey_nmf_input_info {
     bool sparse;
     int grid_rows, grid_columns;
     const covey_names *row_names, *column_names; /* empty except on rank 0 */
+    const char *columns_taken; /* of a table: which were names and which values; otherwise "" */
 } covey_nmf_input_info;
 
 /* The names belong to the input. */

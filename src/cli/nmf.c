@@ -112,7 +112,7 @@ static int complete(nmf_request *request) {
 int cli_nmf(int argc, const char **argv) {
     static const char usage[] =
         "INPUT -k K -o DIR [OPTION...]\n"
-        "Factors INPUT (npy, npz, Matrix Market, 10x folder, CSV, UCI or IDX) as W H.\n"
+        "Factors INPUT (npy, npz, Matrix Market, 10x folder, CSV, LIBSVM, UCI or IDX) as W H.\n"
         "Example: covey nmf counts.csv -k 8 -o factors\n";
     nmf_request request = {.options = covey_nmf_defaults(1), .top = 10};
     learner_init(&request.learner, argv[0]);

@@ -38,8 +38,12 @@ static covey_status read_factor(const char *path, const char *factor, const char
         return covey_dense_file_read(path, NULL, file);
     char inside[PATH_MAX];
     snprintf(inside, sizeof inside, "%s/%s.csv", path, factor);
-    covey_table_options table = {
-        .separator = ',', .decimal_mark = '.', .header = COVEY_YES, .labels = COVEY_YES};
+    covey_table_options table = {.separator = ',',
+                                 .decimal_mark = '.',
+                                 .header = COVEY_YES,
+                                 .labels = COVEY_YES,
+                                 .totals = COVEY_NO,
+                                 .long_columns = "no"};
     if (*factor != 'H' || access(inside, F_OK) != 0)
         snprintf(inside, sizeof inside, "%s/%s.npy", path, factor);
     COVEY_TRY(covey_protect_input(inside, updater));

@@ -47,6 +47,8 @@ void nmf_report_input(const nmf_request *request, const covey_nmf_input *input, 
     if (info.sparse) printf("%zu nonzero, ", info.entries);
     printf("in %s on %d rank%s (%dx%d)\n", precision_of(request), ranks, ranks > 1 ? "s" : "",
            info.grid_rows, info.grid_columns);
+    learner_print_text(stdout, info.columns_taken);
+    if (*info.columns_taken) putchar('\n');
     if (has_table(request))
         printf("\n%5s %5s %15s %11s  %s\n", "k", "run", "relative error", "iterations",
                "stopped by");
@@ -177,6 +179,7 @@ json_t *nmf_summary(const nmf_report *report, const nmf_request *request,
                             learner_json_spread(*field_of(&report->seconds, i)));
     json_t *summary = json_copy(report->last_kept);
     json_object_del(summary, "kept");
+    json_object_set_new(summary, "columns_taken", json_string(info.columns_taken));
     json_t *rest =
         json_pack("{sI sI sI sb ss ss s[ii] sO so}", "rows", (json_int_t)info.rows, "columns",
                   (json_int_t)info.columns, "entries", (json_int_t)info.entries, "sparse",

@@ -50,6 +50,7 @@ typedef struct matrix_block {
     uint32_t *indices;   /* with SPARSE_SLACK spare */
     double largest_read; /* tells whether the values were beyond the range of `type` */
     covey_names row_names, column_names;
+    char columns_taken[COVEY_COLUMNS_TEXT_BYTES];
 } matrix_block;
 
 static inline const share *block_lines(const matrix_block *block) {

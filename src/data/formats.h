@@ -13,6 +13,15 @@ covey_status read_matrix_market(stream *in, block_builder *builder);
 covey_status read_bag_of_words(stream *in, block_builder *builder);
 covey_status read_matrix_table(const char *path, block_builder *builder);
 
+/* LIBSVM text has no header, so it is read twice. */
+typedef struct libsvm_extent {
+    size_t rows, entries, first_index /* 0 or 1 */, last_index;
+} libsvm_extent;
+
+bool is_libsvm_line(const char *line);
+covey_status measure_libsvm(stream *in, libsvm_extent *extent);
+covey_status read_libsvm(stream *in, const libsvm_extent *extent, block_builder *builder);
+
 /* The binary array that follows an npy or IDX header. */
 typedef struct raw_array {
     covey_type type;

@@ -1,56 +1,101 @@
-/* A text table as a matrix, with the names of its rows and columns if it has them. */
+/* A table as a matrix, with the names of its rows and columns if it has them. */
+#include "data/column_kinds.h"
 #include "data/formats.h"
+#include "data/long_table.h"
 #include "data/names.h"
-#include "data/table_shape.h"
+#include "data/options.h"
+#include "data/totals.h"
 
 #include <float.h>
 
-static size_t name_column(const table_shape *shape, size_t field) {
-    return field < shape->labels ? field : shape->notes + field - shape->labels;
+typedef struct wide_table {
+    row_reader *reader;
+    block_builder *builder;
+    size_t *names, name_count, *values, value_count; /* columns */
+} wide_table;
+
+static covey_status list_columns(wide_table *self) {
+    const row_reader *reader = self->reader;
+    for (size_t column = 0; column < reader->columns.width; column++) {
+        const column_kind kind = rows_kind(reader, column);
+        if (kind == COLUMN_DOUBTFUL) return rows_ask(reader, column);
+        if (kind == COLUMN_NUMBERS) self->values[self->value_count++] = column;
+        if (kind == COLUMN_NAMES || kind == COLUMN_TEXT) self->names[self->name_count++] = column;
+    }
+    char *text = self->builder->block->columns_taken;
+    report_columns(text, "names", reader, self->names, self->name_count);
+    report_columns(text, "values", reader, self->values, self->value_count);
+    report_totals(text, reader);
+    if (self->value_count || !reader->sample_count) return COVEY_OK;
+    return BAD_DATA("no column holds numbers; line %zu ends with \"%.40s\"", reader->sample->line,
+                    reader->sample->cells[reader->sample->count - 1]);
 }
 
-static covey_status start_names(const table_shape *shape, matrix_block *block,
-                                names_builder *rows) {
-    block->row_names.fields = shape->labels + shape->width - shape->notes;
-    for (size_t field = 0; field < block->row_names.fields; field++)
-        COVEY_TRY(names_add(rows, table_shape_title(shape, name_column(shape, field))));
-    if (!shape->header) return COVEY_OK;
+static covey_status start_names(const wide_table *self, names_builder *rows) {
+    matrix_block *block = self->builder->block;
+    block->row_names.fields = self->name_count;
+    for (size_t i = 0; i < self->name_count; i++)
+        COVEY_TRY(names_add(rows, rows_title(self->reader, self->names[i])));
+    if (!self->reader->columns.titled) return COVEY_OK;
     names_builder columns = {.names = &block->column_names};
     block->column_names.fields = 1;
     COVEY_TRY(names_add(&columns, ""));
-    for (size_t column = shape->labels; column < shape->values_end; column++)
-        COVEY_TRY(names_add(&columns, table_shape_title(shape, column)));
+    for (size_t i = 0; i < self->value_count; i++)
+        COVEY_TRY(names_add(&columns, rows_title(self->reader, self->values[i])));
     return COVEY_OK;
 }
 
-static covey_status refuse_cell(const table_shape *shape, const table_row *row, size_t index,
-                                size_t column, cell_kind kind) {
-    const char *title = table_shape_title(shape, column), *cell = table_cell(row, column);
-    if (kind == CELL_NUMBER)
-        return BAD_DATA("line %zu: row %zu, column %zu%s%.60s%s is %.40s, which is %s", row->line,
-                        index + 1, column - shape->labels + 1, *title ? " (" : "", title,
-                        *title ? ")" : "", cell, *cell == '-' ? "negative" : "too large");
-    table_cell_error(row, column, *title ? title : NULL, kind);
-    if (!shape->labels) return COVEY_ERR_DATA;
-    return BAD_DATA("row \"%.60s\": %s", row->cells[0], covey_error());
+/* A column that starts with ND after ND was taken for text. */
+static covey_status add_name(const row_reader *reader, size_t column, names_builder *names) {
+    const column_note *note = &reader->notes[column];
+    const char *cell = rows_cell(reader, column);
+    double value;
+    if (note->kind != COLUMN_TEXT || !note->numberless || !scan_number(cell, &value) ||
+        rows_value(reader, column, &value) != CELL_NUMBER)
+        return names_add(names, cell);
+    return BAD_DATA("line %zu, column %zu is %.40s, where the first rows have no number; if the "
+                    "column names the rows, give %s",
+                    reader->row.line, column + 1, cell,
+                    SETTING_OF(covey_table_options, name_columns, "%zu", column + 1));
 }
 
-static covey_status read_values(const table_shape *shape, const table_row *row, size_t index,
-                                size_t local, block_builder *builder) {
-    if (row->count > shape->width)
-        return BAD_DATA("line %zu has %zu cells where the table has %zu", row->line, row->count,
-                        shape->width);
-    matrix_block *block = builder->block;
-    const double least = builder->request->nonnegative ? 0 : -DBL_MAX;
-    size_t first = shape->labels + share_global(&block->columns, 0);
+static covey_status refuse_cell(const wide_table *self, size_t index, size_t place,
+                                cell_kind kind) {
+    const row_reader *reader = self->reader;
+    const size_t column = self->values[place];
+    const char *title = rows_title(reader, column), *cell = rows_cell(reader, column);
+    if (kind == CELL_NUMBER)
+        return BAD_DATA("line %zu: row %zu, column %zu%s%.60s%s is %.40s, which is %s",
+                        reader->row.line, index + 1, place + 1, *title ? " (" : "", title,
+                        *title ? ")" : "", cell, *cell == '-' ? "negative" : "too large");
+    table_cell_error(&reader->row, column, *title ? title : NULL, kind);
+    if (!index && !reader->columns.titled && kind != CELL_AMBIGUOUS)
+        covey_set_error(COVEY_ERR_DATA, "%s; if the line names the columns, give %s", covey_error(),
+                        SETTING_OF(covey_table_options, header, "yes"));
+    else if (kind == CELL_TEXT || (kind == CELL_MISSING && reader->notes[column].numberless))
+        covey_set_error(COVEY_ERR_DATA, "%s; if the column names the rows, give %s", covey_error(),
+                        SETTING_OF(covey_table_options, name_columns, "%zu", column + 1));
+    if (!self->name_count) return COVEY_ERR_DATA;
+    return BAD_DATA("row \"%.60s\": %s", rows_cell(reader, self->names[0]), covey_error());
+}
+
+static covey_status read_values(const wide_table *self, size_t index, size_t local) {
+    const row_reader *reader = self->reader;
+    matrix_block *block = self->builder->block;
+    const double least = self->builder->request->nonnegative ? 0 : -DBL_MAX;
+    const table_row row = reader->row;
+    const char mark = rows_decimal_mark(reader);
+    size_t first = share_global(&block->columns, 0);
     double values[RAW_CHUNK];
     for (size_t done = 0, count; done < block->stride; done += count, first += count) {
         count = smaller(block->stride - done, RAW_CHUNK);
+        const size_t *columns = self->values + first;
         for (size_t j = 0; j < count; j++) {
             double value;
-            cell_kind kind = table_value(shape->table, table_cell(row, first + j), &value);
+            cell_kind kind = read_cell(table_cell(&row, columns[j]), mark, &value);
+            if (kind == CELL_TEXT) kind = rows_value(reader, columns[j], &value);
             if (kind != CELL_NUMBER || value < least || value > DBL_MAX)
-                return refuse_cell(shape, row, index, first + j, kind);
+                return refuse_cell(self, index, first + j, kind);
             values[j] = value + 0.0; /* not -0 */
         }
         block_store(block, local * block->stride + done, values, count);
@@ -58,32 +103,46 @@ static covey_status read_values(const table_shape *shape, const table_row *row, 
     return COVEY_OK;
 }
 
-static covey_status read_rows(table_shape *shape, block_builder *builder) {
-    matrix_block *block = builder->block;
-    COVEY_TRY(table_shape_find(shape, &builder->request->table));
-    COVEY_TRY(
-        builder_begin_dense(builder, shape->rows, shape->values_end - shape->labels, false, false));
+static covey_status read_rows(wide_table *self) {
+    row_reader *reader = self->reader;
+    const block_request *request = self->builder->request;
+    matrix_block *block = self->builder->block;
+    size_t rows;
+    COVEY_TRY(rows_find_totals(reader, request->table.totals, true, &rows));
+    COVEY_TRY(list_columns(self));
+    COVEY_TRY(builder_begin_dense(self->builder, rows, self->value_count, false, false));
     names_builder names = {.names = &block->row_names};
-
-    if (builder->request->names) COVEY_TRY(start_names(shape, block, &names));
+    if (request->names) COVEY_TRY(start_names(self, &names));
     const size_t fields = block->row_names.fields,
-                 wanted = fields ? name_column(shape, fields - 1) + 1 : 0;
-    for (size_t index = 0, local; index < shape->rows; index++) {
-        bool held = share_find(&block->rows, index, &local);
-        table_row row;
-        COVEY_TRY(table_next(shape->table, held ? SIZE_MAX : wanted, &row));
-        if (!row.line) return BAD_DATA("the file changed while it was being read");
-        for (size_t i = 0; i < fields; i++)
-            COVEY_TRY(names_add(&names, table_cell(&row, name_column(shape, i))));
-        if (held) COVEY_TRY(read_values(shape, &row, index, local, builder));
+                 wanted = fields ? self->names[fields - 1] + 1 : 0;
+    COVEY_TRY(rows_rewind(reader));
+    for (size_t index = 0, local; index < rows; index++) {
+        const bool held = share_find(&block->rows, index, &local);
+        reader->cells_wanted = held ? SIZE_MAX : wanted;
+        COVEY_TRY(rows_advance(reader));
+        if (!reader->row.line) return rows_changed();
+        for (size_t i = 0; i < fields; i++) COVEY_TRY(add_name(reader, self->names[i], &names));
+        if (held) COVEY_TRY(read_values(self, index, local));
     }
     return COVEY_OK;
 }
 
+static covey_status read_wide_or_long(row_reader *reader, block_builder *builder) {
+    long_columns chosen;
+    COVEY_TRY(long_table_find(reader, builder->request->table.long_columns, &chosen));
+    if (chosen.count) return long_table_read(reader, &chosen, builder);
+    wide_table self = {.reader = reader, .builder = builder};
+    COVEY_TRY(array_alloc(&self.names, 2 * reader->columns.width, sizeof *self.names));
+    self.values = self.names + reader->columns.width;
+    covey_status status = read_rows(&self);
+    array_free(self.names);
+    return status;
+}
+
 covey_status read_matrix_table(const char *path, block_builder *builder) {
-    table_shape shape = {0};
-    COVEY_TRY(table_open(path, &builder->request->table, &shape.table));
-    covey_status status = read_rows(&shape, builder);
-    table_close(shape.table);
+    row_reader *reader;
+    COVEY_TRY(rows_open_matrix(path, &builder->request->table, &reader));
+    covey_status status = read_wide_or_long(reader, builder);
+    rows_close(reader);
     return status;
 }

@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <utf8proc.h>
 
 enum { MAX_EXACT_POWER = 22, MAX_POWER_OF_FIVE = 27 /* in 64 bits */, MAX_CELL_NUMBER = 128 };
 
@@ -123,6 +124,8 @@ static bool is_missing(const char *cell) {
 
 static __attribute__((noinline)) cell_kind read_unusual_cell(const char *cell, char decimal_mark,
                                                              double *value) {
+    if ((*cell | 0x20) >= 'a' && (*cell | 0x20) <= 'z') /* as most names start */
+        return strchr("nNiI", *cell) && is_missing(cell) ? CELL_MISSING : CELL_TEXT;
     double with_comma;
     bool point_fits = read_with_mark(cell, '.', value);
     bool comma_fits = read_with_mark(cell, ',', &with_comma);
@@ -138,6 +141,47 @@ cell_kind read_cell(const char *cell, char decimal_mark, double *value) {
     bool trust_point = decimal_mark == '.' || decimal_mark == POINT_UNPROVEN;
     if (end && !*end && (trust_point || end - cell < 5 || end[-4] != '.')) return CELL_NUMBER;
     return read_unusual_cell(cell, decimal_mark, value);
+}
+
+bool read_boolean(const char *cell, double *value) {
+    const int first = *cell | 0x20;
+    const char *word = first == 't' ? "true" : first == 'y' ? "yes" : first == 'n' ? "no" : "false";
+    if (first != *word || plain_casecmp(cell, word) != 0) return false;
+    *value = first == 't' || first == 'y';
+    return true;
+}
+
+/* A byte that is not UTF-8 may be a currency's sign in another encoding. */
+static const char *skip_symbols(const char *at) {
+    while (*at) {
+        utf8proc_int32_t code;
+        const utf8proc_ssize_t bytes = utf8proc_iterate((const utf8proc_uint8_t *)at, -1, &code);
+        const int category = bytes > 0 ? (int)utf8proc_category(code) : UTF8PROC_CATEGORY_SC;
+        if (category != UTF8PROC_CATEGORY_SC && category != UTF8PROC_CATEGORY_SM &&
+            category != UTF8PROC_CATEGORY_ZS && *at != '(' && *at != '-')
+            break;
+        at += bytes > 0 ? bytes : 1;
+    }
+    return at;
+}
+
+bool is_marked_number(const char *cell) {
+    enum { MOST_UNIT_BYTES = 6 };
+    const size_t code = strspn(cell, "ABCDEFGHIJKLMNOPQRSTUVWXYZ"); /* as in R$ 5 and EUR 3.50 */
+    const bool coded =
+        code <= 3 && (cell[code] == '$' || (cell[code] == ' ' && strpbrk(cell, ".,")));
+    const char *start = skip_symbols(coded ? cell + code : cell);
+    const char *unit = start + strspn(start, "0123456789.,' ");
+    char number[MAX_CELL_NUMBER];
+    size_t length = (size_t)(unit - start);
+    if (length >= sizeof number || strlen(unit) > MOST_UNIT_BYTES || *unit == '-' || *unit == '_' ||
+        strpbrk(unit, "0123456789"))
+        return false;
+    while (length && start[length - 1] == ' ') length--;
+    memcpy(number, start, length);
+    number[length] = 0;
+    double value;
+    return read_cell(number, '.', &value) == CELL_NUMBER;
 }
 
 char proven_decimal_mark(const char *cell) {

@@ -121,9 +121,12 @@ COVEY_API covey_status covey_option_refuse(const option_row *row, const char *gi
 /* Refuses the first member that is out of its range. */
 COVEY_API covey_status covey_options_check(const option_row *table, const void *options);
 
+typedef struct covey_table_options covey_matrix_table_options;
+
 #pragma GCC visibility push(default)
 extern const option_word covey_choice_words[]; /* auto, yes and no */
 extern const option_row covey_table_options_table[];
+extern const option_row covey_matrix_table_options_table[]; /* further ones, for a matrix only */
 #pragma GCC visibility pop
 
 #endif

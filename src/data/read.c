@@ -3,37 +3,45 @@
 #include "data/held_file.h"
 #include "data/names.h"
 #include "data/plain_locale.h"
+#include "data/table.h"
 
 #include <dirent.h>
 #include <limits.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-typedef enum text_format { TEXT_TABLE, TEXT_MATRIX_MARKET, TEXT_BAG_OF_WORDS } text_format;
+typedef enum text_format {
+    TEXT_TABLE,
+    TEXT_MATRIX_MARKET,
+    TEXT_BAG_OF_WORDS,
+    TEXT_LIBSVM
+} text_format;
 
-static size_t count_words(const char *line, bool *whole_numbers) {
+static size_t count_words(const char *line) {
     size_t words = 0;
-    *whole_numbers = !line[strspn(line, "0123456789 \t")];
-    for (; *(line += strspn(line, " \t")); words++) line += strcspn(line, " \t");
+    for (; words < 4 && *(line += strspn(line, " \t")); words++) line += strcspn(line, " \t");
     return words;
 }
 
-/* A bag of words has three counts on lines of their own, and then entries of three numbers. */
+/* A bag of words has three counts on lines of their own, and then entries of three numbers. LIBSVM
+ * may start with comments, and with rows that have only a label. */
 static covey_status find_text_format(stream *in, text_format *format) {
     *format = TEXT_TABLE;
-    for (size_t seen = 0;;) {
+    for (size_t seen = 0; seen < TABLE_SAMPLE_ROWS; seen++) {
         char *line;
         size_t length;
-        bool whole_numbers;
-        COVEY_TRY(stream_line(in, &line, &length));
-        if (!line) return COVEY_OK;
-        size_t words = count_words(line, &whole_numbers);
-        if (!words) continue;
+        do COVEY_TRY(stream_line(in, &line, &length));
+        while (line && (*line == '#' || !line[strspn(line, " \t")]));
+        if (!line) break;
         if (!seen && !plain_ncasecmp(line + strspn(line, " \t%"), "MatrixMarket", 12))
             *format = TEXT_MATRIX_MARKET;
-        if (seen == 3 && words == 3) *format = TEXT_BAG_OF_WORDS;
-        if (++seen > 3 || words != 1 || !whole_numbers) return COVEY_OK;
+        if (seen == 3 && count_words(line) == 3) *format = TEXT_BAG_OF_WORDS;
+        if (is_libsvm_line(line)) *format = TEXT_LIBSVM;
+        double label;
+        const char *end = scan_number(line + strspn(line, " \t"), &label);
+        if (*format != TEXT_TABLE || !end || end[strspn(end, " \t")]) break;
     }
+    return COVEY_OK;
 }
 
 static const char *const compressions[] = {"", ".gz", ".bz2", ".xz", ".zst", ".zip"};
@@ -78,15 +86,27 @@ static covey_status read_vocabulary(const char *path, block_builder *builder) {
                   : COVEY_OK;
 }
 
+static covey_status start_again(const char *path, const block_builder *builder, stream **in) {
+    stream_close(*in);
+    COVEY_TRY(stream_open(path, in));
+    stream_set_encoding(*in, &builder->request->table);
+    return COVEY_OK;
+}
+
 static covey_status read_text(const char *path, stream **in, block_builder *builder) {
     text_format format;
     stream_set_encoding(*in, &builder->request->table);
     COVEY_TRY(find_text_format(*in, &format));
-    if (format == TEXT_TABLE) return read_matrix_table(path, builder);
-    stream_close(*in);
-    COVEY_TRY(stream_open(path, in));
-    stream_set_encoding(*in, &builder->request->table);
+    if (format == TEXT_TABLE || (format == TEXT_LIBSVM && builder->request->table.separator))
+        return read_matrix_table(path, builder);
+    COVEY_TRY(start_again(path, builder, in));
     if (format == TEXT_MATRIX_MARKET) return read_matrix_market(*in, builder);
+    if (format == TEXT_LIBSVM) {
+        libsvm_extent extent;
+        COVEY_TRY(measure_libsvm(*in, &extent));
+        COVEY_TRY(start_again(path, builder, in));
+        return read_libsvm(*in, &extent, builder);
+    }
     COVEY_TRY(read_bag_of_words(*in, builder));
     return builder->request->names ? read_vocabulary(path, builder) : COVEY_OK;
 }

@@ -1,33 +1,27 @@
 /* The rows of text tables and ARFF files, and the choice among the formats. */
 #include "data/arff.h"
+#include "data/column_kinds.h"
 #include "data/formats.h"
 #include "data/row_array.h"
-#include "data/table_shape.h"
+#include "data/table_header.h"
+#include "data/totals.h"
 
 typedef struct table_rows {
-    table_shape shape;
+    table_reader *table;
     size_t rows_above; /* the header, and what stands above it */
-    size_t given;
 } table_rows;
 
 static covey_status rewind_table(row_reader *reader) {
     table_rows *self = reader->state;
     table_row skipped;
-    self->given = 0;
-    COVEY_TRY(table_rewind(self->shape.table));
-    for (size_t i = 0; i < self->rows_above; i++)
-        COVEY_TRY(table_next(self->shape.table, 0, &skipped));
+    COVEY_TRY(table_rewind(self->table));
+    for (size_t i = 0; i < self->rows_above; i++) COVEY_TRY(table_next(self->table, 0, &skipped));
     return COVEY_OK;
 }
 
 static covey_status advance_table(row_reader *reader) {
     table_rows *self = reader->state;
-    if (self->shape.rows && self->given == self->shape.rows) {
-        reader->row = (table_row){0};
-        return COVEY_OK;
-    }
-    self->given++;
-    return table_next(self->shape.table, SIZE_MAX, &reader->row);
+    return table_next(self->table, reader->cells_wanted, &reader->row);
 }
 
 /* Files that were joined end to end repeat their header. */
@@ -40,14 +34,12 @@ static bool repeats_header(const row_reader *reader) {
 
 static covey_status advance_titled(row_reader *reader) {
     table_rows *self = reader->state;
-    do COVEY_TRY(table_next(self->shape.table, SIZE_MAX, &reader->row));
+    do COVEY_TRY(table_next(self->table, SIZE_MAX, &reader->row));
     while (reader->row.line && repeats_header(reader));
     return COVEY_OK;
 }
 
-static void close_table(row_reader *reader) {
-    table_close(((table_rows *)reader->state)->shape.table);
-}
+static void close_table(row_reader *reader) { table_close(((table_rows *)reader->state)->table); }
 
 static const row_format shaped_format = {
     .unit = "line", .rewind = rewind_table, .advance = advance_table, .close = close_table};
@@ -64,32 +56,16 @@ static void start_values_at(row_reader *reader, size_t row) {
     reader->sample_count = count - row;
 }
 
-/* Titles that are numbers, as pandas writes them, show only by text above a column of numbers. */
-static bool has_title_above_labels(const table_shape *shape) {
-    for (size_t row = 0; row < shape->sample_count; row++) {
-        double value;
-        const char *cell = table_cell(&shape->sample[row], shape->width - 1);
-        if (table_value(shape->table, cell, &value) != (row ? CELL_NUMBER : CELL_TEXT))
-            return false;
-    }
-    return shape->sample_count > 2 && !strcmp(table_cell(&shape->sample[0], 0), "0") &&
-           (shape->width == 2 || !strcmp(table_cell(&shape->sample[0], 1), "1"));
-}
-
-static covey_status open_table(row_reader *reader, const char *path, covey_table_options options) {
-    table_shape *shape = &((table_rows *)reader->state)->shape;
-    COVEY_TRY(table_open(path, &options, &shape->table));
-    COVEY_TRY(table_shape_find_columns(shape, &options));
-    if (options.header == COVEY_DETECT && has_title_above_labels(shape)) shape->header = true;
-    /* Only a table with named rows can end with totals, and finding them takes a pass. */
-    if (shape->labels) {
-        *shape = (table_shape){.table = shape->table};
-        COVEY_TRY(table_shape_find(shape, &options));
-    }
-    reader->columns = (row_columns){shape->width, shape->labels, shape->values_end, shape->header};
-    reader->table = shape->table;
-    reader->untitled = shape->header_shift;
-    start_values_at(reader, shape->header);
+static covey_status open_table(row_reader *reader, const char *path,
+                               const covey_table_options *options) {
+    table_reader **table = &((table_rows *)reader->state)->table;
+    table_outline outline;
+    COVEY_TRY(table_open(path, options, table));
+    COVEY_TRY(table_find_outline(*table, options, &outline));
+    reader->columns = (row_columns){outline.width, 0, outline.width, outline.header};
+    reader->table = *table;
+    reader->untitled = outline.untitled;
+    start_values_at(reader, outline.header);
     return COVEY_OK;
 }
 
@@ -134,7 +110,7 @@ static covey_status find_header(row_reader *reader, covey_choice header, header_
 static covey_status open_titled(row_reader *reader, const char *path,
                                 const covey_table_options *options, header_test *accept,
                                 void *context) {
-    table_reader **table = &((table_rows *)reader->state)->shape.table;
+    table_reader **table = &((table_rows *)reader->state)->table;
     COVEY_TRY(table_open(path, options, table));
     reader->table = *table;
     /* Rows of names look like a header to the table, which might then pass over the real one. */
@@ -147,6 +123,7 @@ typedef struct arff_rows {
     covey_table_options options;
     arff_reader header, in; /* the titles belong to the first */
     const char **titles;
+    table_row sample[TABLE_SAMPLE_ROWS];
 } arff_rows;
 
 static covey_status rewind_arff(row_reader *reader) {
@@ -165,11 +142,24 @@ static void close_arff(row_reader *reader) {
     arff_close(&self->header);
     arff_close(&self->in);
     array_free((void *)self->titles);
+    for (size_t i = 0; i < reader->sample_count; i++) free((void *)self->sample[i].cells);
     free(self->path);
 }
 
 static const row_format arff_format = {
     .unit = "line", .rewind = rewind_arff, .advance = advance_arff, .close = close_arff};
+
+static covey_status sample_arff(row_reader *reader) {
+    arff_rows *self = reader->state;
+    for (reader->sample = self->sample; reader->sample_count < TABLE_SAMPLE_ROWS;
+         reader->sample_count++) {
+        table_row row;
+        COVEY_TRY(arff_next(&self->header, &row));
+        if (!row.line) break;
+        COVEY_TRY(table_copy_row(&row, &self->sample[reader->sample_count]));
+    }
+    return COVEY_OK;
+}
 
 static covey_status open_arff(const char *path, const covey_table_options *options,
                               row_reader **opened) {
@@ -179,14 +169,16 @@ static covey_status open_arff(const char *path, const covey_table_options *optio
     self->options = *options;
     COVEY_TRY(arff_open(path, options, &self->header));
     const arff_attribute *attributes = self->header.attributes;
-    size_t count = self->header.count, first = 0, end = count;
+    const size_t count = self->header.count;
     COVEY_TRY(array_alloc(&self->titles, count, sizeof *self->titles));
-    for (size_t i = 0; i < count; i++) self->titles[i] = attributes[i].name;
-    while (first < end && attributes[first].is_text) first++;
-    while (end > first && attributes[end - 1].is_text) end--;
-    (*opened)->columns = (row_columns){count, first, end, true};
+    COVEY_TRY(array_alloc(&(*opened)->notes, count, sizeof(column_note)));
+    for (size_t i = 0; i < count; i++) {
+        self->titles[i] = attributes[i].name;
+        if (attributes[i].is_text) (*opened)->notes[i].kind = COLUMN_NAMES;
+    }
+    (*opened)->columns = (row_columns){count, 0, count, true};
     (*opened)->titles = (table_row){self->titles, count, 0};
-    return COVEY_OK;
+    return sample_arff(*opened);
 }
 
 static covey_status detect_format(const char *path, const covey_table_options *options,
@@ -210,7 +202,7 @@ static covey_status open_any(const char *path, const covey_table_options *option
     if (is_array) return row_array_open(path, opened);
     if (is_arff) return open_arff(path, options, opened);
     COVEY_TRY(rows_create(&shaped_format, sizeof(table_rows), opened));
-    return open_table(*opened, path, *options);
+    return open_table(*opened, path, options);
 }
 
 /* The reader takes over what is held. */
@@ -222,12 +214,32 @@ static covey_status finish_opening(covey_status status, held_file *held, row_rea
     return rows_keep_if_open(status, opened);
 }
 
-covey_status rows_open(const char *path, const covey_table_options *options, row_reader **opened) {
+static covey_status open_shaped(const char *path, const covey_table_options *options, bool matrix,
+                                row_reader **opened) {
+    COVEY_TRY(open_any(path, options, opened));
+    COVEY_TRY(rows_find_kinds(*opened, options, matrix));
+    /* Only a table with named rows can end with totals, and finding them takes a pass. */
+    size_t count;
+    if (matrix || !(*opened)->table || !(*opened)->columns.first_value) return COVEY_OK;
+    return rows_find_totals(*opened, options->totals, false, &count);
+}
+
+static covey_status open_held(const char *path, const covey_table_options *options, bool matrix,
+                              row_reader **opened) {
     held_file held = {0};
     *opened = NULL;
     covey_status status = hold_file(path, &held);
-    if (status == COVEY_OK) status = open_any(held.path, options, opened);
+    if (status == COVEY_OK) status = open_shaped(held.path, options, matrix, opened);
     return finish_opening(status, &held, opened);
+}
+
+covey_status rows_open(const char *path, const covey_table_options *options, row_reader **opened) {
+    return open_held(path, options, false, opened);
+}
+
+covey_status rows_open_matrix(const char *path, const covey_table_options *options,
+                              row_reader **opened) {
+    return open_held(path, options, true, opened);
 }
 
 covey_status rows_open_titled(const char *path, const covey_table_options *options,

@@ -17,6 +17,7 @@ covey_status rows_create(const row_format *format, size_t state_bytes, row_reade
     if (!reader) return out_of_memory();
     reader->format = format;
     reader->state = reader + 1;
+    reader->cells_wanted = SIZE_MAX;
     return COVEY_OK;
 }
 
@@ -24,6 +25,7 @@ void rows_close(row_reader *reader) {
     if (!reader) return;
     reader->format->close(reader);
     held_close(&reader->held);
+    array_free(reader->notes);
     free(reader);
 }
 
@@ -86,12 +88,15 @@ covey_status rows_refuse_header(const row_reader *reader, const char *problem, .
 
 covey_status rows_rewind(row_reader *reader) {
     reader->row = (table_row){0};
+    reader->cells_wanted = SIZE_MAX;
     return reader->format->rewind(reader);
 }
 
 covey_status rows_advance(row_reader *reader) {
     const table_row *row = &reader->row;
-    COVEY_TRY(reader->format->advance(reader));
+    do COVEY_TRY(reader->format->advance(reader));
+    while (row->line &&
+           (row->line == reader->total_lines[0] || row->line == reader->total_lines[1]));
     if (row->count <= reader->columns.width) return COVEY_OK;
     return BAD_DATA("line %zu has %zu cells where the table has %zu; text that holds the separator "
                     "needs quotes",
@@ -169,7 +174,7 @@ static covey_status next_of_cells(row_reader *reader, double *values, row_label 
     COVEY_TRY(rows_advance(reader));
     if (!row->line) return COVEY_OK;
     for (size_t i = 0; i < reader->chosen_count; i++) {
-        cell_kind kind = rows_text_value(reader, table_cell(row, reader->chosen[i]), &values[i]);
+        cell_kind kind = rows_value(reader, reader->chosen[i], &values[i]);
         if (kind == CELL_NUMBER && isfinite(values[i])) continue;
         if (!reader->words || (kind != CELL_MISSING && !reader->words[i]))
             return refuse_cell(reader, reader->chosen[i], kind);

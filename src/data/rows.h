@@ -15,7 +15,35 @@
 
 typedef struct row_reader row_reader;
 
-/* Columns before `first_value` and from `values_end` on hold names. */
+typedef enum column_kind {
+    COLUMN_NUMBERS, /* or what should be, such as <0.1, which is refused where it is read */
+    COLUMN_TEXT,    /* words that repeat: categories, or to a matrix, names */
+    COLUMN_NAMES,   /* ids, and text that does not repeat */
+    COLUMN_TOTALS,
+    COLUMN_DOUBTFUL /* numbers that may be either: before learning from them, return rows_ask */
+} column_kind;
+
+typedef enum column_doubt {
+    DOUBT_NONE,
+    DOUBT_TITLE,
+    DOUBT_ORDER,
+    DOUBT_DISTINCT,
+    DOUBT_SCALE,
+    DOUBT_CODES,
+    DOUBT_TOTAL,
+    DOUBT_COUNT
+} column_doubt;
+
+typedef struct column_note {
+    uint8_t kind, doubt;
+    bool given;      /* the user has said what kind it is */
+    bool flags;      /* true and yes are 1, and false and no are 0 */
+    bool numberless; /* in the sample */
+} column_note;
+
+enum { MOST_TOTAL_ROWS = 2 };
+
+/* No column before `first_value` or from `values_end` on holds values. */
 typedef struct row_columns {
     size_t width, first_value, values_end;
     bool titled;
@@ -51,7 +79,10 @@ struct row_reader {
     size_t untitled;         /* columns before the first title, where R leaves out the corner */
     const table_row *sample; /* the first few rows of values, for telling what they hold */
     size_t sample_count;
-    table_row row; /* its `line` is 0 before the first and after the last */
+    column_note *notes;                  /* NULL after rows_open_titled */
+    size_t total_lines[MOST_TOTAL_ROWS]; /* which rows_advance passes over; 0 for none */
+    size_t cells_wanted; /* may be lowered after rows_rewind, so that rows are split only so far */
+    table_row row;       /* its `line` is 0 before the first and after the last */
 
     const size_t *chosen; /* for rows_next */
     size_t chosen_count, label;
@@ -60,6 +91,10 @@ struct row_reader {
 
 /* A text table, an ARFF file or an npy array, whose columns of names and values are told apart. */
 covey_status rows_open(const char *path, const covey_table_options *options, row_reader **opened);
+
+/* The same for a matrix, whose values have one unit. Rows of totals are left to the caller. */
+covey_status rows_open_matrix(const char *path, const covey_table_options *options,
+                              row_reader **opened);
 
 /* A text table, for a caller that knows its columns by their titles. The first rows
  * are tried as the header until `accept` takes one. A header that comes again is passed over. */
@@ -78,6 +113,15 @@ void rows_close(row_reader *reader);
 covey_status rows_keep_if_open(covey_status status, row_reader **reader);
 
 static inline row_columns rows_columns(const row_reader *reader) { return reader->columns; }
+
+static inline column_kind rows_kind(const row_reader *reader, size_t column) {
+    return (column_kind)reader->notes[column].kind;
+}
+
+static inline bool rows_may_hold_values(const row_reader *reader, size_t column) {
+    return rows_kind(reader, column) == COLUMN_NUMBERS ||
+           rows_kind(reader, column) == COLUMN_DOUBTFUL;
+}
 
 /* "" if it has none. */
 const char *rows_title(const row_reader *reader, size_t column);
@@ -107,15 +151,27 @@ static inline const char *rows_cell(const row_reader *reader, size_t column) {
                                 : table_cell(&reader->row, column);
 }
 
+static inline char rows_decimal_mark(const row_reader *reader) {
+    return (char)(reader->table ? table_decimal_mark(reader->table) : '.');
+}
+
 /* Reads any cell's text with the table's decimal mark. */
 static inline cell_kind rows_text_value(const row_reader *reader, const char *cell, double *value) {
     return reader->table ? table_value(reader->table, cell, value) : read_cell(cell, '.', value);
 }
 
+/* The same for a cell of this column, where True may be 1. */
+static inline cell_kind rows_cell_value(const row_reader *reader, size_t column, const char *cell,
+                                        double *value) {
+    const cell_kind kind = rows_text_value(reader, cell, value);
+    const bool flags = kind == CELL_TEXT && reader->notes && reader->notes[column].flags;
+    return flags && read_boolean(cell, value) ? CELL_NUMBER : kind;
+}
+
 static inline cell_kind rows_value(const row_reader *reader, size_t column, double *value) {
     if (column == NO_COLUMN) return CELL_MISSING;
-    return reader->format->value ? reader->format->value(reader, column, value)
-                                 : rows_text_value(reader, table_cell(&reader->row, column), value);
+    if (reader->format->value) return reader->format->value(reader, column, value);
+    return rows_cell_value(reader, column, table_cell(&reader->row, column), value);
 }
 
 /* Gives NAN for a missing value, and fails on text. */

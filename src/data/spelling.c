@@ -1,5 +1,6 @@
 #include "data/spelling.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <utf8proc.h>
@@ -31,6 +32,19 @@ bool is_utf8(const char *text, size_t length) {
         if ((bytes = *at < 0x80 ? 1 : utf8proc_iterate(at, end - at, &code)) < 0) return false;
     }
     return true;
+}
+
+void copy_as_utf8(char *to, size_t room, const char *text) {
+    for (*to = 0; *text;) {
+        utf8proc_int32_t code;
+        const int bytes = (int)utf8proc_iterate((const utf8proc_uint8_t *)text, -1, &code);
+        if (room <= (size_t)(bytes > 0 ? bytes : 4)) return;
+        const int length = bytes > 0 ? snprintf(to, room, "%.*s", bytes, text)
+                                     : snprintf(to, room, "\\x%02X", (unsigned char)*text);
+        to += length;
+        room -= (size_t)length;
+        text += bytes > 0 ? bytes : 1;
+    }
 }
 
 bool same_letters(const char *name, size_t length, const char *other) {

@@ -9,7 +9,7 @@
 #include <csv.h>
 #include <string.h>
 
-enum { SAMPLE_ROWS = 64, SAMPLE_MIN_ROWS = 6, SAMPLE_BYTES = 256 << 10 };
+enum { SAMPLE_MIN_ROWS = 6, SAMPLE_BYTES = 256 << 10 };
 
 struct table_reader {
     char *path;
@@ -28,9 +28,9 @@ struct table_reader {
     bool row_ended;
     covey_status split_status;
 
-    table_row sample[SAMPLE_ROWS];
+    table_row sample[TABLE_SAMPLE_ROWS];
     size_t sample_count;
-    size_t cut_count, cut_counts[SAMPLE_ROWS]; /* with the empty cells at the row's end */
+    size_t cut_count, cut_counts[TABLE_SAMPLE_ROWS]; /* with the empty cells at the row's end */
 };
 
 static void take_cell(void *cell, size_t length, void *context) {
@@ -153,6 +153,20 @@ covey_status table_rewind(table_reader *table) {
     return COVEY_OK;
 }
 
+covey_status table_copy_row(const table_row *row, table_row *copy) {
+    size_t bytes = 1;
+    for (size_t i = 0; i < row->count; i++) bytes += strlen(row->cells[i]) + 1;
+    const char **cells = malloc(row->count * sizeof *cells + bytes);
+    if (!cells) return out_of_memory();
+    char *text = (char *)(cells + row->count);
+    for (size_t i = 0; i < row->count; i++) {
+        cells[i] = text;
+        text = stpcpy(text, row->cells[i]) + 1;
+    }
+    *copy = (table_row){cells, row->count, row->line};
+    return COVEY_OK;
+}
+
 static void drop_sample(table_reader *table) {
     while (table->sample_count) free((void *)table->sample[--table->sample_count].cells);
 }
@@ -161,20 +175,14 @@ static covey_status take_sample(table_reader *table, char separator) {
     drop_sample(table);
     table->separator = separator;
     COVEY_TRY(table_rewind(table));
-    for (size_t bytes = 0; table->sample_count < SAMPLE_ROWS;) {
+    for (size_t bytes = 0; table->sample_count < TABLE_SAMPLE_ROWS;) {
         if (bytes > SAMPLE_BYTES && table->sample_count >= SAMPLE_MIN_ROWS) break;
         table_row row;
         COVEY_TRY(table_next(table, SIZE_MAX, &row));
         if (!row.line) break;
-        const char *last = row.cells[row.count - 1];
-        size_t span = (size_t)(last - row.cells[0]) + strlen(last) + 1;
-        bytes += span;
-        const char **cells = malloc(row.count * sizeof *cells + span);
-        if (!cells) return out_of_memory();
-        char *text = memcpy(cells + row.count, row.cells[0], span);
-        for (size_t i = 0; i < row.count; i++) cells[i] = text + (row.cells[i] - row.cells[0]);
-        table->cut_counts[table->sample_count] = table->cut_count;
-        table->sample[table->sample_count++] = (table_row){cells, row.count, row.line};
+        bytes += (size_t)(strchr(row.cells[row.count - 1], 0) - row.cells[0]) + 1;
+        COVEY_TRY(table_copy_row(&row, &table->sample[table->sample_count]));
+        table->cut_counts[table->sample_count++] = table->cut_count;
     }
     return COVEY_OK;
 }
@@ -255,24 +263,43 @@ static bool is_title(const table_reader *table, size_t index, size_t width) {
     return is_above_header(table, index, width);
 }
 
+/* A program that writes three decimals writes them everywhere, so 231 above or beside 3.915
+ * suggests thousands. A first column's whole numbers may be an index. */
+static bool suggests_thousands(const table_reader *table, size_t column) {
+    bool whole = false, with_point = false;
+    for (size_t i = 1; i < table->sample_count; i++) {
+        double value;
+        cell_kind kind = read_cell(table_cell(&table->sample[i], column), 0, &value);
+        if (kind == CELL_NUMBER && column && value >= 100 && value < 1000) return true;
+        whole |= kind == CELL_NUMBER;
+        with_point |= kind == CELL_AMBIGUOUS;
+    }
+    return whole && with_point;
+}
+
 static char find_decimal_mark(const table_reader *table) {
-    size_t points = 0, commas = 0, whole = 0, with_point = 0, with_comma = 0;
+    size_t points = 0, commas = 0, whole = 0, with_point = 0, with_comma = 0, width = 0;
     for (size_t i = 0; i < table->sample_count; i++)
         for (size_t j = 0; j < table->sample[i].count; j++) {
-            const char *cell = table->sample[i].cells[j];
+            const char *cell = table->sample[i].cells[j], *end = cell;
+            while (*end >= '0' && *end <= '9') end++;
+            whole += !*end && end > cell;
+            if (!*end || !strpbrk(end, ".,")) continue;
             char mark = proven_decimal_mark(cell);
             double value;
             points += mark == '.';
             commas += mark == ',';
-            cell_kind kind = read_cell(cell, 0, &value);
-            whole += kind == CELL_NUMBER;
-            if (kind == CELL_AMBIGUOUS) ++*(strchr(cell, ',') ? &with_comma : &with_point);
+            if (!mark && read_cell(cell, 0, &value) == CELL_AMBIGUOUS)
+                ++*(strchr(cell, ',') ? &with_comma : &with_point);
+            if (table->sample[i].count > width) width = table->sample[i].count;
         }
     if (points || commas) return points >= commas ? '.' : ',';
     /* 1.234 is in doubt with semicolons, which spreadsheets use where the decimal mark is a comma,
      * and among whole numbers unless commas separate them. */
-    bool doubt =
-        table->separator == ';' || with_comma || (table->separator != ',' && whole > with_point);
+    if (table->separator == ';' || with_comma) return 0;
+    bool doubt = table->separator != ',' && whole > with_point;
+    for (size_t j = 0; table->separator != ',' && with_point && j < width && !doubt; j++)
+        doubt = suggests_thousands(table, j);
     return doubt ? 0 : POINT_UNPROVEN;
 }
 
@@ -324,6 +351,8 @@ const table_row *table_sample(const table_reader *table, size_t *count) {
     *count = table->sample_count;
     return table->sample;
 }
+
+char table_decimal_mark(const table_reader *table) { return table->decimal_mark; }
 
 cell_kind table_value(const table_reader *table, const char *cell, double *value) {
     return read_cell(cell, table->decimal_mark, value);

@@ -8,6 +8,8 @@
 
 #include <covey/data.h>
 
+enum { TABLE_SAMPLE_ROWS = 64 };
+
 typedef struct table_reader table_reader;
 
 typedef struct table_row {
@@ -33,8 +35,20 @@ covey_status table_keep_titles(table_reader *table);
 covey_status table_next(table_reader *table, size_t wanted, table_row *row);
 covey_status table_rewind(table_reader *table);
 
+/* The copy's `cells` go to free(). */
+covey_status table_copy_row(const table_row *row, table_row *copy);
+
 static inline const char *table_cell(const table_row *row, size_t column) {
     return column < row->count ? row->cells[column] : "";
+}
+
+/* For read_cell. */
+char table_decimal_mark(const table_reader *table);
+
+/* How many leading columns the user has said name the rows. */
+static inline size_t table_label_columns(const covey_table_options *options) {
+    if (options->labels != COVEY_YES) return 0;
+    return options->label_columns > 0 ? (size_t)options->label_columns : 1;
 }
 
 /* Reads a cell with the table's decimal mark. */

@@ -31,10 +31,11 @@ static bool read_label_columns(const char *text, void *options) {
     return end != text && !*end && count >= 0 && count <= INT_MAX;
 }
 
+#define TEXT_TABLES "Text tables (default: tell from the file):"
 #define ROW(...) OPTION(covey_table_options, __VA_ARGS__)
 
 const option_row covey_table_options_table[] = {
-    HEADING("Text tables (default: tell from the file):"),
+    HEADING(TEXT_TABLES),
     ROW(separator, .flag = "separator", .keyword = "separator", .value = "CHAR",
         .help = "one character, or tab", .read = read_separator,
         .form = "one ASCII character, or tab"),
@@ -47,4 +48,16 @@ const option_row covey_table_options_table[] = {
     ROW(labels, .flag = "label-columns", .value = "N",
         .help = "how many leading columns name the rows", .read = read_label_columns,
         .form = "a count", WORDS(WORD("0", COVEY_NO), WORD("1", COVEY_YES))),
+    ROW(name_columns, .flag = "name-columns", .value = "LIST",
+        .help = "columns that name the rows, as in id,4-6"),
+    ROW(value_columns, .flag = "value-columns", .value = "LIST",
+        .help = "columns that hold values, though they look like ids"),
+    ROW(totals, .flag = "totals", .value = "yes|no",
+        .help = "whether to leave out what may be a total", .words = covey_choice_words),
+    {0}};
+
+const option_row covey_matrix_table_options_table[] = {
+    HEADING(TEXT_TABLES),
+    ROW(long_columns, .flag = "long", .value = "ROW,COLUMN,VALUE",
+        .help = "the columns of a table with one entry a line; or no"),
     {0}};

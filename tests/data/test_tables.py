@@ -143,7 +143,7 @@ class Tables(CommandTest):
             (BARE.replace("1200", ""), "line 1, column 3 is empty"),
             (BARE.replace("1200", "x"), 'line 1, column 3 is "x"'),
             (BARE.replace("1.5", "#DIV/0!"), 'line 1, column 1 is "#DIV/0!"'),
-            (CLEAN + "Total,9,4.25,1204\n", "line 5: the last row is named as a total"),
+            (CLEAN + "Total,9,4.25,1204\n", r"line 5 \(Total\) may be a total.* --totals yes"),
             ("a\tb\n1.885\t5\n6\t2\n", "line 2, column 1 .* give --decimal"),
             ("a,b\n", "empty|no column holds numbers"),
         ]
@@ -153,7 +153,7 @@ class Tables(CommandTest):
 
     def test_numbered_samples_are_not_taken_for_a_row(self):
         text = "gene,1043,877,2210\nx,5,1,4\ny,2,7,3\n"
-        self.assert_refused(text, 'line 1 starts with "gene".* give --header')
+        self.assert_refused(text, "line 1 may name the columns.* give --header")
         self.assert_reads(text, [[5, 1, 4], [2, 7, 3]], "--header", "yes")
         self.assert_reads(text, [[1043, 877, 2210], [5, 1, 4], [2, 7, 3]], "--header", "no")
 
@@ -162,11 +162,11 @@ class Tables(CommandTest):
         self.assert_refused(text, "line 2, column 1 .* give --decimal")
         self.assert_reads(text, [[1.234, 5], [6, 2]], "--decimal", ",")
         self.assert_reads(text, [[1234, 5], [6, 2]], "--decimal", ".")
-        text = "land,1990,1991,1992\nx,5,1,4\ny,2,7,3\n"
+        text = "land,1990,1995,1992\nx,5,1,4\ny,2,7,3\n"
         self.assert_refused(text, "give --header")
         self.assert_reads(text, [[5, 1, 4], [2, 7, 3]], "--header", "yes")
         text = "day,a\n1,5\n2,3\n3,8\n4,1\n5,2\n"
-        self.assert_refused(text, "give --label-columns")
+        self.assert_refused(text, "give --name-columns 1 or --value-columns 1")
         self.assert_reads(text, [[5], [3], [8], [1], [2]], "--label-columns", 1)
         self.assert_reads("1:2\n4:3\n", [[1, 2], [4, 3]], "--separator", ":")
 

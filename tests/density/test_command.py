@@ -141,7 +141,7 @@ class Files(CommandTest):
             (clean + "1,2,3,0,5\n", "line 92 has 5 cells"),
             (clean + "1,2,3,NA\n", 'line 92 has no label.*"NA"'),
             (clean.replace("a,b", "a,Class"), "--label 2 or --label 4"),
-            ("".join(f"{i % 3},{i},{i % 2}\n" for i in range(30)), "column 2 counts the rows"),
+            ("".join(f"{i % 3},{i},{i % 2}\n" for i in range(30)), "column 2 runs in order"),
             ("".join(f"{i % 3},{i % 2},n{i}\n" for i in range(30)), "30 labels for 30 rows"),
             (clean, 'no column "z"', "--label", "z"),
             (clean, 'no column "z"', "--ignore", "a,z"),

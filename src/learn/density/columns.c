@@ -1,6 +1,7 @@
 #include "learn/density/columns.h"
 
 #include "data/block.h"
+#include "data/column_kinds.h"
 #include "data/plain_locale.h"
 #include "data/stream.h"
 #include "learn/density/options.h"
@@ -19,18 +20,9 @@ static bool is_ignored(const column_choice *choice, size_t column) {
     return is_among(choice->ignored, choice->ignored_count, column);
 }
 
-/* As "id", "user_id" or "PassengerId", but not "acid" or "ACID". */
-static bool is_id(const char *title) {
-    const size_t length = strlen(title);
-    if (length < 2 || plain_casecmp(title + length - 2, "id") != 0) return false;
-    if (length == 2) return true;
-    const char before = title[length - 3];
-    return strchr("_ .-", before) || (before >= 'a' && before <= 'z' && title[length - 2] == 'I');
-}
-
 bool columns_is_name(const row_reader *reader, const column_choice *choice, size_t column) {
     return column != choice->label && !is_feature(choice, column) &&
-           (column < rows_columns(reader).first_value || is_id(rows_title(reader, column)));
+           (column < rows_columns(reader).first_value || rows_kind(reader, column) == COLUMN_NAMES);
 }
 
 /* The first column so titled that is no feature yet; failing that, in any letter case. */
@@ -101,7 +93,7 @@ static void take_all_but(const row_reader *reader, size_t label, column_choice *
     choice->count = 0;
     for (size_t column = columns.first_value; column < columns.values_end; column++) {
         if (column == label || is_ignored(choice, column)) continue;
-        if (!choice->keeps_ids && is_id(rows_title(reader, column))) continue;
+        if (rows_kind(reader, column) == COLUMN_NAMES) continue;
         if (choice->count < MAX_DIMS) choice->features[choice->count] = column;
         choice->count++;
     }
@@ -182,6 +174,9 @@ covey_status columns_choose(const row_reader *reader, const covey_density_rows *
     take_all_but(reader, label, choice);
     if (choice->count > MAX_DIMS)
         return BAD_DATA("there are %zu features, and the limit is %d", choice->count, MAX_DIMS);
+    for (size_t i = 0; i < choice->count; i++)
+        if (rows_kind(reader, choice->features[i]) == COLUMN_DOUBTFUL)
+            return rows_ask(reader, choice->features[i]);
     if (choice->count) return COVEY_OK;
     return BAD_DATA("there is no column of numbers besides the label; for a density of rows "
                     "without labels, give --label none");

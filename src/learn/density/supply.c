@@ -179,7 +179,8 @@ static covey_status refuse_serial_numbers(const supply *self, const batch *rows)
         const double *values = rows->rows + k;
         size_t i = 1;
         while (i < rows->count && values[i * self->dims] == *values + (double)i) i++;
-        if (i == rows->count && !self->columns.categorical[k])
+        if (i == rows->count && !self->columns.categorical[k] &&
+            !self->reader->notes[self->columns.features[k]].given)
             return BAD_DATA("column %zu counts the rows; give --ignore %zu, or --label-columns to "
                             "take it as a feature",
                             self->columns.features[k] + 1, self->columns.features[k] + 1);

@@ -33,26 +33,9 @@ typedef struct file_job {
 
 enum { NO_TRUTH = COVEY_DENSITY_MAX_CLASSES };
 
-static covey_status open_with(file_job *job, const covey_density *model,
-                              const covey_table_options *options) {
-    rows_close(job->reader);
-    COVEY_TRY(rows_open(job->given->path, options, &job->reader));
-    return columns_choose(job->reader, job->given, model, model->blend, &job->columns);
-}
-
-/* The model tells how many features there are, which settles whether a first column that runs in
- * order, as that of a mesh does, is one of them. */
 static covey_status open_rows(file_job *job, const covey_density *model) {
-    covey_table_options options = job->given->table;
-    covey_status status = open_with(job, model, &options);
-    if (status == COVEY_OK || job->reader || options.labels != COVEY_DETECT) return status;
-    char reason[1024];
-    snprintf(reason, sizeof reason, "%s", covey_error());
-    options.labels = COVEY_NO;
-    if (open_with(job, model, &options) == COVEY_OK &&
-        (rows_columns(job->reader).titled || rows_columns(job->reader).width == job->columns.count))
-        return COVEY_OK;
-    return covey_set_error(status, "%s", reason);
+    COVEY_TRY(rows_open(job->given->path, &job->given->table, &job->reader));
+    return columns_choose(job->reader, job->given, model, model->blend, &job->columns);
 }
 
 static covey_status find_names(file_job *job) {

@@ -131,6 +131,7 @@ static covey_status drop_zeros(covey_nmf_input *input, size_t own_nonzero) {
         builder_begin_sparse(&builder, dense->rows.size, dense->columns.size, own_nonzero);
     if (status == COVEY_OK) status = walk_add_nonzeros(input, &builder);
     COVEY_TRY(builder_finish(&builder, status));
+    memcpy(sparse.columns_taken, dense->columns_taken, sizeof sparse.columns_taken);
     sparse.row_names = dense->row_names;
     sparse.column_names = dense->column_names;
     dense->row_names = dense->column_names = (covey_names){0};
@@ -262,7 +263,8 @@ covey_nmf_input_info covey_nmf_describe(const covey_nmf_input *input) {
                                   .grid_rows = (int)block->rows.parts,
                                   .grid_columns = (int)block->columns.parts,
                                   .row_names = &block->row_names,
-                                  .column_names = &block->column_names};
+                                  .column_names = &block->column_names,
+                                  .columns_taken = block->columns_taken};
 }
 
 typedef struct symmetry_sums {

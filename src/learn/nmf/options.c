@@ -43,6 +43,7 @@ const option_row covey_nmf_input_options_table[] = {
           .help = "of ranks (default: fewest words moved)", .read = read_grid,
           .form = "ROWSxCOLUMNS, as in 4x2"),
     OPTIONS_OF(covey_nmf_input_options, table, covey_table_options),
+    OPTIONS_OF(covey_nmf_input_options, table, covey_matrix_table_options),
     {0}};
 
 #define ROW(...) OPTION(covey_nmf_options, __VA_ARGS__)

@@ -1,0 +1,255 @@
+#include "data/column_kinds.h"
+
+#include "data/memory.h"
+#include "data/options.h"
+#include "data/plain_locale.h"
+#include "data/series.h"
+#include "data/totals.h"
+
+#include <string.h>
+
+enum {
+    MOST_IDS = 8,        /* more columns than this that look like ids are the table's nature */
+    OUT_OF_SCALE = 10,   /* times the other columns */
+    LONG_LOOK = 20000,   /* rows in which ids must stay distinct, */
+    REPEATS_ALLOWED = 50 /* but for one in so many */
+};
+
+/* What is kept of a column's series until the others have been seen. */
+typedef struct column_trait {
+    float middle, high;
+    uint8_t sign; /* a column_doubt that the column shows by itself */
+    uint8_t hint;
+    bool open; /* numbers, which neither the user nor a title has settled */
+    bool whole, distinct, leading;
+} column_trait;
+
+typedef struct survey {
+    row_reader *reader;
+    const covey_table_options *options;
+    bool matrix;
+    column_trait *traits;
+    size_t numeric, ordered, signs[DOUBT_COUNT]; /* how many columns are or show each */
+    double highest[MOST_IDS + 1];                /* upper quartiles, falling */
+    double fractional_high, repeated_high;
+} survey;
+
+/* The chance that numbers drawn from their range would all differ. */
+static double chance_of_distinct(const series *cells) {
+    double chance = 1;
+    for (size_t i = 1; i < cells->numbers; i++)
+        chance *= 1 - (double)i / (cells->most - cells->least + 1);
+    return chance;
+}
+
+/* A pattern is likelier to be chance in one of many columns than in the first. */
+static column_doubt find_sign(const survey *self, const series *cells, bool leading) {
+    const bool ids = cells->whole && cells->distinct && cells->numbers >= 3;
+    const bool serial = ids && cells->even && cells->step == 1 && cells->numbers >= 4;
+    if (leading && (series_is_axis(cells) || serial) && (cells->rising || cells->even))
+        return DOUBT_ORDER;
+    if (leading && self->matrix && cells->in_runs && cells->numbers >= 6) return DOUBT_ORDER;
+    const double tries = leading ? 1 : (double)self->reader->columns.width;
+    if (serial && cells->first <= 1 && tries < (double)(1ULL << (cells->numbers - 1)))
+        return DOUBT_ORDER;
+    if (ids && chance_of_distinct(cells) * tries < 0.001) return DOUBT_DISTINCT;
+    if ((ids || self->matrix) && cells->whole && (cells->padded || series_is_narrow(cells)))
+        return DOUBT_CODES;
+    return DOUBT_NONE;
+}
+
+static void note_numbers(survey *self, size_t column, const series *cells) {
+    column_trait *trait = &self->traits[column];
+    trait->middle = (float)fmin(cells->middle, 1e38);
+    trait->high = (float)fmin(cells->high, 1e38);
+    trait->whole = cells->whole;
+    trait->distinct = cells->distinct && cells->numbers >= 2;
+    trait->leading = !self->numeric++;
+    if (trait->open) trait->sign = (uint8_t)find_sign(self, cells, trait->leading);
+    self->signs[trait->sign]++;
+    self->ordered += cells->ordered || cells->in_runs;
+    if (!cells->whole && cells->high > self->fractional_high) self->fractional_high = cells->high;
+    if (!cells->distinct && cells->high > self->repeated_high) self->repeated_high = cells->high;
+    size_t place = MOST_IDS;
+    if (cells->high <= self->highest[place]) return;
+    for (; place && self->highest[place - 1] < cells->high; place--)
+        self->highest[place] = self->highest[place - 1];
+    self->highest[place] = cells->high;
+}
+
+static title_hint hint_of(const survey *self, size_t column) {
+    const char *title = rows_title(self->reader, column);
+    if (!self->reader->columns.titled) return TITLE_PLAIN;
+    if (*title) return hint_of_title(title);
+    return self->numeric ? TITLE_MAY_NAME : TITLE_NAMES;
+}
+
+/* featureCounts describes each gene in six columns, of which up to three look like counts. */
+static size_t gene_annotation_columns(const row_reader *reader) {
+    static const char *const titles[] = {"Geneid", "Chr", "Start", "End", "Strand", "Length"};
+    for (size_t column = 0; column < sizeof titles / sizeof *titles; column++)
+        if (plain_casecmp(rows_title(reader, column), titles[column]) != 0) return 0;
+    return sizeof titles / sizeof *titles;
+}
+
+/* By the column's own cells and title. */
+static column_kind find_kind(const survey *self, size_t column, const series *cells) {
+    const column_trait *trait = &self->traits[column];
+    const size_t texts = cells->words + cells->marked, rows = self->reader->sample_count;
+    const bool first = !self->numeric && trait->hint != TITLE_PLAIN;
+    if (trait->open && trait->hint == TITLE_NAMES && (first || cells->whole)) return COLUMN_NAMES;
+    if (series_is_text(cells))
+        return cells->texts_repeated || cells->numbers ? COLUMN_TEXT : COLUMN_NAMES;
+    if (!trait->open) return COLUMN_NUMBERS;
+    if (!cells->numbers && !cells->flags && trait->hint != TITLE_PLAIN && rows) return COLUMN_TEXT;
+    if (first && !column && cells->distinct && !cells->flags) return COLUMN_NAMES;
+    if (texts && !column && rows && is_total_title(table_cell(&self->reader->sample[rows - 1], 0)))
+        return COLUMN_NAMES;
+    /* Such as <=50K and >50K, which a learner with categories can use. */
+    if (!self->matrix && texts && !cells->numbers && 2 * cells->texts_repeated >= texts)
+        return COLUMN_TEXT;
+    return COLUMN_NUMBERS;
+}
+
+static void survey_columns(survey *self) {
+    row_reader *reader = self->reader;
+    const covey_choice labels = self->options->labels;
+    const size_t names = labels == COVEY_DETECT ? gene_annotation_columns(reader)
+                                                : table_label_columns(self->options);
+    column_totals totals = {.reader = reader, .matrix = self->matrix};
+    for (size_t column = 0; column < reader->columns.width; column++) {
+        column_note *note = &reader->notes[column];
+        column_trait *trait = &self->traits[column];
+        note->given |= labels == COVEY_NO && !column && self->matrix;
+        if (column < names && !note->given) *note = (column_note){COLUMN_NAMES, .given = true};
+        totals.named |= note->kind != COLUMN_NUMBERS;
+        if (note->kind != COLUMN_NUMBERS) continue;
+        series cells;
+        series_of_column(reader->table, reader->sample, reader->sample_count, column, &cells);
+        trait->hint = (uint8_t)hint_of(self, column);
+        trait->open = labels == COVEY_DETECT && !note->given;
+        if (!note->given) note->kind = (uint8_t)find_kind(self, column, &cells);
+        note->flags = cells.flags > cells.numbers && !cells.words; /* a total is a number */
+        note->numberless = !cells.numbers;
+        totals.named |= note->kind != COLUMN_NUMBERS;
+        if (note->kind == COLUMN_NUMBERS && self->options->totals != COVEY_NO &&
+            !(trait->hint != TITLE_PLAIN && cells.distinct && *rows_title(reader, column)))
+            totals_meet_column(&totals, column, &cells);
+        trait->open &= note->kind == COLUMN_NUMBERS;
+        if (note->kind == COLUMN_NUMBERS && !note->flags) note_numbers(self, column, &cells);
+    }
+    totals_finish_columns(&totals);
+}
+
+/* A sign counts only if few columns show it. */
+static column_doubt judge(const survey *self, const column_trait *trait) {
+    const size_t few = smaller(smaller(MOST_IDS, (self->numeric + 1) / 2), self->numeric - 1);
+    const size_t showing = self->signs[trait->sign];
+    if (trait->sign == DOUBT_ORDER && self->ordered > (self->numeric + 1) / 2) return DOUBT_NONE;
+    if (trait->sign && showing <= few) return (column_doubt)trait->sign;
+    if (!trait->whole || self->reader->sample_count < 3) return DOUBT_NONE;
+    const double rest = fmax(fmax(self->highest[few], self->fractional_high), 1);
+    /* With many rows, being distinct and first says much by itself. */
+    const double factor = trait->leading && self->reader->sample_count >= 16 ? 3 : OUT_OF_SCALE;
+    if (trait->distinct && trait->middle > factor * fmax(rest, self->repeated_high))
+        return DOUBT_SCALE;
+    return self->matrix && trait->middle > OUT_OF_SCALE * OUT_OF_SCALE * rest ? DOUBT_CODES
+                                                                              : DOUBT_NONE;
+}
+
+static int compare_doubles(const void *a, const void *b) {
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+/* Amounts that are distinct in the sample come to repeat further on, and ids do not. A bad row ends
+ * the look; it is refused when the table is read. */
+static covey_status repeats_later(row_reader *reader, size_t column, bool *repeats) {
+    double *values;
+    size_t count = 0, same = 0;
+    COVEY_TRY(rows_rewind(reader));
+    COVEY_TRY(array_alloc(&values, LONG_LOOK, sizeof *values));
+    for (size_t row = 0; row < LONG_LOOK && rows_advance(reader) == COVEY_OK && reader->row.line;
+         row++)
+        count += rows_value(reader, column, &values[count]) == CELL_NUMBER;
+    qsort(values, count, sizeof *values, compare_doubles);
+    for (size_t i = 1; i < count; i++) same += values[i] == values[i - 1];
+    array_free(values);
+    *repeats = same * REPEATS_ALLOWED > count;
+    return COVEY_OK;
+}
+
+/* A title and a sign together make names, and either alone a question. */
+static covey_status settle(const survey *self, size_t column) {
+    const column_trait *trait = &self->traits[column];
+    column_note *note = &self->reader->notes[column];
+    if (!trait->open || note->kind != COLUMN_NUMBERS || note->flags) return COVEY_OK;
+    column_doubt doubt = judge(self, trait);
+    const bool hinted = trait->hint != TITLE_PLAIN && trait->whole;
+    const bool is_id = hinted && !plain_casecmp(rows_title(self->reader, column), "id");
+    if ((hinted && doubt) || (is_id && (!self->matrix || !column))) {
+        note->kind = COLUMN_NAMES;
+        return COVEY_OK;
+    }
+    bool repeats = false;
+    if (doubt == DOUBT_SCALE || doubt == DOUBT_DISTINCT)
+        COVEY_TRY(repeats_later(self->reader, column, &repeats));
+    if (repeats) doubt = DOUBT_NONE;
+    if (hinted && (!column || (trait->distinct && self->reader->sample_count >= 3)))
+        doubt = DOUBT_TITLE;
+    if (doubt) note->kind = COLUMN_DOUBTFUL;
+    note->doubt = (uint8_t)doubt;
+    return COVEY_OK;
+}
+
+static void take_as_names(size_t column, void *notes) {
+    ((column_note *)notes)[column] = (column_note){COLUMN_NAMES, .given = true};
+}
+
+static void take_as_values(size_t column, void *notes) {
+    ((column_note *)notes)[column] = (column_note){COLUMN_NUMBERS, .given = true};
+}
+
+static void find_value_span(row_reader *reader) {
+    size_t first = 0, end = reader->columns.width;
+    while (first < end && !rows_may_hold_values(reader, first)) first++;
+    while (end > first && !rows_may_hold_values(reader, end - 1)) end--;
+    reader->columns.first_value = first;
+    reader->columns.values_end = end;
+}
+
+covey_status rows_find_kinds(row_reader *reader, const covey_table_options *options, bool matrix) {
+    const size_t width = reader->columns.width;
+    survey self = {.reader = reader, .options = options, .matrix = matrix};
+    if (!reader->notes) COVEY_TRY(array_alloc(&reader->notes, width, sizeof *reader->notes));
+    COVEY_TRY(rows_each_listed(reader, options->name_columns, take_as_names, reader->notes));
+    COVEY_TRY(rows_each_listed(reader, options->value_columns, take_as_values, reader->notes));
+    COVEY_TRY(array_alloc(&self.traits, width, sizeof *self.traits));
+    survey_columns(&self);
+    covey_status status = COVEY_OK;
+    for (size_t column = 0; column < width && status == COVEY_OK; column++) {
+        column_note *note = &reader->notes[column];
+        if (note->doubt == DOUBT_TOTAL && options->totals == COVEY_YES) note->kind = COLUMN_TOTALS;
+        status = settle(&self, column);
+    }
+    array_free(self.traits);
+    find_value_span(reader);
+    return status;
+}
+
+covey_status rows_ask(const row_reader *reader, size_t column) {
+    static const char *const reasons[DOUBT_COUNT] = {
+        [DOUBT_TITLE] = "has whole numbers and the title of a name",
+        [DOUBT_ORDER] = "runs in order",
+        [DOUBT_DISTINCT] = "has whole numbers that never repeat",
+        [DOUBT_SCALE] = "has distinct whole numbers that are out of scale with the rest",
+        [DOUBT_CODES] = "has whole numbers that look like codes or dates"};
+    const column_doubt doubt = reader->notes[column].doubt;
+    const char *title = rows_title(reader, column);
+    char name[96];
+    snprintf(name, sizeof name, "column %zu%s%.60s%s", column + 1, *title ? " (" : "", title,
+             *title ? ")" : "");
+    if (doubt == DOUBT_TOTAL) return ask_about_total(name);
+    return BAD_DATA("%s %s, so it may name the rows; give %s or %s", name, reasons[doubt],
+                    SETTING_OF(covey_table_options, name_columns, "%zu", column + 1),
+                    SETTING_OF(covey_table_options, value_columns, "%zu", column + 1));
+}

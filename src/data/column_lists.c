@@ -1,0 +1,85 @@
+/* Lists of columns, as users give them and as a run reports them. */
+#include "data/column_kinds.h"
+#include "data/memory.h"
+#include "data/spelling.h"
+
+#include <string.h>
+
+enum { MOST_LISTED = 8, MOST_TITLE_BYTES = 32 };
+
+static bool find_range(const row_reader *reader, const char *name, size_t *first, size_t *last) {
+    bool by_title;
+    *first = *last = rows_named_column(reader, name, &by_title);
+    if (*first != NO_COLUMN) return true;
+    char *end;
+    *first = strtoul(name, &end, 10) - 1;
+    if (*end != '-') return false;
+    *last = strtoul(end + 1, &end, 10) - 1;
+    return !*end && *first <= *last && *last < reader->columns.width;
+}
+
+covey_status rows_each_listed(const row_reader *reader, const char *list,
+                              void (*take)(size_t column, void *context), void *context) {
+    while (list && *(list += strspn(list, ", "))) {
+        char name[256];
+        size_t length = strcspn(list, ","), first, last;
+        snprintf(name, sizeof name, "%.*s", (int)smaller(length, sizeof name), list);
+        list += length;
+        if (!find_range(reader, name, &first, &last))
+            return BAD_DATA("there is no column \"%.60s\"; give a title, or a number from 1 to %zu",
+                            name, reader->columns.width);
+        while (first <= last) take(first++, context);
+    }
+    return COVEY_OK;
+}
+
+static void append(char *text, const char *more) {
+    const size_t length = strlen(text);
+    if (length + strlen(more) < COVEY_COLUMNS_TEXT_BYTES)
+        memcpy(text + length, more, strlen(more) + 1);
+}
+
+static void append_column(char *text, const row_reader *reader, size_t column) {
+    char title[MOST_TITLE_BYTES + 1];
+    copy_as_utf8(title, sizeof title, rows_title(reader, column));
+    if (!*title) snprintf(title, sizeof title, "column %zu", column + 1);
+    append(text, title);
+}
+
+static void begin_part(char *text, const char *role) {
+    append(text, *text ? "; " : "");
+    append(text, role);
+    append(text, ": ");
+}
+
+void report_columns(char text[COVEY_COLUMNS_TEXT_BYTES], const char *role, const row_reader *reader,
+                    const size_t *columns, size_t count) {
+    if (!count) return;
+    begin_part(text, role);
+    for (size_t i = 0; i < count; i++) {
+        append(text, i ? ", " : "");
+        if (count > MOST_LISTED && i == 3) {
+            append(text, "..., ");
+            i = count - 1;
+        }
+        append_column(text, reader, columns[i]);
+    }
+    char total[40];
+    snprintf(total, sizeof total, " (%zu columns)", count);
+    if (count > MOST_LISTED) append(text, total);
+}
+
+void report_totals(char text[COVEY_COLUMNS_TEXT_BYTES], const row_reader *reader) {
+    static const char role[] = "totals, left out";
+    size_t columns[MOST_LISTED], count = 0;
+    for (size_t column = 0; column < reader->columns.width && count < MOST_LISTED; column++)
+        if (rows_kind(reader, column) == COLUMN_TOTALS) columns[count++] = column;
+    report_columns(text, role, reader, columns, count);
+    for (size_t i = 0; i < MOST_TOTAL_ROWS; i++) {
+        if (!reader->total_lines[i]) continue;
+        char line[40];
+        snprintf(line, sizeof line, "%sline %zu", count ? ", " : "", reader->total_lines[i]);
+        if (!count++) begin_part(text, role);
+        append(text, line);
+    }
+}
