@@ -46,7 +46,8 @@ typedef enum covey_linear_update {
 typedef enum covey_linear_format {
     COVEY_LINEAR_DETECT,
     COVEY_LINEAR_VW,
-    COVEY_LINEAR_LIBSVM
+    COVEY_LINEAR_LIBSVM,
+    COVEY_LINEAR_TABLE /* CSV and the like */
 } covey_linear_format;
 
 /* vw's name for each value; NULL past the last. */
@@ -123,7 +124,7 @@ COVEY_API const char *covey_linear_class_name(const covey_linear *model, size_t 
 
 /* Examples come from exactly one of files, text or a matrix. */
 typedef struct covey_linear_data {
-    const char *const *paths; /* vw or LIBSVM text, gzipped or not; "-" is standard input */
+    const char *const *paths; /* vw or LIBSVM text, or tables; "-" is standard input */
     size_t path_count;
     const char *text; /* the same in memory */
     size_t text_bytes;
@@ -135,6 +136,12 @@ typedef struct covey_linear_data {
     const covey_matrix *matrix; /* a row is an example; dense or COVEY_SPARSE_ROWS */
     const double *labels;       /* by row; NULL or NaN for none. Classes count from 0. */
     const double *importances;  /* by row; NULL for ones */
+
+    /* For tables. A new model takes its columns from the first, and its classes too if the labels
+     * are words; later runs find those columns by title. */
+    const char *label_column, *weight_column;       /* a title, or a number from 1 */
+    const char *category_columns, *ignored_columns; /* lists of those, as in "zip,4-6" */
+    covey_table_options table;
 } covey_linear_data;
 
 typedef enum covey_linear_method {
@@ -248,7 +255,8 @@ typedef struct covey_linear_result {
     uint64_t slots_exchanged; /* in one averaging, or in one sum of gradients */
     uint64_t largest_index;   /* in LIBSVM lines; 0 with hash_all; at most about 2^63 */
     double read_seconds, fit_seconds;
-    char first_skipped[512], warning[512]; /* or "" */
+    char first_skipped[512], warning[512];  /* or "" */
+    char columns[COVEY_COLUMNS_TEXT_BYTES]; /* what a table's were taken for; or "" */
 } covey_linear_result;
 
 /* Collective. Every rank gives a model of the same spec, and the same options. Training starts from

@@ -204,7 +204,7 @@ static const option_row typed_options_table[] = {
 int cli_linear(int argc, const char **argv) {
     static const char usage[] =
         "[FILE...] [OPTION...]\n"
-        "Learns a linear model from vw or LIBSVM text, with vw's flags.\n"
+        "Learns a linear model from CSV, vw or LIBSVM text, with vw's flags.\n"
         "Example: covey linear -d train.vw --loss_function logistic -f model\n"
         "         covey linear -d test.vw -t -i model -p predictions.txt\n";
     covey_linear_spec usual;

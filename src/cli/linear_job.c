@@ -42,7 +42,10 @@ static covey_status choose_spec(job *self) {
         self->request->initial_model
             ? load_model(self)
             : linear_apply_flags(&self->request->learner, &self->request->flags, &self->spec));
-    return covey_linear_check(&self->spec, &self->request->options);
+    /* A table's labels may yet give the model classes, after which the run checks again. */
+    covey_linear_options options = self->request->options;
+    if (!self->spec.features.classes) options.probabilities = options.class_scores = false;
+    return covey_linear_check(&self->spec, &options);
 }
 
 bool linear_is_stdout(const char *path) {
@@ -103,6 +106,8 @@ static covey_status check_learned(const job *self) {
                                "a cache is checked against its text: give -d too");
     if (testing || request->initial_model || result->labelled_weight > 0) return COVEY_OK;
     const char *path = request->data.paths[0];
+    if (*result->columns && result->examples)
+        return covey_set_error(COVEY_ERR_DATA, "%s: no row has a label to learn from", path);
     return covey_set_error(COVEY_ERR_DATA, "%s: %s", strcmp(path, "-") ? path : "standard input",
                            result->examples ? "no example has a label to learn from; a label needs "
                                               "a space after it, as in '1 |a x'"

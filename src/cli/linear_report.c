@@ -79,8 +79,10 @@ static void warn_of_data(const linear_request *request, const covey_linear_resul
     if (result->weight > result->labelled_weight && !request->outputs[LINEAR_PREDICTIONS] &&
         !request->outputs[LINEAR_RAW] && !request->audit)
         warn(request, "",
-             "examples without a label were passed over; a label needs a space after it, as in '1 "
-             "|a x'");
+             *result->columns ? "rows without a label were passed over"
+                              : "examples without a label were passed over; a label needs a space "
+                                "after it, as in '1 "
+                                "|a x'");
 }
 
 static void warn_of_indices(const linear_request *request, const covey_linear_spec *spec,
@@ -113,6 +115,11 @@ void linear_print_result(const linear_request *request, const covey_linear_spec 
     if (request->learner.quiet) return;
 
     bool batch = !isnan(result->objective);
+    if (*result->columns) {
+        fputs("columns: ", stderr);
+        learner_print_text(stderr, result->columns);
+        fputc('\n', stderr);
+    }
     fputs("\nfinished run\n", stderr);
     if (result->passes > 1)
         fprintf(stderr, "number of examples per pass = %" PRIu64 "\npasses used = %d\n",
@@ -138,12 +145,13 @@ void linear_print_result(const linear_request *request, const covey_linear_spec 
 
 json_t *linear_summary(const covey_linear_result *result, bool sharded) {
     return json_pack(
-        "{so sb so so sb si si sI so sI sI sb sb sI}", "average_loss",
+        "{so sb so so sb si si sI so sI sI sb sb sI ss*}", "average_loss",
         learner_json_number(result->average_loss), "holdout", result->holdout, "log_loss",
         learner_json_number(result->log_loss), "objective", learner_json_number(result->objective),
         "converged", result->converged, "passes", result->passes, "best_pass", result->best_pass,
         "examples", (json_int_t)result->examples, "weighted_examples",
         learner_json_number(result->weight), "features", (json_int_t)result->features,
         "skipped_lines", (json_int_t)result->skipped_lines, "cache_used", result->cache_used,
-        "sharded", sharded, "slots_exchanged", (json_int_t)result->slots_exchanged);
+        "sharded", sharded, "slots_exchanged", (json_int_t)result->slots_exchanged, "columns",
+        *result->columns ? result->columns : NULL);
 }

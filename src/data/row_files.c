@@ -56,11 +56,11 @@ static void start_values_at(row_reader *reader, size_t row) {
     reader->sample_count = count - row;
 }
 
-static covey_status open_table(row_reader *reader, const char *path,
-                               const covey_table_options *options) {
-    table_reader **table = &((table_rows *)reader->state)->table;
+static table_reader **table_of(row_reader *reader) { return &((table_rows *)reader->state)->table; }
+
+static covey_status outline_table(row_reader *reader, const covey_table_options *options) {
+    table_reader **table = table_of(reader);
     table_outline outline;
-    COVEY_TRY(table_open(path, options, table));
     COVEY_TRY(table_find_outline(*table, options, &outline));
     reader->columns = (row_columns){outline.width, 0, outline.width, outline.header};
     reader->table = *table;
@@ -107,11 +107,9 @@ static covey_status find_header(row_reader *reader, covey_choice header, header_
     return accept(reader, context);
 }
 
-static covey_status open_titled(row_reader *reader, const char *path,
-                                const covey_table_options *options, header_test *accept,
-                                void *context) {
-    table_reader **table = &((table_rows *)reader->state)->table;
-    COVEY_TRY(table_open(path, options, table));
+static covey_status title_table(row_reader *reader, const covey_table_options *options,
+                                header_test *accept, void *context) {
+    table_reader **table = table_of(reader);
     reader->table = *table;
     /* Rows of names look like a header to the table, which might then pass over the real one. */
     if (options->header != COVEY_NO) COVEY_TRY(table_keep_titles(*table));
@@ -202,7 +200,8 @@ static covey_status open_any(const char *path, const covey_table_options *option
     if (is_array) return row_array_open(path, opened);
     if (is_arff) return open_arff(path, options, opened);
     COVEY_TRY(rows_create(&shaped_format, sizeof(table_rows), opened));
-    return open_table(*opened, path, options);
+    COVEY_TRY(table_open(path, options, table_of(*opened)));
+    return outline_table(*opened, options);
 }
 
 /* The reader takes over what is held. */
@@ -214,14 +213,13 @@ static covey_status finish_opening(covey_status status, held_file *held, row_rea
     return rows_keep_if_open(status, opened);
 }
 
-static covey_status open_shaped(const char *path, const covey_table_options *options, bool matrix,
-                                row_reader **opened) {
-    COVEY_TRY(open_any(path, options, opened));
-    COVEY_TRY(rows_find_kinds(*opened, options, matrix));
+static covey_status find_shape(row_reader *reader, const covey_table_options *options,
+                               bool matrix) {
+    COVEY_TRY(rows_find_kinds(reader, options, matrix));
     /* Only a table with named rows can end with totals, and finding them takes a pass. */
     size_t count;
-    if (matrix || !(*opened)->table || !(*opened)->columns.first_value) return COVEY_OK;
-    return rows_find_totals(*opened, options->totals, false, &count);
+    if (matrix || !reader->table || !reader->columns.first_value) return COVEY_OK;
+    return rows_find_totals(reader, options->totals, false, &count);
 }
 
 static covey_status open_held(const char *path, const covey_table_options *options, bool matrix,
@@ -229,7 +227,8 @@ static covey_status open_held(const char *path, const covey_table_options *optio
     held_file held = {0};
     *opened = NULL;
     covey_status status = hold_file(path, &held);
-    if (status == COVEY_OK) status = open_shaped(held.path, options, matrix, opened);
+    if (status == COVEY_OK) status = open_any(held.path, options, opened);
+    if (status == COVEY_OK) status = find_shape(*opened, options, matrix);
     return finish_opening(status, &held, opened);
 }
 
@@ -247,6 +246,18 @@ covey_status rows_open_titled(const char *path, const covey_table_options *optio
     COVEY_TRY(rows_create(&titled_format, sizeof(table_rows), opened));
     held_file held = {0};
     covey_status status = hold_file(path, &held);
-    if (status == COVEY_OK) status = open_titled(*opened, held.path, options, accept, context);
+    if (status == COVEY_OK) status = table_open(held.path, options, table_of(*opened));
+    if (status == COVEY_OK) status = title_table(*opened, options, accept, context);
     return finish_opening(status, &held, opened);
+}
+
+covey_status rows_open_text(const char *text, size_t size, const covey_table_options *options,
+                            header_test *accept, void *context, row_reader **opened) {
+    COVEY_TRY(rows_create(accept ? &titled_format : &shaped_format, sizeof(table_rows), opened));
+    covey_status status = table_open_text(text, size, options, table_of(*opened));
+    if (status == COVEY_OK)
+        status = accept ? title_table(*opened, options, accept, context)
+                        : outline_table(*opened, options);
+    if (status == COVEY_OK && !accept) status = find_shape(*opened, options, false);
+    return rows_keep_if_open(status, opened);
 }

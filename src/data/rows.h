@@ -102,6 +102,11 @@ typedef covey_status header_test(const row_reader *reader, void *context);
 covey_status rows_open_titled(const char *path, const covey_table_options *options,
                               header_test *accept, void *context, row_reader **opened);
 
+/* A text table in memory, which must outlast the reader: as rows_open_titled, or without `accept`
+ * as rows_open. */
+covey_status rows_open_text(const char *text, size_t size, const covey_table_options *options,
+                            header_test *accept, void *context, row_reader **opened);
+
 /* For a format's own opening: a reader with `state_bytes` of zeroed state. */
 covey_status rows_create(const row_format *format, size_t state_bytes, row_reader **created);
 

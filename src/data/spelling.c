@@ -7,9 +7,10 @@
 
 char *plain_spelling(const char *name, size_t length) {
     utf8proc_uint8_t *plain;
-    utf8proc_ssize_t bytes = utf8proc_map(
-        (const utf8proc_uint8_t *)name, (utf8proc_ssize_t)length, &plain,
-        UTF8PROC_STABLE | UTF8PROC_COMPOSE | UTF8PROC_COMPAT | UTF8PROC_CASEFOLD | UTF8PROC_IGNORE);
+    utf8proc_ssize_t bytes =
+        utf8proc_map((const utf8proc_uint8_t *)name, (utf8proc_ssize_t)length, &plain,
+                     UTF8PROC_STABLE | UTF8PROC_COMPOSE | UTF8PROC_COMPAT | UTF8PROC_CASEFOLD |
+                         UTF8PROC_IGNORE | UTF8PROC_LUMP);
     if (bytes == UTF8PROC_ERROR_NOMEM) return NULL;
     if (bytes < 0) return strndup(name, length); /* not UTF-8 */
     size_t kept = 0;

@@ -5,8 +5,9 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-/* The name without what people vary by accident: letter case, Unicode form, repeated spaces, a
- * final full stop, and the zeros before a number. The caller frees it; NULL when out of memory. */
+/* The name without what people vary by accident: letter case, Unicode form, curly apostrophes and
+ * long dashes, repeated spaces, a final full stop, and the zeros before a number. The caller frees
+ * it; NULL when out of memory. */
 char *plain_spelling(const char *name, size_t length);
 
 bool is_utf8(const char *text, size_t length);

@@ -100,6 +100,21 @@ covey_status stream_open_member(const char *path, const char *name, stream **in)
     return open_stream(path, false, name, in);
 }
 
+covey_status stream_open_text(const char *text, size_t size, stream **in) {
+    char *copy = malloc(size + 1 + LINE_SLACK);
+    if (!copy || !(*in = malloc(sizeof **in))) {
+        free(copy);
+        return out_of_memory();
+    }
+    **in = (stream){.source.file.fd = -1,
+                    .buffer = memcpy(copy, text, size),
+                    .end = size,
+                    .capacity = size + 1,
+                    .ended = true,
+                    .line_end = '\n'};
+    return COVEY_OK;
+}
+
 void stream_set_encoding(stream *in, const covey_table_options *options) {
     in->encoding = options->encoding;
     in->needs_utf8 = options->needs_utf8;

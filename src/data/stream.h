@@ -19,6 +19,9 @@ covey_status stream_open_member(const char *path, const char *name, stream **in)
 
 /* For a file that one rank reads once, and which may therefore be a pipe; "-" is standard input. */
 covey_status stream_open_once(const char *path, stream **in);
+
+/* For the lines of a copy of this text, which has been decoded and has LF between them. */
+covey_status stream_open_text(const char *text, size_t size, stream **in);
 void stream_close(stream *in);
 
 /* Before any text is read. Takes the options' `encoding`, which must last until then, and

@@ -12,7 +12,9 @@
 enum { SAMPLE_MIN_ROWS = 6, SAMPLE_BYTES = 256 << 10 };
 
 struct table_reader {
-    char *path;
+    char *path; /* or else */
+    const char *source;
+    size_t source_size;
     covey_table_options options;
     char separator, decimal_mark;
     size_t title_rows;
@@ -35,9 +37,9 @@ struct table_reader {
 
 static void take_cell(void *cell, size_t length, void *context) {
     table_reader *table = context;
-    if (table->bytes + length >= table->text_room && table->split_status == COVEY_OK)
+    if (table->bytes + length + LINE_SLACK >= table->text_room && table->split_status == COVEY_OK)
         table->split_status =
-            grow_array(&table->text, &table->text_room, table->bytes + length + 1, 1);
+            grow_array(&table->text, &table->text_room, table->bytes + length + 1 + LINE_SLACK, 1);
     if (table->split_status != COVEY_OK) return;
     const char *from = cell;
     char *to = table->text + table->bytes;
@@ -86,6 +88,19 @@ static bool is_simply_quoted(const char *line, const char *quote, char separator
     return true;
 }
 
+/* Most cells are too short to repay a call. This loads up to LINE_SLACK bytes from the end on. */
+static inline char *find_cell_end(char *at, char separator) {
+    const uint64_t each_byte = 0x0101010101010101U;
+    for (int turn = 0; turn < 2; turn++, at += sizeof each_byte) {
+        uint64_t word;
+        memcpy(&word, at, sizeof word);
+        word ^= each_byte * (uint8_t)separator;
+        const uint64_t found = (word - each_byte) & ~word & 0x80 * each_byte;
+        if (found) return at + __builtin_ctzll(found) / 8;
+    }
+    return rawmemchr(at, separator);
+}
+
 /* Cuts a simply quoted line into trimmed cells, in place; or, with a separator of NUL, text that
  * has been unquoted. It stops at the first cell that is not empty once it has `wanted`. */
 static covey_status cut_cells(table_reader *table, char *text, size_t length, char separator,
@@ -95,9 +110,9 @@ static covey_status cut_cells(table_reader *table, char *text, size_t length, ch
     text[length] = separator;
     for (char *at = text, *next; at <= text + length && (kept < wanted || !kept); at = next) {
         const bool quoted = *at == '"' && separator;
-        char *end = quoted                                   ? rawmemchr(++at, '"')
+        char *end = quoted                                   ? find_cell_end(++at, '"')
                     : *at != separator && at[1] == separator ? at + 1 /* as most counts are */
-                                                             : rawmemchr(at, separator);
+                                                             : find_cell_end(at, separator);
         next = end + 1 + quoted;
         while (at < end && is_blank(*at)) at++;
         while (at < end && is_blank(end[-1])) end--;
@@ -146,7 +161,8 @@ covey_status table_rewind(table_reader *table) {
     csv_init(&table->parser, CSV_REPALL_NL);
     csv_set_delim(&table->parser, (unsigned char)table->separator);
     csv_set_blk_size(&table->parser, 64 << 10);
-    COVEY_TRY(stream_open(table->path, &table->in));
+    COVEY_TRY(table->path ? stream_open(table->path, &table->in)
+                          : stream_open_text(table->source, table->source_size, &table->in));
     stream_set_encoding(table->in, &table->options);
     table_row title;
     for (size_t i = 0; i < table->title_rows; i++) COVEY_TRY(table_next(table, 0, &title));
@@ -314,21 +330,43 @@ static covey_status inspect(table_reader *table, const covey_table_options *opti
     return table_rewind(table);
 }
 
-covey_status table_open(const char *path, const covey_table_options *options,
-                        table_reader **opened) {
-    table_reader *table = calloc(1, sizeof *table);
+/* With a `path`, which the reader takes over, or else a `source`. */
+static covey_status open_like(table_reader start, bool inspected, table_reader **opened) {
+    table_reader *table = start.path || start.source ? malloc(sizeof *table) : NULL;
     *opened = NULL;
-    if (!table) return out_of_memory();
-    table->path = strdup(path);
-    table->options = *options;
+    if (!table) {
+        free(start.path);
+        return out_of_memory();
+    }
+    *table = start;
     csv_init(&table->parser, 0);
-    covey_status status = table->path ? inspect(table, options) : out_of_memory();
+    covey_status status = inspected ? inspect(table, &table->options) : table_rewind(table);
     if (status == COVEY_OK)
         *opened = table;
     else
         table_close(table);
     return status;
 }
+
+covey_status table_open(const char *path, const covey_table_options *options,
+                        table_reader **opened) {
+    return open_like((table_reader){.path = strdup(path), .options = *options}, true, opened);
+}
+
+covey_status table_open_text(const char *text, size_t size, const covey_table_options *options,
+                             table_reader **opened) {
+    return open_like((table_reader){.source = text, .source_size = size, .options = *options}, true,
+                     opened);
+}
+
+covey_status table_open_rows(const char *text, size_t size, char separator, table_reader **opened) {
+    return open_like((table_reader){.source = text, .source_size = size, .separator = separator},
+                     false, opened);
+}
+
+size_t table_cells_cut(const table_reader *table) { return table->cut_count; }
+size_t table_line_number(const table_reader *table) { return stream_line_number(table->in); }
+char table_separator(const table_reader *table) { return table->separator; }
 
 covey_status table_keep_titles(table_reader *table) {
     table->title_rows = 0;

@@ -21,6 +21,13 @@ typedef struct table_row {
 /* The options' texts must outlast the reader. */
 covey_status table_open(const char *path, const covey_table_options *options,
                         table_reader **opened);
+
+/* The same for decoded text, which must outlast the reader too. */
+covey_status table_open_text(const char *text, size_t size, const covey_table_options *options,
+                             table_reader **opened);
+
+/* For further rows of a table whose separator is known. Nothing is sampled or passed over. */
+covey_status table_open_rows(const char *text, size_t size, char separator, table_reader **opened);
 void table_close(table_reader *table);
 
 /* The table's first few dozen rows, for telling what it holds. They last as long as the reader. */
@@ -31,7 +38,8 @@ const table_row *table_sample(const table_reader *table, size_t *count);
 covey_status table_keep_titles(table_reader *table);
 
 /* Reads the next row, which lasts until the next call. Splitting may stop after `wanted` cells, so
- * asking for none passes over a row quickly. */
+ * asking for none passes over a row quickly. LINE_SLACK bytes may be loaded from a cell's NUL on.
+ */
 covey_status table_next(table_reader *table, size_t wanted, table_row *row);
 covey_status table_rewind(table_reader *table);
 
@@ -41,6 +49,12 @@ covey_status table_copy_row(const table_row *row, table_row *copy);
 static inline const char *table_cell(const table_row *row, size_t column) {
     return column < row->count ? row->cells[column] : "";
 }
+
+/* Of the last row: its cells with the empty ones at its end, and the lines read so far. */
+size_t table_cells_cut(const table_reader *table);
+size_t table_line_number(const table_reader *table);
+
+char table_separator(const table_reader *table);
 
 /* For read_cell. */
 char table_decimal_mark(const table_reader *table);

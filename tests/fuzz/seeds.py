@@ -107,6 +107,16 @@ def linear_text():
     )
 
 
+def linear_table():
+    return with_encodings(
+        'id,x,town,label\na,1.5,Oslo,1\nb,NA,"São\n""P"", B",0\nc,-2e3,oslo.,1\nd,4,Oslo,\n',
+        "Title\nx;w;kind;class\n1,5;1;01;no way\n2;0,5;1.0;Sure\nx;w;kind;class\n3;2;p;SURE\n",
+        '"x" "y"\n"1" TRUE 3\n"2" false 4\n',
+        "1\t5\t2\n0\t3\t\n1\t1\t7\n",
+        "name|x|y\na|1|2\nb|5|3\nc|2|9\nTotal|8|14\n",
+    )
+
+
 def rate_games():
     return with_encodings(
         "date,home,away,home_score,away_score,neutral\n2024-01-05,Ann,Bo,2,1,false\n"

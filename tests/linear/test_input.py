@@ -59,7 +59,7 @@ class InputTest(CommandTest):
             ("0 |a x\n-1 |a y\n", LOGISTIC, "line 2: both 0 and -1"),
             ("3 |a x\n0 |a y\n", "--oaa 3", "line 2: both 0 and 3"),
             ("4 |a x\n", "--oaa 3", "line 1: the label is 4"),
-            ("1,2,3\n", "", "line 1: '1,2,3' is not LIBSVM's"),
+            ("1,2,3\n", "", "give --label"),
             ("1e19 |a x:1e19\n-1e19 |a x:1e19\n", "", "too large"),
             (gzip.compress(text_of(noisy_lines(50)).encode())[:-30], "", "cut short"),
             (f"1 |a{' x' * 1000}\n", "--cubic aaa", "line 1: .*the limit is"),

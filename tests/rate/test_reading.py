@@ -102,6 +102,7 @@ class Names(Case):
         self.assert_same(long, long.replace(".0", ""))
         versions = self.fit("winner,loser\n1.1,1.10\n101,101.000\n").ratings
         self.assertEqual(set(versions), {"1.1", "1.10", "101", "101.000"})
+        self.assert_refused("winner,loser\nO'Neil,a\na,O\u2019Neil\n", "--alike-names merge")
         self.assert_refused("winner,loser\n007,1\n1,7\n", "--alike-names merge")
 
     def test_a_name_is_the_same_among_the_priors(self):

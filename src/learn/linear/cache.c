@@ -38,6 +38,7 @@ static bool identify(cache *self, const covey_linear_data *data, shard part, con
     crc = crc64_ecma_refl(crc, (const void *)rules->features, sizeof *rules->features);
     crc = crc64_ecma_refl(crc, (const void *)rules->class_names->text.bytes,
                           rules->class_names->text.size);
+    crc = crc_of_table_reading(crc, data, rules->columns);
     bool settled = true;
     for (size_t i = 0; i < data->path_count; i++) {
         struct stat file;

@@ -21,6 +21,7 @@ void draft_init(draft *self, const covey_linear *model, draft_rules rules) {
                     .kernels = linear_kernels_get(),
                     .labels = label_kind_of(spec),
                     .class_names = &model->class_names,
+                    .columns = &model->columns,
                     .keep_names = rules.keep_names,
                     .keep_remainders = rules.keep_remainders,
                     .known_indices = rules.known_indices,

@@ -4,6 +4,7 @@
 
 #include "learn/linear/batch.h"
 #include "learn/linear/class_names.h"
+#include "learn/linear/columns.h"
 #include "learn/linear/kernels.h"
 
 #include <covey/linear.h>
@@ -39,6 +40,7 @@ typedef struct draft {
     const linear_kernels *kernels;
     label_kind labels;
     const class_names *class_names;
+    const model_columns *columns;
     bool keep_names, keep_remainders, known_indices, has_ngrams, keeps_runs;
     uint32_t last_place;
 

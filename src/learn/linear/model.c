@@ -85,6 +85,7 @@ void covey_linear_free(covey_linear *model) {
     array_free(model->duals);
     buffer_free(&model->remainders);
     class_names_free(&model->class_names);
+    model_columns_free(&model->columns);
     array_free(model->normalizers);
     buffer_free(&model->names);
     array_free(model->undo.noted);
@@ -116,6 +117,8 @@ covey_status replace_table(covey_linear *model, const covey_linear_features *fea
     model->state.importance_seen = 0;
     model->class_names = old.class_names;
     old.class_names = (class_names){0};
+    model->columns = old.columns;
+    old.columns = (model_columns){0};
     *made = old;
     covey_linear_free(made);
     return COVEY_OK;

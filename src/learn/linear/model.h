@@ -2,6 +2,7 @@
 #define COVEY_LEARN_LINEAR_MODEL_H
 
 #include "learn/linear/class_names.h"
+#include "learn/linear/columns.h"
 #include "learn/linear/hash.h"
 #include "learn/linear/kernels.h"
 
@@ -49,17 +50,24 @@ struct covey_linear {
     buffer remainders;   /* by rising slot, for weights that nearly cancel; see anchors.h */
     bool clamps_classes; /* a model of format version 1 picks its class among clamped scores */
     class_names class_names;
+    model_columns columns;
     buffer names; /* see names.h */
     undo_log undo;
 };
 
 covey_status check_spec(const covey_linear_spec *spec);
 
+/* Any run that has seen a label other than 0 leaves a range. */
+static inline bool is_new(const covey_linear *model) {
+    return model->state.least_label == 0 && model->state.most_label == 0;
+}
+
 static inline bool is_batch_method(const covey_linear_options *options) {
     return options->method == COVEY_LINEAR_LBFGS || options->method == COVEY_LINEAR_HYBRID;
 }
 
-/* Gives the model an empty table for these features. Its task, labels and class names stay. */
+/* Gives the model an empty table for these features. Its task, labels, class names and columns
+ * stay. */
 covey_status replace_table(covey_linear *model, const covey_linear_features *features);
 
 /* The bits that tell an example's classes apart. */

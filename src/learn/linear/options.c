@@ -23,6 +23,7 @@ static const option_word links[] = {WORD("identity", COVEY_LINEAR_IDENTITY),
 static const option_word formats[] = {WORD("auto", COVEY_LINEAR_DETECT),
                                       WORD("vw", COVEY_LINEAR_VW),
                                       WORD("libsvm", COVEY_LINEAR_LIBSVM),
+                                      WORD("csv", COVEY_LINEAR_TABLE),
                                       {0}};
 
 const char *covey_linear_loss_name(int loss) { return covey_option_word(losses, loss); }
@@ -80,6 +81,13 @@ const option_row covey_linear_data_table[] = {
     DATA(skip_bad_lines, .flag = "skip_bad_lines", .help = "count bad lines and go on"),
     DATA(cache, .flag = "cache_file", .value = "FILE", .help = "keep the parsed data in this file"),
     DATA(rebuild_cache, .flag = "kill_cache", .letter = 'k', .help = "make the cache anew"),
+    HEADING("Columns of a table, by title or number:"),
+    DATA(label_column, .flag = "label", .value = "COLUMN", .help = "what to predict"),
+    DATA(weight_column, .flag = "weight", .value = "COLUMN", .help = "each row's importance"),
+    DATA(category_columns, .flag = "category-columns", .value = "LIST",
+         .help = "categories, even if they are numbers; as in zip,4-6"),
+    DATA(ignored_columns, .flag = "ignore-columns", .value = "LIST", .help = "leave these out"),
+    OPTIONS_OF(covey_linear_data, table, covey_table_options),
     {0}};
 
 #define ROW(...) OPTION(covey_linear_options, __VA_ARGS__)

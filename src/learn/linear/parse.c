@@ -5,6 +5,7 @@
 #include "data/number.h"
 #include "data/stream.h"
 #include "learn/linear/model.h"
+#include "learn/linear/table_parse.h"
 #include "learn/linear/token.h"
 
 #include <math.h>
@@ -402,6 +403,7 @@ static void note_bad_line(const parser *self, span line, batch *made) {
 }
 
 covey_status parse_text(parser *self, const buffer *text, covey_linear_format format, buffer *out) {
+    if (format == COVEY_LINEAR_TABLE) return parse_table(&self->draft, text, out);
     COVEY_TRY(buffer_reserve(out, smaller(2 * text->size, USUAL_BATCH_BYTES)));
     COVEY_TRY(batch_begin(out));
     COVEY_TRY(buffer_reserve(&self->stops, text->size * sizeof(uint32_t)));

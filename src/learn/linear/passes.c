@@ -105,10 +105,9 @@ static covey_status read_shard(run *self, parser *lines) {
     self->online.read_only = self->result->cache_used = self->cache.mapping;
     if (plan.cached) return read_cache(self);
     if (plan.alone && !self->reads) return COVEY_OK;
-    source text = {.data = self->data, .shard = self->shard, .answered = self->online.printing};
     covey_status status =
-        pipeline_run(plan.alone ? NULL : self->group, lines, &text, take_batch, self);
-    source_release(&text);
+        pipeline_run(plan.alone ? NULL : self->group, lines, &self->source, take_batch, self);
+    source_release(&self->source);
     return status;
 }
 

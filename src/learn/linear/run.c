@@ -125,11 +125,6 @@ static covey_status plan_store(run *self, size_t host_ranks) {
     return COVEY_OK;
 }
 
-/* Any run that has seen a label other than 0 leaves a range. */
-static bool is_new(const covey_linear *model) {
-    return model->state.least_label == 0 && model->state.most_label == 0;
-}
-
 static size_t ranks_per_host(const covey_group *group) {
     return divide_up((size_t)covey_size(group), (size_t)covey_host_count(group));
 }
@@ -139,6 +134,7 @@ static covey_status prepare(run *self) {
     size_t host_ranks = ranks_per_host(group);
     COVEY_TRY(covey_pool_memory(group));
     if (self->sharded || is_batch_method(self->options)) memory_expect_exchanges(group);
+    COVEY_TRY(settle_columns(self));
     covey_status status = covey_linear_check(&self->model->spec, self->options);
     if (status == COVEY_OK && self->reads) status = check_data(self);
     if (status == COVEY_OK) status = check_tables(self, self->sharded ? host_ranks : 1);
@@ -395,6 +391,7 @@ covey_status covey_linear_run(covey_group *group, covey_linear *model,
                   .lent = PTHREAD_RWLOCK_INITIALIZER};
     if (sharded) self->shard = (shard){(size_t)covey_rank(group), (size_t)covey_size(group)};
     covey_status status = carry_out(self);
+    source_release(&self->source);
     online_free(&self->online);
     array_free(self->changed.slots);
     covey_linear_free(self->best);

@@ -23,6 +23,7 @@ typedef struct run {
     bool storing;
     draft_rules rules;
     uint64_t examples;
+    source source;
     online online;
     store store;
     cache cache;
@@ -35,6 +36,9 @@ static inline covey_status check_interrupt(const covey_linear_options *options) 
     if (!options->interrupt || !*options->interrupt) return COVEY_OK;
     return covey_set_error(COVEY_ERR_ABORTED, "interrupted");
 }
+
+/* Collective. Opens the source, and if it is a table, gives the model its columns and classes. */
+covey_status settle_columns(run *self);
 
 /* Collective. Reads the data, and gives each batch to the online pass, the store and the cache. */
 covey_status first_pass(run *self);

@@ -21,7 +21,7 @@ typedef struct head {
 /* From version 2 on. */
 typedef struct extension {
     double min_prediction, max_prediction;
-    uint64_t dual_count, remainder_count, name_bytes;
+    uint64_t dual_count, remainder_count, name_bytes, column_bytes;
 } extension;
 
 #define LATER_FEATURE_BYTES                                                                        \
@@ -97,17 +97,20 @@ static covey_status save(const covey_linear *model, bool predict_only, FILE *out
     COVEY_TRY(check_finite(model));
     head h = describe(model, predict_only);
     h.entry_count = count_kept(model, model->table, !predict_only);
-    const extension more = {
-        model->spec.task.min_prediction, model->spec.task.max_prediction,
-        model->duals && !predict_only ? count_kept(model, model->duals, true) : 0,
-        model->remainders.size / sizeof(weight_remainder), model->class_names.text.size};
+    const extension more = {model->spec.task.min_prediction,
+                            model->spec.task.max_prediction,
+                            model->duals && !predict_only ? count_kept(model, model->duals, true)
+                                                          : 0,
+                            model->remainders.size / sizeof(weight_remainder),
+                            model->class_names.text.size,
+                            model->columns.text.size};
     const covey_linear_features *features = &model->spec.features;
     size_t feature_bytes =
         FIXED_FEATURE_BYTES + features->interaction_count * sizeof *features->interactions;
     size_t normalizer_bytes = predict_only ? 0 : model->outputs * sizeof(normalizer);
     size_t length = sizeof h + feature_bytes + LATER_FEATURE_BYTES + sizeof more +
                     normalizer_bytes + (h.entry_count + more.dual_count) * entry_bytes(&h) +
-                    model->remainders.size + more.name_bytes;
+                    model->remainders.size + more.name_bytes + more.column_bytes;
     void *piece = malloc(SLOTS_PER_PIECE * sizeof(entry));
     if (!piece) return out_of_memory();
     model_writer writer;
@@ -127,6 +130,7 @@ static covey_status save(const covey_linear *model, bool predict_only, FILE *out
         if (more.dual_count) put_entries(&writer, model, model->duals, &h, piece);
         if (more.remainder_count)
             model_put(&writer, model->remainders.bytes, model->remainders.size);
+        if (more.column_bytes) model_put(&writer, model->columns.text.bytes, more.column_bytes);
         if (more.name_bytes) model_put(&writer, model->class_names.text.bytes, more.name_bytes);
         model_end(&writer);
     }
@@ -222,6 +226,15 @@ static covey_status read_remainders(model_reader *in, uint64_t count, covey_line
     return COVEY_OK;
 }
 
+static covey_status read_columns(model_reader *in, uint64_t bytes, covey_linear *model) {
+    if (!bytes) return COVEY_OK;
+    if (bytes > in->left) return model_damaged();
+    covey_status status = model_columns_set(&model->columns, (const char *)in->next, bytes);
+    in->next += bytes;
+    in->left -= bytes;
+    return status == COVEY_ERR_ARGUMENT ? model_damaged() : status;
+}
+
 static covey_status read_class_names(model_reader *in, uint64_t bytes, covey_linear *model) {
     if (!bytes) return COVEY_OK;
     if (bytes != in->left || !model->state.saw_other) return model_damaged();
@@ -251,6 +264,7 @@ static covey_status read_contents(model_reader *in, covey_linear **loaded) {
     COVEY_TRY(read_entries(in, &h, h.entry_count, model, model->table));
     COVEY_TRY(read_entries(in, &h, more.dual_count, model, model->duals));
     COVEY_TRY(read_remainders(in, more.remainder_count, model));
+    COVEY_TRY(read_columns(in, more.column_bytes, model));
     return read_class_names(in, more.name_bytes, model);
 }
 

@@ -1,6 +1,5 @@
 #include "learn/rate/cells.h"
 
-#include "data/formats.h"
 #include "data/words.h"
 #include "learn/rate/format.h"
 
@@ -8,41 +7,6 @@
 #include <string.h>
 
 static bool is_digit(char c) { return c >= '0' && c <= '9'; }
-
-/* pandas writes 101.0 in a column that has a gap, and R writes 100000 as 1e+05. In 101.000 the
- * point may group thousands. */
-static cell_name whole_id(cell_name name, char room[NUMBER_TEXT_BYTES]) {
-    size_t digits = 0, zeros = 0;
-    while (digits < name.length && is_digit(name.text[digits])) digits++;
-    if (digits == name.length || name.length >= NUMBER_TEXT_BYTES) return name;
-    while (name.text[name.length - 1 - zeros] == '0') zeros++;
-    if (zeros && zeros != 3 && digits + 1 + zeros == name.length && strchr(".,", name.text[digits]))
-        return (cell_name){name.text, digits};
-    if (!memchr(name.text, '+', name.length)) return name;
-    double value;
-    *(char *)mempcpy(room, name.text, name.length) = 0;
-    const char *end = scan_number(room, &value);
-    if (!end || *end || value != floor(value) || value >= LEAST_IDENTIFIER) return name;
-    return (cell_name){room, (size_t)snprintf(room, NUMBER_TEXT_BYTES, "%lld", (long long)value)};
-}
-
-cell_name bare_name(const char *text, size_t length, char room[NUMBER_TEXT_BYTES]) {
-    for (; length && *text == ' '; length--) text++;
-    while (length && text[length - 1] == ' ') length--;
-    if (length < 2 || *text > '9') return (cell_name){text, length};
-    if (is_digit(*text)) return whole_id((cell_name){text, length}, room);
-    const char *unguarded = csv_text_unguarded(text);
-    return (cell_name){unguarded, length - (size_t)(unguarded - text)};
-}
-
-bool is_missing_name(cell_name name) {
-    static const char *const words[] = {"NA",   "N/A",  "#N/A", "NaN", "nan", "<NA>",
-                                        "NULL", "null", "\\N",  "?",   "-"};
-    for (size_t i = 0; name.length <= 4 && i < sizeof words / sizeof *words; i++)
-        if (strlen(words[i]) == name.length && !memcmp(words[i], name.text, name.length))
-            return true;
-    return false;
-}
 
 /* The length of the hyphen, minus or dash of any width that starts the text, or 0. */
 static size_t dash_length(const char *text) {

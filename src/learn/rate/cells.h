@@ -1,21 +1,9 @@
-/* What single cells of a table of games mean: names, flags and results. */
+/* What single cells of a table of games mean: flags and results. */
 #ifndef COVEY_RATE_CELLS_H
 #define COVEY_RATE_CELLS_H
 
 #include "data/rows.h"
-
-typedef struct cell_name {
-    const char *text; /* need not end in a NUL */
-    size_t length;
-} cell_name;
-
-/* A name or id less what programs add to it: spaces around it, the apostrophe that guards it from a
- * spreadsheet, and the decimals or exponent of an id that has been a float. It may lie in `room`.
- */
-cell_name bare_name(const char *text, size_t length, char room[NUMBER_TEXT_BYTES]);
-
-/* Whether a name is how programs write a missing value. */
-bool is_missing_name(cell_name name);
+#include "data/words.h"
 
 /* The first year of a season such as 2019/20 or 2019-2020. */
 bool read_season(const char *text, double *year);

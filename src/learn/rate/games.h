@@ -2,8 +2,8 @@
 #ifndef COVEY_RATE_GAMES_H
 #define COVEY_RATE_GAMES_H
 
+#include "data/roster.h"
 #include "learn/rate/game.h"
-#include "learn/rate/roster.h"
 
 #include <covey/rate.h>
 

@@ -1,4 +1,4 @@
-#include "learn/rate/roster.h"
+#include "data/roster.h"
 
 #include "data/memory.h"
 #include "data/names.h"

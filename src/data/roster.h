@@ -1,6 +1,6 @@
 /* Names, numbered in order of first sight. Start from {0}. */
-#ifndef COVEY_RATE_ROSTER_H
-#define COVEY_RATE_ROSTER_H
+#ifndef COVEY_DATA_ROSTER_H
+#define COVEY_DATA_ROSTER_H
 
 #include <covey/status.h>
 #include <stdbool.h>

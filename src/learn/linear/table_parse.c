@@ -1,0 +1,492 @@
+/* A number's hash is its place among the model's numbers, so that no two share a slot. It counts
+ * from 1, since a product with the hash 0 would have the other's. A category's is that of its text,
+ * seeded by its column; so is that of a missing value, as the empty text. */
+#include "learn/linear/table_parse.h"
+
+#include "data/plain_locale.h"
+#include "data/roster.h"
+#include "data/spelling.h"
+#include "data/stream.h"
+#include "data/totals.h"
+#include "data/words.h"
+#include "learn/linear/hash.h"
+#include "learn/linear/options.h"
+#include "learn/linear/parse.h"
+#include "learn/linear/table_plan.h"
+#include "learn/linear/token.h"
+
+#include <math.h>
+
+enum { NUMBER_GROUP = 'n', CATEGORY_GROUP = 'c', SHORT_CATEGORY = 64, MEMO_ENTRIES = 512 };
+
+/* For messages. The command's flag stands for a call. */
+static const option_row class_list = {.flag = "named_labels", .field = "covey_linear_name_classes"};
+
+typedef struct feature_column {
+    uint32_t place, hash, seed;
+    const char *title;
+} feature_column;
+
+/* Respelling is slow, and few categories fill a column. */
+typedef struct memo_entry {
+    uint32_t seed, hash;
+    char cell[56];
+} memo_entry;
+
+typedef struct table_parser {
+    draft *example;
+    plan_tail plan;
+    table_reader *table;
+    table_row row;
+    feature_column *numbers, *categories;
+    size_t number_count, category_count;
+    uint32_t *gaps; /* the numbers that the row lacks */
+    feature_column label, weight;
+    bool starts_with_category, trusts_points;
+    buffer tag, sifted;
+    roster labels;  /* those met, with `labels_only`; else the classes' plain spellings */
+    buffer classes; /* a uint32_t for each of those spellings */
+    memo_entry *memo;
+} table_parser;
+
+static bool keeps_case(const char *cell, size_t length) { return length <= 2 && !is_digit(*cell); }
+
+/* A "-" may stand beside a "+". */
+static bool is_gap(cell_name name) { return *name.text != '-' && is_missing_name(name); }
+
+char *plain_category(const char *cell) {
+    char room[NUMBER_TEXT_BYTES];
+    const cell_name name = bare_name(cell, strlen(cell), room);
+    if (is_gap(name)) return strdup("");
+    if (keeps_case(name.text, name.length)) return strndup(name.text, name.length);
+    return plain_spelling(name.text, name.length);
+}
+
+/* The highest bit of each byte that is 0. */
+static inline uint64_t zero_bytes(uint64_t word) {
+    return ~(((word & 0x7f * EACH_BYTE) + 0x7f * EACH_BYTE) | word) & 0x80 * EACH_BYTE;
+}
+
+/* The bytes of a cell before its NUL, up to eight, and zeros for the rest. */
+static inline uint64_t load_text(const char *cell, uint32_t *length) {
+    uint64_t word;
+    memcpy(&word, cell, sizeof word);
+    const uint64_t ends = zero_bytes(word);
+    *length = ends ? (uint32_t)__builtin_ctzll(ends) / 8 : 8;
+    return word & (((ends & -ends) >> 7) - 1);
+}
+
+/* The same as plain_category where that is only the lower case of ASCII, as it mostly is. */
+static inline bool fold_simply(const char *cell, char *folded, uint32_t *length) {
+    uint64_t odd = *cell == '\'', after_space = 0;
+    uint32_t count = 0;
+    for (uint32_t taken = 8; taken == 8; count += taken) {
+        if (count == SHORT_CATEGORY) return false;
+        uint64_t word = load_text(cell + count, &taken);
+        const uint64_t spaces = zero_bytes(word ^ ' ' * EACH_BYTE);
+        odd |= (word & 0x80 * EACH_BYTE) | (spaces & (spaces << 8 | after_space));
+        after_space = spaces >> 56;
+        const uint64_t capitals =
+            (word + (0x80 - 'A') * EACH_BYTE) & ~(word + (0x7f - 'Z') * EACH_BYTE);
+        word |= keeps_case(cell, count + taken) ? 0 : (capitals & 0x80 * EACH_BYTE) >> 2;
+        memcpy(folded + count, &word, sizeof word);
+    }
+    *length = count;
+    if (odd || cell[count - 1] == '.') return false;
+    if (!is_digit(*cell)) return count > 4 || !is_gap((cell_name){cell, count});
+    char room[NUMBER_TEXT_BYTES];
+    const cell_name name = bare_name(cell, count, room);
+    return name.text == cell && name.length == count &&
+           (*cell != '0' || count == 1 || !all_digits(cell, count));
+}
+
+static covey_status hash_respelled(table_parser *self, const char *cell, uint32_t seed,
+                                   uint32_t *hash) {
+    if (!self->memo) COVEY_TRY(array_alloc(&self->memo, MEMO_ENTRIES, sizeof *self->memo));
+    const size_t length = strlen(cell);
+    uint32_t key = seed;
+    for (size_t i = 0; i < length; i++) key = key * 31 + (uint8_t)cell[i];
+    memo_entry *entry = &self->memo[key * 0x9e3779b9U >> 23];
+    *hash = entry->hash;
+    if (entry->seed == seed && !strcmp(entry->cell, cell)) return COVEY_OK;
+    char *plain = plain_category(cell);
+    const size_t bytes = plain ? strlen(plain) : 0;
+    char *padded = plain ? realloc(plain, bytes + sizeof(uint32_t)) : NULL; /* for murmur */
+    if (padded) *hash = murmur(padded, (uint32_t)bytes, seed);
+    free(padded ? padded : plain);
+    if (!padded) return out_of_memory();
+    if (length >= sizeof entry->cell) return COVEY_OK;
+    *entry = (memo_entry){seed, *hash, ""};
+    memcpy(entry->cell, cell, length);
+    return COVEY_OK;
+}
+
+static inline covey_status hash_category(table_parser *self, const char *cell, uint32_t seed,
+                                         uint32_t *hash) {
+    char folded[SHORT_CATEGORY + sizeof(uint64_t)];
+    uint32_t length = 0;
+    memset(folded, 0, sizeof(uint64_t));
+    if (*cell && !fold_simply(cell, folded, &length)) return hash_respelled(self, cell, seed, hash);
+    *hash = murmur(folded, length, seed);
+    return COVEY_OK;
+}
+
+/* "age", or "colour=red". */
+static covey_status note_name(draft *example, size_t feature, const feature_column *column,
+                              const char *value) {
+    buffer *names = &example->names;
+    char number[16];
+    snprintf(number, sizeof number, "%u", column->place + 1);
+    const char *parts[] = {*column->title ? column->title : number, value ? "=" : "",
+                           value ? value : ""};
+    const size_t start = names->size;
+    example->read.names[feature] = (uint32_t)start;
+    for (size_t i = 0; i < 3; i++) COVEY_TRY(buffer_append(names, parts[i], strlen(parts[i])));
+    for (size_t i = start; i < names->size; i++)
+        if ((uint8_t)names->bytes[i] <= ' ') names->bytes[i] = '_';
+    return buffer_append(names, "", 1);
+}
+
+static covey_status refuse_cell(const table_parser *self, const feature_column *column,
+                                const char *complaint, const char *remedy) {
+    const char *title = column->title;
+    return BAD_DATA("column %u%s%.30s%s is \"%.30s\", %s%s", column->place + 1, *title ? " (" : "",
+                    title, *title ? ")" : "", table_cell(&self->row, column->place), complaint,
+                    remedy);
+}
+
+/* Gives NAN for a missing value. */
+static covey_status read_unusual(const table_parser *self, const feature_column *column,
+                                 cell_kind kind, double *value) {
+    const char *cell = table_cell(&self->row, column->place);
+    if (kind == CELL_AMBIGUOUS)
+        return refuse_cell(self, column, "which may have decimals or thousands; give ",
+                           NAMED(covey_table_options, decimal_mark));
+    if (kind == CELL_NUMBER || (kind == CELL_MISSING && strcasestr(cell, "inf")))
+        return refuse_cell(self, column, "which is not from -1e19 to 1e19", "");
+    if (kind == CELL_MISSING) *value = NAN;
+    if (kind == CELL_MISSING || read_boolean(cell, value)) return COVEY_OK;
+    if (column == &self->weight) return refuse_cell(self, column, "which is not a number", "");
+    if (column == &self->label)
+        return refuse_cell(self, column, "where numbers were; list classes with ",
+                           covey_option_name(&class_list).text);
+    return refuse_cell(self, column, "which is not a number; mend it, or learn with ",
+                       SETTING_OF(covey_linear_data, category_columns, "%u", column->place + 1));
+}
+
+static inline covey_status read_value(const table_parser *self, const feature_column *column,
+                                      double *value) {
+    const cell_kind kind =
+        read_cell(table_cell(&self->row, column->place), self->plan.decimal_mark, value);
+    if (kind == CELL_NUMBER && fabs(*value) <= MAX_VALUE) return COVEY_OK;
+    return read_unusual(self, column, kind, value);
+}
+
+/* Most numbers are short, and have a point or none. */
+static inline bool read_short_value(const table_parser *self, uint32_t place, float *value) {
+    if (place >= self->row.count || !self->trusts_points) return false;
+    const char *cell = self->row.cells[place];
+    const uint32_t negative = *cell == '-';
+    uint32_t length;
+    load_text(cell += negative, &length);
+    if (cell[length] || !read_short_decimal(cell, length, value) || *value >= LARGE_VALUE)
+        return false;
+    *value *= (float)(1 - 2 * (int)negative);
+    return true;
+}
+
+static inline void put_feature(const feature_columns *to, uint32_t at, uint32_t hash, float value,
+                               uint8_t group) {
+    to->hashes[at] = hash;
+    to->values[at] = value;
+    to->groups[at] = group;
+}
+
+static covey_status read_numbers(table_parser *self) {
+    draft *example = self->example;
+    const feature_columns to = example->read;
+    const bool notes = example->keep_names || example->keep_remainders;
+    uint32_t count = 0, gaps = 0;
+    for (uint32_t i = 0; i < self->number_count; i++) {
+        const feature_column *column = &self->numbers[i];
+        float rounded = 0;
+        const bool is_short = read_short_value(self, column->place, &rounded);
+        double value = rounded;
+        if (!is_short) COVEY_TRY(read_value(self, column, &value));
+        if (isnan(value)) {
+            self->gaps[gaps++] = i;
+            continue;
+        }
+        put_feature(&to, count, column->hash, (float)value, NUMBER_GROUP);
+        if (notes && fabs(value) >= LARGE_VALUE)
+            COVEY_TRY(draft_note_remainder(example, count, value));
+        if (notes && example->keep_names) COVEY_TRY(note_name(example, count, column, NULL));
+        count += (float)value != 0;
+    }
+    example->head.valued = count;
+    for (uint32_t i = 0; i < gaps; i++) {
+        const feature_column *column = &self->numbers[self->gaps[i]];
+        if (example->keep_names) COVEY_TRY(note_name(example, count, column, ""));
+        put_feature(&to, count++, murmur("\0\0\0", 0, column->seed), 1, NUMBER_GROUP);
+    }
+    example->head.count = count;
+    return COVEY_OK;
+}
+
+static covey_status read_categories(table_parser *self) {
+    draft *example = self->example;
+    const feature_columns to = example->read;
+    uint32_t count = example->head.count;
+    for (size_t i = 0; i < self->category_count; i++, count++) {
+        const feature_column *column = &self->categories[i];
+        const char *cell = table_cell(&self->row, column->place);
+        uint32_t hash;
+        COVEY_TRY(hash_category(self, cell, column->seed, &hash));
+        put_feature(&to, count, hash, 1, CATEGORY_GROUP);
+        if (example->keep_names) COVEY_TRY(note_name(example, count, column, cell));
+    }
+    example->head.count = count;
+    return COVEY_OK;
+}
+
+/* Of classes that are spelled alike, the first counts. */
+static covey_status list_plain_classes(table_parser *self) {
+    const class_names *names = self->example->class_names;
+    for (uint32_t i = 0, number; i < names->count; i++) {
+        char *plain = plain_category(names->by_index[i].text);
+        const covey_status status =
+            plain ? roster_add(&self->labels, plain, strlen(plain), &number) : out_of_memory();
+        free(plain);
+        COVEY_TRY(status);
+        if (number * sizeof i == self->classes.size)
+            COVEY_TRY(buffer_append(&self->classes, &i, sizeof i));
+    }
+    return COVEY_OK;
+}
+
+static covey_status read_class(table_parser *self, const char *cell) {
+    draft *example = self->example;
+    const class_name *exact = class_names_find(example->class_names, cell, strlen(cell));
+    if (exact) example->head.label = (float)exact->index + 1;
+    if (exact) return COVEY_OK;
+    if (!self->labels.count) COVEY_TRY(list_plain_classes(self));
+    char *plain = plain_category(cell);
+    if (!plain) return out_of_memory();
+    uint32_t number;
+    const bool missing = !*plain, found = !missing && roster_find(&self->labels, plain, &number);
+    free(plain);
+    if (found) example->head.label = (float)((uint32_t *)self->classes.bytes)[number] + 1;
+    if (found || missing) return COVEY_OK;
+    return refuse_cell(self, &self->label, "which is none of the model's classes; list all with ",
+                       covey_option_name(&class_list).text);
+}
+
+static covey_status read_head(table_parser *self) {
+    record *head = &self->example->head;
+    double value = NAN;
+    if (self->label.place != ABSENT && self->example->class_names->count) {
+        COVEY_TRY(read_class(self, table_cell(&self->row, self->label.place)));
+    } else if (self->label.place != ABSENT) {
+        COVEY_TRY(read_value(self, &self->label, &value));
+        head->label = (float)value;
+    }
+    if (self->weight.place != ABSENT) {
+        COVEY_TRY(read_value(self, &self->weight, &value));
+        if (isnan(value)) return refuse_cell(self, &self->weight, "but a row needs its weight", "");
+        head->importance = (float)value;
+    }
+    return draft_check_head(self->example);
+}
+
+static covey_status read_tag(table_parser *self) {
+    buffer *tag = &self->tag;
+    tag->size = 0;
+    for (size_t i = 0; i < self->plan.name_count; i++) {
+        const char *cell = table_cell(&self->row, self->plan.names[i]);
+        if (i) COVEY_TRY(buffer_append(tag, " ", 1));
+        COVEY_TRY(buffer_append(tag, cell, strlen(cell)));
+    }
+    for (size_t i = 0; i < tag->size; i++)
+        if ((uint8_t)tag->bytes[i] < ' ') tag->bytes[i] = ' ';
+    self->example->tag = tag->bytes;
+    self->example->head.tag_bytes = (uint32_t)tag->size;
+    return COVEY_OK;
+}
+
+static bool holds_title(const table_parser *self, const feature_column *column) {
+    const char *cell = table_cell(&self->row, column->place);
+    return (*cell | 0x20) == (*column->title | 0x20) && !plain_casecmp(cell, column->title);
+}
+
+/* Files that were joined end to end repeat their header. */
+static bool repeats_header(const table_parser *self) {
+    if (!self->plan.titled || (self->label.place != ABSENT && !holds_title(self, &self->label)))
+        return false;
+    for (size_t i = 0; i < self->number_count; i++)
+        if (!holds_title(self, &self->numbers[i])) return false;
+    for (size_t i = 0; i < self->category_count; i++)
+        if (!holds_title(self, &self->categories[i])) return false;
+    return self->label.place != ABSENT || self->number_count;
+}
+
+static bool is_total(const table_parser *self) {
+    const char *first = self->row.cells[0];
+    if (self->plan.totals == COVEY_NO || *first < 'A' || !strchr("agmst", *first | 0x20))
+        return false;
+    return (self->plan.totals == COVEY_YES || !self->starts_with_category) && is_total_title(first);
+}
+
+static covey_status tell_label(table_parser *self, buffer *out) {
+    draft *example = self->example;
+    const size_t known = self->labels.count;
+    uint32_t number;
+    example->tag = table_cell(&self->row, self->label.place);
+    example->head.tag_bytes = (uint32_t)strlen(example->tag);
+    COVEY_TRY(roster_add(&self->labels, example->tag, example->head.tag_bytes, &number));
+    return number < known ? COVEY_OK : draft_emit(example, out);
+}
+
+static covey_status parse_row(table_parser *self, buffer *out) {
+    draft *example = self->example;
+    example->head = (record){.label = NAN, .importance = 1, .line = (uint32_t)self->row.line};
+    example->names.size = 0;
+    if (self->row.count > self->plan.width)
+        return BAD_DATA("the row has %zu cells where the table has %u; text that holds the "
+                        "separator needs quotes",
+                        self->row.count, self->plan.width);
+    if (is_total(self))
+        return self->plan.totals == COVEY_YES ? COVEY_OK : ask_about_total("the row");
+    if (repeats_header(self)) return COVEY_OK;
+    /* Missing values at a row's end still have their separators. */
+    if (table_cells_cut(self->table) < self->plan.width)
+        return BAD_DATA("the row has %zu cells where the table has %u",
+                        table_cells_cut(self->table), self->plan.width);
+    if (self->plan.labels_only) return tell_label(self, out);
+    COVEY_TRY(read_head(self));
+    COVEY_TRY(read_numbers(self));
+    COVEY_TRY(read_categories(self));
+    if (self->plan.name_count) COVEY_TRY(read_tag(self));
+    return draft_emit(example, out);
+}
+
+static void note_bad_lines(batch *made, size_t line, size_t count, const char *problem) {
+    if (!made->bad_lines) {
+        made->first_bad_line = (uint32_t)line;
+        snprintf(made->problem, sizeof made->problem, "%s", problem);
+    }
+    made->bad_lines += (uint32_t)count;
+}
+
+static covey_status parse_all_rows(table_parser *self, buffer *out) {
+    for (size_t line = 0;;) {
+        covey_status status = table_next(self->table, SIZE_MAX, &self->row);
+        const size_t reached = table_line_number(self->table);
+        if (status == COVEY_ERR_DATA)
+            note_bad_lines(batch_in(out), line + 1, reached - line, "a quote is never closed");
+        else
+            COVEY_TRY(status);
+        batch_in(out)->lines = (uint32_t)(line = reached);
+        if (!self->row.line) return COVEY_OK;
+        status = parse_row(self, out);
+        if (status == COVEY_ERR_DATA)
+            note_bad_lines(batch_in(out), self->row.line, 1, covey_error());
+        else
+            COVEY_TRY(status);
+    }
+}
+
+static covey_status read_plan(table_parser *self, const char *places) {
+    const model_columns *columns = self->example->columns;
+    const covey_linear_features *features = self->example->features;
+    const column_swap swap = column_swap_of(features);
+    memcpy(&self->plan, places + columns->count * sizeof(uint32_t), sizeof self->plan);
+    COVEY_TRY(array_alloc(&self->numbers, columns->count, sizeof *self->numbers));
+    COVEY_TRY(array_alloc(&self->gaps, columns->numbers, sizeof *self->gaps));
+    self->categories = self->numbers + columns->numbers;
+    self->weight.place = ABSENT;
+    self->trusts_points =
+        self->plan.decimal_mark == '.' || self->plan.decimal_mark == POINT_UNPROVEN;
+    for (uint32_t i = 0, numbers = 0, categories = 0; i < columns->count; i++) {
+        const column_use use = columns->list[i].use;
+        const uint32_t key[] = {use, use == AS_NUMBER ? ++numbers : categories, 0};
+        categories += use == AS_CATEGORY;
+        feature_column column = {.hash = column_hash(swap, key[1]),
+                                 .seed = murmur((const char *)key, 8, features->hash_seed),
+                                 .title = columns->list[i].title};
+        memcpy(&column.place, places + i * sizeof column.place, sizeof column.place);
+        if (use == AS_LABEL) self->label = column;
+        if (use == AS_WEIGHT) self->weight = column;
+        if (use == AS_NUMBER && !features->ignored[NUMBER_GROUP])
+            self->numbers[self->number_count++] = column;
+        if (use == AS_CATEGORY && !features->ignored[CATEGORY_GROUP])
+            self->categories[self->category_count++] = column;
+        self->starts_with_category |= !column.place && (use == AS_CATEGORY || use == AS_LABEL);
+    }
+    return columns_reserve(&self->example->read, columns->count + 1);
+}
+
+/* The cell of a line without quotes, counted from the nearer end. */
+static cell_name find_cell(const char *line, const char *end, const plan_tail *plan, size_t place) {
+    const char *found;
+    /* Separators at the end may be spare, or be those of missing values. */
+    const bool ends_empty = end - line < 2 || end[end[-1] == '\r' ? -2 : -1] == plan->separator;
+    if (ends_empty || 2 * place < plan->width) {
+        for (; (found = memchr(line, plan->separator, (size_t)(end - line))) && place; place--)
+            line = found + 1;
+        return (cell_name){line, (size_t)((found ? found : end) - line)};
+    }
+    for (; (found = memrchr(line, plan->separator, (size_t)(end - line))) && ++place < plan->width;)
+        end = found;
+    line = found ? found + 1 : line;
+    return (cell_name){line, (size_t)(end - line)};
+}
+
+/* To list the labels, only the first few rows with each need to be split. */
+static covey_status keep_new_labels(const table_parser *self, const char *text, size_t size,
+                                    buffer *kept) {
+    enum { TRIES = 4 }; /* in case of a bad row */
+    roster seen = {0};
+    buffer counts = {0};
+    covey_status status = buffer_reserve(kept, 0);
+    for (const char *line = text, *end; line < text + size && status == COVEY_OK; line = end + 1) {
+        end = rawmemchr(line, '\n');
+        const cell_name cell = find_cell(line, end, &self->plan, self->label.place);
+        uint32_t number;
+        status = roster_add(&seen, cell.text, cell.length, &number);
+        if (status == COVEY_OK && number == counts.size) status = buffer_append(&counts, "", 1);
+        if (status != COVEY_OK || counts.bytes[number] == TRIES) continue;
+        counts.bytes[number]++;
+        status = buffer_append(kept, line, (size_t)(end + 1 - line));
+    }
+    roster_free(&seen);
+    buffer_free(&counts);
+    return status;
+}
+
+static covey_status open_rows(table_parser *self, const char *text, size_t size) {
+    const char separator = self->plan.separator;
+    const bool sifts = self->plan.labels_only && separator != ' ' && !memchr(text, '"', size);
+    if (!sifts) return table_open_rows(text, size, separator, &self->table);
+    COVEY_TRY(keep_new_labels(self, text, size, &self->sifted));
+    return table_open_rows(self->sifted.bytes, self->sifted.size, separator, &self->table);
+}
+
+covey_status parse_table(draft *example, const buffer *piece, buffer *out) {
+    const size_t size = size_without_plan(piece, example->columns);
+    table_parser self = {.example = example};
+    COVEY_TRY(buffer_reserve(out, smaller(2 * size, 256 << 10)));
+    COVEY_TRY(batch_begin(out));
+    covey_status status = read_plan(&self, piece->bytes + size);
+    if (status == COVEY_OK) status = open_rows(&self, piece->bytes, size);
+    if (status == COVEY_OK) status = parse_all_rows(&self, out);
+    if (status == COVEY_OK) batch_end(out);
+    table_close(self.table);
+    array_free(self.numbers);
+    array_free(self.gaps);
+    array_free(self.memo);
+    buffer_free(&self.tag);
+    buffer_free(&self.sifted);
+    buffer_free(&self.classes);
+    roster_free(&self.labels);
+    return status;
+}

@@ -1,0 +1,244 @@
+/* Before a run on a table: all ranks learn its columns, and the classes if its labels are words. */
+#include "data/roster.h"
+#include "learn/agree.h"
+#include "learn/linear/names.h"
+#include "learn/linear/options.h"
+#include "learn/linear/pipeline.h"
+#include "learn/linear/run.h"
+#include "learn/linear/table_parse.h"
+#include "learn/linear/table_survey.h"
+#include "learn/linear/table_text.h"
+
+#include <covey/covey.h>
+
+/* Enough rows to see whether numbers that look like ids come to repeat. */
+enum { SURVEYED_BYTES = 1 << 20 };
+
+/* More would be ids, or amounts with a unit. */
+enum { MOST_FOUND_CLASSES = 10000 };
+
+typedef struct findings {
+    bool table;
+    bool text_labels; /* of a model whose classes have no names yet */
+} findings;
+
+static bool is_declared_table(const covey_linear_data *data) {
+    return data->format == COVEY_LINEAR_TABLE ||
+           (data->format == COVEY_LINEAR_DETECT &&
+            (data->label_column || data->table.separator || data->table.header != COVEY_DETECT));
+}
+
+static covey_status survey_first_file(run *self, bool *text_labels) {
+    const covey_linear_data *data = self->data;
+    covey_linear *model = self->model;
+    buffer head;
+    COVEY_TRY(source_glance(&self->source, &head));
+    if (!head.size || (!is_declared_table(data) && !looks_like_table(head.bytes, head.size)))
+        return COVEY_OK;
+    if (!is_new(model))
+        return source_locate(&self->source,
+                             BAD_DATA("it is a table, and the model was learned from "
+                                      "other data, so it knows no columns"));
+    COVEY_TRY(source_head(&self->source, SURVEYED_BYTES, &head));
+    COVEY_TRY(
+        source_locate(&self->source, survey_table(data, &head, &model->columns, text_labels)));
+    *text_labels &= !model->class_names.count;
+    return COVEY_OK;
+}
+
+static covey_status look_at_data(run *self, findings *found) {
+    const covey_linear_data *data = self->data;
+    const model_columns *columns = &self->model->columns;
+    if (data->matrix || !data->path_count == !data->text) return COVEY_OK;
+    if (data->format != COVEY_LINEAR_DETECT && data->format != COVEY_LINEAR_TABLE)
+        return columns->count
+                   ? BAD_DATA("the model was learned from a table, and reads only tables")
+                   : COVEY_OK;
+    COVEY_TRY(check_files(data, self->shard));
+    if (!columns->count) COVEY_TRY(survey_first_file(self, &found->text_labels));
+    found->table = columns->count;
+    if (!columns->count) return COVEY_OK;
+    self->source.columns = columns;
+    COVEY_TRY(source_plan(&self->source));
+    memcpy(self->result->columns, self->source.plan.account, sizeof self->result->columns);
+    return COVEY_OK;
+}
+
+/* Gives all ranks rank 0's bytes. */
+static covey_status share_buffer(covey_group *group, buffer *bytes) {
+    size_t size = bytes->size;
+    COVEY_TRY(covey_broadcast(group, &size, sizeof size, COVEY_U8, 0));
+    COVEY_TRY(agree(group, buffer_reserve(bytes, size)));
+    return covey_broadcast(group, bytes->bytes, bytes->size = size, COVEY_U8, 0);
+}
+
+static covey_status share_columns(run *self) {
+    model_columns *columns = &self->model->columns;
+    const bool root = !covey_rank(self->group);
+    buffer copy = {0};
+    covey_status status = share_buffer(self->group, root ? &columns->text : &copy);
+    if (status == COVEY_OK)
+        status =
+            agree(self->group, root ? COVEY_OK : model_columns_set(columns, copy.bytes, copy.size));
+    buffer_free(&copy);
+    self->source.columns = columns;
+    return status;
+}
+
+/* Labels, each with a NUL, under the first spelling that was met. */
+typedef struct label_list {
+    const run *owner;
+    roster plain;
+    buffer text;
+} label_list;
+
+static covey_status add_label(label_list *list, const char *label, size_t length) {
+    const size_t start = list->text.size, known = list->plain.count;
+    if (memchr(label, '\n', length)) return COVEY_OK; /* refused with its line, later */
+    COVEY_TRY(buffer_append(&list->text, label, length));
+    COVEY_TRY(buffer_append(&list->text, "", 1));
+    char *plain = plain_category(list->text.bytes + start);
+    uint32_t number;
+    const covey_status status = !plain   ? out_of_memory()
+                                : *plain ? roster_add(&list->plain, plain, strlen(plain), &number)
+                                         : COVEY_OK;
+    free(plain);
+    if (list->plain.count == known) list->text.size = start;
+    if (status != COVEY_OK || list->plain.count <= MOST_FOUND_CLASSES) return status;
+    return BAD_DATA("the labels are text, of over %d kinds; is %s right?", MOST_FOUND_CLASSES,
+                    NAMED(covey_linear_data, label_column));
+}
+
+static covey_status take_labels(batch *examples, void *context) {
+    label_list *list = context;
+    COVEY_TRY(check_interrupt(list->owner->options));
+    const record *each = first_record(examples);
+    for (uint32_t i = 0; i < examples->examples; i++, each = next_record(each))
+        COVEY_TRY(add_label(list, record_tag(each), each->tag_bytes));
+    return COVEY_OK;
+}
+
+/* All that is known of a pipe, which cannot be read twice. */
+static covey_status take_first_labels(run *self, parser *lines, label_list *list) {
+    buffer head = {0}, parsed = {0};
+    covey_status status = source_copy_labels(&self->source, &head);
+    if (status == COVEY_OK) status = parse_table(&lines->draft, &head, &parsed);
+    if (status == COVEY_OK) status = take_labels(batch_in(&parsed), list);
+    buffer_free(&head);
+    buffer_free(&parsed);
+    return status;
+}
+
+static covey_status read_labels(run *self, parser *lines, label_list *list) {
+    covey_group *group = self->group;
+    const bool root = !covey_rank(group);
+    COVEY_TRY(agree(group, root ? take_first_labels(self, lines, list) : COVEY_OK));
+    bool complete = list->plain.count && list->plain.count == self->model->spec.features.classes;
+    COVEY_TRY(covey_broadcast(group, &complete, sizeof complete, COVEY_U8, 0));
+    if (complete) return COVEY_OK;
+    source again = {.data = self->data,
+                    .shard = self->shard,
+                    .columns = &self->model->columns,
+                    .learning = self->source.learning,
+                    .labels_only = true};
+    const covey_status status =
+        pipeline_run(self->sharded ? NULL : group, lines, &again, take_labels, list);
+    source_release(&again);
+    return agree(group, status);
+}
+
+static int by_text(const void *a, const void *b) {
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+/* Squared loss is for numbers, so classes that nobody asked for get a model of their chances. */
+static covey_status make_classes(covey_linear *model, size_t count) {
+    covey_linear_spec spec = model->spec;
+    covey_linear_task *task = &spec.task;
+    if (count < 2) return BAD_DATA("the labels are text, and fewer than two classes occur");
+    if (spec.features.classes == count) return COVEY_OK;
+    if (spec.features.classes)
+        return BAD_DATA("the labels have %zu classes, and %s is %u", count, FEATURE_OPTION(classes),
+                        spec.features.classes);
+    if (task->link != COVEY_LINEAR_IDENTITY)
+        return FAILURE(COVEY_ERR_ARGUMENT, "the labels are classes; in place of %s give %s",
+                       TASK_OPTION(link), RUN_OPTION(probabilities));
+    spec.features.classes = (uint32_t)count;
+    if (task->loss == COVEY_LINEAR_SQUARED) task->loss = COVEY_LINEAR_LOGISTIC;
+    task->softmax = task->loss == COVEY_LINEAR_LOGISTIC && task->update == COVEY_LINEAR_GRADIENT;
+    task->binary = model->spec.task.binary = false;
+    COVEY_TRY(replace_table(model, &spec.features));
+    return covey_linear_set_task(model, task);
+}
+
+/* In the order of their bytes, which does not depend on the order of the rows. */
+static covey_status name_classes(covey_linear *model, const label_list *list) {
+    const char **names, *next = list->text.bytes;
+    const size_t count = list->plain.count;
+    COVEY_TRY(make_classes(model, count));
+    COVEY_TRY(array_alloc(&names, count, sizeof *names));
+    for (size_t i = 0; i < count; i++, next += strlen(next) + 1) names[i] = next;
+    qsort((void *)names, count, sizeof *names, by_text);
+    const covey_status status = covey_linear_name_classes(model, names);
+    array_free((void *)names);
+    return status;
+}
+
+static covey_status name_all_classes(run *self, const buffer *labels) {
+    label_list united = {0};
+    covey_status status = COVEY_OK;
+    for (size_t at = 0; at < labels->size && status == COVEY_OK;
+         at += strlen(labels->bytes + at) + 1)
+        status = add_label(&united, labels->bytes + at, strlen(labels->bytes + at));
+    if (status == COVEY_OK) status = name_classes(self->model, &united);
+    roster_free(&united.plain);
+    buffer_free(&united.text);
+    return status;
+}
+
+static covey_status find_classes(run *self) {
+    covey_group *group = self->group;
+    label_list list = {.owner = self};
+    parser lines;
+    parser_init(&lines, self->model, (draft_rules){0});
+    covey_status status = read_labels(self, &lines, &list);
+    parser_free(&lines);
+    if (status == COVEY_OK) status = names_collect(group, &list.text);
+    if (status == COVEY_OK) status = share_buffer(group, &list.text);
+    if (status == COVEY_OK) status = agree(group, name_all_classes(self, &list.text));
+    roster_free(&list.plain);
+    buffer_free(&list.text);
+    return status;
+}
+
+static covey_status check_room(const covey_linear *model) {
+    const covey_linear_features *features = &model->spec.features;
+    const size_t numbers = model->columns.numbers;
+    if (numbers < last_place_of(features)) return COVEY_OK;
+    return FAILURE(COVEY_ERR_ARGUMENT, "%zu columns of numbers need %s or more", numbers,
+                   SETTING_OF(covey_linear_features, bits, "%u",
+                              covey_linear_bits_for(numbers + 1, features->classes)));
+}
+
+covey_status settle_columns(run *self) {
+    covey_group *group = self->group;
+    const covey_linear_options *options = self->options;
+    self->source =
+        (source){.data = self->data,
+                 .shard = self->shard,
+                 .answered = options->predictions || options->raw_predictions || options->audit,
+                 .learning = options->method != COVEY_LINEAR_TEST};
+    findings found = {0};
+    COVEY_TRY(agree(group, covey_rank(group) ? COVEY_OK : look_at_data(self, &found)));
+    COVEY_TRY(covey_broadcast(group, &found, sizeof found, COVEY_U8, 0));
+    if (!found.table) return COVEY_OK;
+    COVEY_TRY(share_columns(self));
+    COVEY_TRY(
+        covey_broadcast(group, self->result->columns, sizeof self->result->columns, COVEY_U8, 0));
+    if (found.text_labels) COVEY_TRY(find_classes(self));
+    char *account = self->result->columns;
+    if (self->model->class_names.count)
+        snprintf(account + strlen(account), COVEY_COLUMNS_TEXT_BYTES - strlen(account),
+                 "; classes: %zu", self->model->class_names.count);
+    return agree(group, check_room(self->model));
+}

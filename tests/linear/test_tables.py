@@ -1,0 +1,283 @@
+"""CSV and other tables as input."""
+
+import csv
+import gzip
+import io
+import random
+import subprocess
+import time
+import unittest
+
+import numpy as np
+from harness import COVEY, LOGISTIC, CommandTest
+
+THREE_PROCESSES = [COVEY, "run", "-n", "3"]
+TOWNS = ["Oslo", "Lima", "São Paulo", 'The "Hague", NL', "Bern"]
+TITLES = ["id", "age", "town", "price", "member", "label"]
+
+
+def shoppers(count, seed=0):
+    draw = random.Random(seed)
+    rows = []
+    for number in range(count):
+        age, town, member = draw.randrange(18, 70), draw.randrange(5), draw.random() < 0.4
+        price = None if draw.random() < 0.1 else round(draw.uniform(0, 9), 2)
+        score = (age - 40) / 15 + town % 3 - (price or 1) / 3 + member + draw.gauss(0, 1)
+        rows.append([f"r{number}", age, TOWNS[town], price, member, int(score > 0.3)])
+    return rows
+
+
+def table(rows, titles=TITLES, order=None, **dialect):
+    text = io.StringIO()
+    writer = csv.writer(text, **{"lineterminator": "\n", **dialect})
+    for row in [titles, *rows] if titles else rows:
+        writer.writerow([row[i] for i in order] if order else row)
+    return text.getvalue()
+
+
+def changed(rows, column, change):
+    return [[*row[:column], change(row[column]), *row[column + 1 :]] for row in rows]
+
+
+def design(rows):
+    """One-hot, with a column for a missing price, and the constant."""
+    return np.array(
+        [
+            [age, price or 0, price is None, member, *(town == each for each in TOWNS), 1]
+            for _, age, town, price, member, _ in rows
+        ],
+        float,
+    )
+
+
+ROWS = shoppers(300)
+
+
+class Case(CommandTest):
+    def scores(self, contents, flags="", **how):
+        self.summary(f"{self.save(contents)} {flags} -r p", **how)
+        return self.read("p")
+
+
+class Learning(Case):
+    def test_lbfgs_finds_the_optimum_of_the_one_hot_table(self):
+        x, y = design(ROWS), np.array([row[-1] for row in ROWS])
+        w = np.zeros(x.shape[1])
+        for _ in range(30):
+            p = 1 / (1 + np.exp(-x @ w))
+            hessian = x.T @ (x * (p * (1 - p))[:, None]) + np.eye(len(w))
+            w -= np.linalg.solve(hessian, x.T @ (p - y) + w)
+        run = self.summary(f"{self.save(table(ROWS))} {LOGISTIC} --bfgs --l2 1 -f model")
+        self.assertEqual(
+            run.columns, "names: id; label: label; numbers: age, price, member; categories: town"
+        )
+        self.assertIn(run.columns, run.stderr)
+        later = shoppers(50, seed=1)
+        unlabelled = table([[*row, "x"] for row in later], [*TITLES, "note"], [6, 4, 3, 0, 2, 1])
+        run = self.summary(f"{self.save(unlabelled.upper().replace('NL', 'nl'))} -t -i model -p p")
+        self.assert_close(self.predictions(), design(later) @ w, 2e-3)
+        self.assertEqual(self.read("p").split()[1:4:2], ["R0", "R1"])
+        self.assertIn("left out: NOTE", run.columns)
+
+    def test_online_learning_is_that_of_the_same_examples_in_vws_format(self):
+        lines = [
+            f"{label} {age / 9} '{name}|a age:{age} member:{member:d} town{TOWNS.index(town)} "
+            + ("gap" if price is None else f"price:{price}")
+            for name, age, town, price, member, label in ROWS
+        ]
+        self.summary(f"{self.save(lines)} {LOGISTIC} -p p")
+        expected = self.predictions()
+        weighted = table([[*row, row[1] / 9] for row in ROWS], [*TITLES, "w"])
+        self.summary(f"{self.save(weighted)} {LOGISTIC} --weight w -p p --invert_hash names")
+        self.assert_close(self.predictions(), expected)
+        for name in "age:1:", "town=Oslo:", "price=:":
+            self.assertIn("\n" + name, self.read("names"))
+
+    def test_interactions(self):
+        rows = [[x % 7, "ab"[x % 2], x % 7 * (x % 2 - 0.5)] for x in range(100)]
+        self.save(table(rows, ["x", "kind", "y"]))
+        self.assertGreater(self.summary("data --bfgs").average_loss, 0.5)
+        self.assertLess(self.summary("data --bfgs -q nc").average_loss, 1e-4)
+
+    def test_text_labels_become_classes(self):
+        draw = random.Random(2)
+        names = ["setosa", "big, blue", ">50K"]
+        rows = [[draw.gauss(i // 4000, 0.1), draw.random(), names[i // 4000]] for i in range(12000)]
+        rows += rows[-4000:] * 6 + [[9, 0.5, "late"]] * 50  # past the rows that are looked at first
+        self.save(table(rows, ["a", "b", "kind"]))
+        self.save("b,kind,a\n0.5,SETOSA,0\n0.5,>50K.,2\n0.5,,1\n0.5,late,9\n", "test")
+        for flags, launcher in ("-n 2", []), ("", THREE_PROCESSES), ("-n 3 --average yes", []):
+            self.summary(f"data --label kind --bfgs --l2 0.1 -f m {flags}", launcher=launcher)
+            run = self.summary("test -t -i m -p p", launcher=launcher)
+            self.assertEqual(self.read("p").splitlines(), ["setosa", ">50K", "big, blue", "late"])
+            self.assertEqual(run.average_loss, 0)
+        self.assertLess(self.summary("data --label kind --probabilities").log_loss, 0.5)
+        self.assert_refused("data --label kind --oaa 5", "4 classes, and --oaa is 5")
+        self.assert_refused("data --label kind --link logistic", "--probabilities", status=2)
+        piped = {"input": self.read("data").encode()}
+        self.assert_refused("--label kind", 'line 36002: .*"late".*--named_labels', **piped)
+
+    def test_signs_and_letters_are_classes(self):
+        self.save("x,label\n1,+\n2,-\n3,p\n4,P\n5,?\n1,+\n")
+        self.assertIn("classes: 4", self.summary("data").columns)
+
+    def test_named_labels_give_the_order(self):
+        self.save("x,label\n1,7\n2,3\n1,7\n")
+        self.summary("data --oaa 2 --named_labels 7,3 --bfgs -p p")
+        self.assertEqual(self.read("p").split(), ["7", "3", "7"])
+
+
+class Saving(Case):
+    def test_a_table_saved_another_way(self):
+        def comma(price):
+            return price and str(price).replace(".", ",")
+
+        expected = self.scores(table(ROWS))
+        header = ",".join(TITLES) + "\n"
+        for contents in [
+            table(ROWS, delimiter="\t", lineterminator="\r\n").encode("utf-16"),
+            table(ROWS, delimiter="|"),
+            table(ROWS, quoting=csv.QUOTE_ALL, lineterminator="\r"),
+            table(changed(ROWS, 3, comma), delimiter=";").encode("utf-8-sig"),
+            table(changed(ROWS, 3, lambda price: "NA" if price is None else f"{price:e}")),
+            table(changed(ROWS, 4, lambda member: "YES" if member else "no")),
+            table(changed(ROWS, 5, bool)),
+            table(changed(ROWS, 2, lambda town: random.choice([str.upper, str.lower])(town))),
+            "Our shoppers\n\n" + table(ROWS[:99]) + "\n" + table(ROWS[99:]),
+            table(ROWS).replace(header, header[3:]),
+            gzip.compress(table(ROWS).encode()),
+        ]:
+            with self.subTest(contents[:70]):
+                self.assertEqual(self.scores(contents), expected)
+        latin = table(ROWS).encode("cp1252")
+        self.assertEqual(self.scores(latin, "--encoding cp1252"), expected)
+        bare = table(ROWS, None)
+        self.assertEqual(self.scores(bare, "--label 6 --name-columns 1"), expected)
+        self.summary("-r p", input=table(ROWS).encode())
+        self.assertEqual(self.read("p"), expected)
+
+    def test_codes_are_the_same_however_they_are_spelled(self):
+        rows = [[(1234, 7, 100000)[i % 3], i % 3] for i in range(30)]
+        self.summary(f"{self.save(table(rows, ['zip', 'y']))} --category-columns zip --bfgs -f m")
+        self.summary("-t -i m -p p", input=b"zip\n01234\n7.0\n1e+05\n")
+        self.assert_close(self.predictions(), [0, 1, 2], 1e-3)
+
+    def test_each_file_has_its_own_order(self):
+        expected = self.scores(table(ROWS))
+        self.save(table(ROWS[100:], order=[5, 4, 3, 2, 1, 0], delimiter=";"), "more")
+        self.save("", "empty")
+        self.assertEqual(self.scores(table(ROWS[:100]), "empty more"), expected)
+        self.save(table([[*row, 1] for row in ROWS[100:]], [*TITLES, "x"]), "more")
+        self.assert_refused("data more", 'more: the model has no column "x".*--ignore-columns x')
+        self.assertEqual(self.scores(table(ROWS[:100]), "more --ignore-columns x"), expected)
+
+    def test_a_table_without_a_header_goes_by_position(self):
+        self.summary("--label 2 --bfgs -f m", input=b"1,2,1\n2,4,0\n5,10,1\n3,6,0\n")
+        self.summary("-t -i m -p p", input=b"4,1\n")
+        self.assert_close(self.predictions(), [8], 1e-3)
+
+    def test_the_cache_follows_the_options(self):
+        self.save(table(ROWS))
+        time.sleep(0.05)
+        first = self.summary("data -c")
+        again = self.summary("data -c")
+        self.assertEqual((again.cache_used, again.average_loss), (True, first.average_loss))
+        self.assertEqual(again.columns, first.columns)
+        self.assertFalse(self.summary("data -c --category-columns age").cache_used)
+
+    def test_rows_of_an_open_pipe_are_answered(self):
+        self.summary(f"{self.save(table(ROWS))} -f model")
+        words = [COVEY, "linear", "-t", "-i", "model", "-p", "-", "--quiet", "-n", "2"]
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
+        with subprocess.Popen(["timeout", "20", *words], cwd=self.folder, **pipes) as process:
+            process.stdin.write(table([]).encode())
+            for row in ROWS[:3]:
+                process.stdin.write(table([row], None).encode())
+                self.assertEqual(process.stdout.readline().split()[1:], [row[0].encode()])
+
+
+class Ranks(Case):
+    @classmethod
+    def setUpClass(cls):
+        cls.rows = shoppers(9000)
+
+    def test_the_result_does_not_depend_on_the_ranks(self):
+        broken = changed(self.rows, 2, lambda town: town.replace(" ", '\n",\n'))
+        for rows in self.rows, broken:
+            expected = self.scores(table(rows), "-n 1")
+            self.assertEqual(len(expected.splitlines()), len(rows))
+            self.assertEqual(self.scores(table(rows), "-n 11"), expected)
+            self.assertEqual(self.scores(table(rows), launcher=THREE_PROCESSES), expected)
+
+    def test_shards_take_each_row_once(self):
+        broken = changed(self.rows, 2, lambda town: town.replace(" ", "\n"))
+        for contents in table(self.rows), table(broken), "Title\n" + table(self.rows[:9]):
+            flags = f"{self.save(contents)} {LOGISTIC} --bfgs --l2 1"
+            alone = self.summary(f"{flags} -n 1")
+            for more, launcher in ("-n 7", []), ("", THREE_PROCESSES):
+                run = self.summary(f"{flags} --average yes {more}", launcher=launcher)
+                self.assertEqual(run.examples, alone.examples)
+                self.assertAlmostEqual(run.objective, alone.objective, delta=1e-6)
+
+    def test_a_bad_row_is_found_by_its_line(self):
+        self.save(table([*self.rows, ["z", "old", "Oslo", 1, 1, 1]]))
+        for flags in "-n 3", "-n 3 --average yes":
+            self.assert_refused(f"data {flags}", r'line 9002: column 2 \(age\) is "old".*columns 2')
+        run = self.summary("data --skip_bad_lines")
+        self.assertEqual((run.examples, run.skipped_lines), (9000, 1))
+
+
+class Questions(Case):
+    def test_nothing_is_dropped_or_learned_from_on_a_guess(self):
+        draw = random.Random(3)
+        for title, cells, choices in [
+            ("n", range(1, 301), "name value"),
+            ("account", draw.sample(range(10**7, 10**8), 300), "name value"),
+            ("remark", [f"x{draw.random()}" for _ in ROWS], "name category"),
+            ("when", [f"2024-01-{i // 20 + 1:02}" for i in range(300)], "name category"),
+            ("shop_id", [draw.randrange(5) for _ in ROWS], "name category"),
+        ]:
+            with self.subTest(title):
+                rows = [[cell, *row[1:]] for cell, row in zip(cells, ROWS, strict=True)]
+                self.save(table(rows, [title, *TITLES[1:]]))
+                one, other = (f"--{choice}-columns 1" for choice in choices.split())
+                self.assert_refused("data", f"{one} or {other}")
+                self.assertIn(f"names: {title}", self.summary(f"data {one}").columns)
+                self.assertNotIn("names:", self.summary(f"data {other}").columns)
+
+    def test_the_label_must_be_clear(self):
+        for titles in "a,b,c", "label,b,target", "a,class,c":
+            self.save(titles + "\n1,2,3\n2,2,1\n")
+            self.assert_refused("data", "give --label with .*The columns are")
+        self.assert_refused("data --label z", 'no column "z"')
+
+    def test_totals(self):
+        clean = "name,x,y\na,1,2\nb,5,3\nc,2,9\n"
+        self.assert_refused(self.save(clean + "Total,8,14\n"), "line 5.*--totals")
+        self.assertEqual(self.scores(clean + "Total,8,14\n", "--totals yes"), self.scores(clean))
+
+    def test_bad_rows(self):
+        for row, words in [
+            ("z,1,Oslo,1,1,1,1", "7 cells where the table has 6"),
+            ("z,1,Oslo", "3 cells where the table has 6"),
+            ("z,1,Oslo,inf,1,1", "not from -1e19"),
+            ("z,1e30,Oslo,1,1,1", "not from -1e19"),
+            ("z,1,Oslo,1,1,maybe", "--named_labels"),
+            ('z,1,"Oslo,1,1,1', "never closed"),
+        ]:
+            self.assert_refused(self.save(table(ROWS) + row + "\n"), f"line 302: .*{words}")
+        self.assert_refused(f"{self.save(table(ROWS))} -b 1", "3 columns of numbers need", status=2)
+
+    def test_a_model_reads_what_it_was_learned_from(self):
+        self.summary(f"{self.save(table(ROWS))} -f model")
+        self.assert_refused(
+            f"{self.save('age,town,price', 'few')} -t -i model", 'no column "member"'
+        )
+        self.save("1 |a x\n", "text")
+        self.assert_refused("text -t -i model", "no column")
+        self.summary("text -f model")
+        self.assert_refused("data -t -i model", "knows no columns")
+
+
+if __name__ == "__main__":
+    unittest.main()
