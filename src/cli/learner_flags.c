@@ -40,24 +40,30 @@ struct learner_flags {
 
 #define ADD(to, ...) snprintf((to) + strlen(to), sizeof(to) - strlen(to), __VA_ARGS__)
 
+static bool lists_words(const option_row *row, const char *help) {
+    if (!row->words || row->least < row->most || strchr(row->value, '|')) return false;
+    for (const option_word *word = row->words; word->word; word++)
+        if (strcmp(word->word, "auto") != 0 && !strstr(help, word->word)) return true;
+    return false;
+}
+
 static option_text help_for(const option_row *row, const void *options) {
     option_text help = {""};
     if (row->help) ADD(help.text, "%s", row->help);
-    if (!row->value || row->read || row->type == OPTION_TEXT || strstr(help.text, "default"))
-        return help;
-    double usual = (double)covey_option_number(row, options);
-    const char *usual_word = covey_option_word(row->words, usual);
-    if (strchr(row->value, '|') || !row->words || row->least < row->most) {
-        if (usual_word)
-            ADD(help.text, " (default: %s)", usual_word);
-        else if (usual != 0 && isfinite(usual))
-            ADD(help.text, " (default: %g)", row->unit ? usual / row->unit : usual);
-        return help;
-    }
-    for (const option_word *word = row->words; word->word; word++) {
-        const char *first = row->help ? ": " : "", *later = word[1].word ? ", " : " or ";
-        ADD(help.text, "%s%s%s", word == row->words ? first : later, word->word,
-            word->word == usual_word ? " (default)" : "");
+    if (!row->value || row->read || row->type == OPTION_TEXT) return help;
+    const bool tells_default = strstr(help.text, "default");
+    double usual = tells_default ? NAN : (double)covey_option_number(row, options);
+    const char *usual_word = tells_default ? NULL : covey_option_word(row->words, usual);
+    if (lists_words(row, help.text)) {
+        for (const option_word *word = row->words; word->word; word++) {
+            const char *first = row->help ? ": " : "", *later = word[1].word ? ", " : " or ";
+            ADD(help.text, "%s%s%s", word == row->words ? first : later, word->word,
+                word->word == usual_word ? " (default)" : "");
+        }
+    } else if (usual_word) {
+        ADD(help.text, " (default: %s)", usual_word);
+    } else if (usual != 0 && isfinite(usual)) {
+        ADD(help.text, " (default: %g)", row->unit ? usual / row->unit : usual);
     }
     return help;
 }
