@@ -1,5 +1,6 @@
 """The jobs that run under memory limits, and their made-up inputs."""
 
+import lzma
 import random
 import struct
 from array import array
@@ -47,6 +48,15 @@ def dense_matrix(out, noise):
     out.write(array("f", (noise.random() for _ in range(300_000))).tobytes() * 100)
 
 
+def packed_table(out, noise):
+    """Each rank that reads it fills a window of 32 MiB."""
+    rows = [",".join(str(noise.randrange(10**8)) for _ in range(50)) for _ in range(100)]
+    with lzma.open(
+        out, "wt", filters=[{"id": lzma.FILTER_LZMA2, "preset": 0, "dict_size": 2**25}]
+    ) as text:
+        text.writelines(f"row{i},{rows[i % 100]}\n" for i in range(100_000))
+
+
 def points(rows, features, classes, copies=1):
     def write(out, noise):
         lines = []
@@ -65,12 +75,13 @@ INPUTS = {
     "players.csv": games(300_000, 200_000),
     "wide.mtx": sparse_matrix(50, 10_000_000, 1000),
     "counts.mtx": sparse_matrix(100_000, 5000, 6_000_000),
+    "table.csv.xz": packed_table,
     "dense.npy": dense_matrix,
     "season.csv": games(2000, 40),
     "small.mtx": sparse_matrix(300, 200, 5000),
     "few.csv": points(2000, 2, 2),
     "many.csv": points(20_000, 8, 3, copies=75),
-    "broad.csv": points(4000, 200, 20),
+    "broad.csv": points(2000, 120, 10),
 }
 
 # Each has one of the inputs among its words.
@@ -79,6 +90,7 @@ JOBS = {
     "linear-examples": "linear reviews.vw --bfgs --passes 3 --loss_function logistic",
     "linear-shards": "linear pairs.vw -b 21 -q ab --hash all --passes 2 --average yes -f out",
     "linear-cache": "linear reviews.vw --passes 2 --cache_file cache --readable_model out",
+    "linear-names": "linear pairs.vw -b 20 -q ab --hash all --ftrl --invert_hash out",
     "linear-small": "linear pairs.vw --bfgs --passes 3",
     "rate-small": "rate season.csv -o out",
     "rate-games": "rate games.csv --max-iter 2 -o out",
@@ -87,6 +99,7 @@ JOBS = {
     "nmf-wide": "nmf wide.mtx -k 2 --max-iter 2 -o factors",
     "nmf-sparse": "nmf counts.mtx -k 32 --max-iter 2 --restarts 2 --solver mu-kl -o factors",
     "nmf-dense": "nmf dense.npy -k 64 --max-iter 2 --start nndsvd -o factors",
+    "nmf-packed": "nmf table.csv.xz -k 8 --max-iter 2 --header no -o factors",
     "density-small": "density fit few.csv -o out",
     "density-rows": "density fit many.csv -o out",
     "density-features": "density fit broad.csv -o out",

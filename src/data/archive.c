@@ -44,6 +44,8 @@ static void load(void) {
         snprintf(why_not_loaded, sizeof why_not_loaded, "%s", dlerror());
 }
 
+enum { MOST_READ = 256 << 10, DECODER_BYTES = 4 << 20 /* bzip2's, which come at once */ };
+
 struct archive_reader {
     struct archive *archive;
     stored_file *file;
@@ -96,6 +98,9 @@ void archive_reader_close(archive_reader *reader) {
 }
 
 covey_status archive_reader_read(archive_reader *reader, void *to, size_t room, size_t *got) {
+    /* The decoder's window, of up to 128 MiB, fills as the data comes out. */
+    room = smaller(room, MOST_READ);
+    COVEY_TRY(memory_take(room));
     la_ssize_t count = reader->empty ? 0 : lib.read_data(reader->archive, to, room);
     *got = (size_t)count;
     return count < 0 ? damaged(reader) : COVEY_OK;
@@ -112,6 +117,7 @@ bool archive_is_compressed(stored_file *file) {
 
 covey_status archive_open_compressed(stored_file *file, archive_reader **opened) {
     COVEY_TRY(create(file, opened));
+    COVEY_TRY(memory_take(DECODER_BYTES));
     struct archive *archive = (*opened)->archive;
     struct archive_entry *entry;
     lib.read_support_filter_bzip2(archive);

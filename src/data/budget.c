@@ -10,6 +10,7 @@
 #include <covey/collectives.h>
 #include <covey/data.h>
 #include <covey/system.h>
+#include <malloc.h>
 #include <pthread.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -111,6 +112,7 @@ static covey_status pay(size_t bytes) {
     }
     credit = 0;
     size_t need = measure_need(bytes), total = set_claim(need);
+    if (!fits((double)total) && malloc_trim(0)) total = set_claim(need = measure_need(bytes));
     if (!fits((double)total)) {
         set_claim(left_of(need, with_spare(bytes)));
         return refuse("the work", "more than ", (double)total);

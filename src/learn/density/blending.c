@@ -8,6 +8,7 @@
 #include "learn/density/train.h"
 
 #include <covey/timing.h>
+#include <malloc.h>
 
 /* A stream's blend is fitted again once this share of any class's rows in the sample is new. So the
  * time that a stream takes grows in step with its rows, however small its batches. */
@@ -126,11 +127,23 @@ static covey_status fit_on_crew(covey_group *group, int size, const covey_densit
     return status == COVEY_OK ? left : status;
 }
 
+/* Each of the crew holds models of its own, so a smaller one may fit where this one did not. */
+static covey_status fit_within_memory(covey_group *group, int crew,
+                                      const covey_density_options *options, covey_density *model,
+                                      covey_density_result *result) {
+    for (;; crew /= 2) {
+        covey_status status = agree(group, fit_on_crew(group, crew, options, model, result));
+        if (status != COVEY_ERR_MEMORY || crew == 1) return status;
+        malloc_trim(0);
+        COVEY_TRY(covey_pool_memory(group));
+    }
+}
+
 covey_status finish_blending(covey_group *group, int crew, const covey_density_options *options,
                              covey_density *model, covey_density_result *result) {
     if (crew) {
         COVEY_TRY(covey_phase_begin(group, "validate"));
-        COVEY_TRY(agree(group, end_phase(group, fit_on_crew(group, crew, options, model, result))));
+        COVEY_TRY(end_phase(group, fit_within_memory(group, crew, options, model, result)));
     }
     if (covey_rank(group)) return COVEY_OK;
     result->sample_rows = model->sample.count;
