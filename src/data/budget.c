@@ -23,7 +23,7 @@ enum {
     /* For what grows unasked: stacks, page tables, and the rings that carry messages. */
     SPARE_PER_PROCESS = 512 << 10,
     SPARE_PER_THREAD = 128 << 10,
-    SPARE_PART = 128,
+    SPARE_PART = 64,
     RING_PER_PEER = 512 << 10,
     RINGS_PER_RANK = 2 << 20
 };

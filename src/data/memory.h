@@ -27,7 +27,7 @@ void array_free(void *start);
 /* Makes room for `needed` elements in what goes to free(). New ones are not zeroed. */
 covey_status grow_array(void *array, size_t *room, size_t needed, size_t size);
 
-/* Counts bytes that something else is about to take and fill, such as qsort's copy. */
+/* Counts bytes that something else is about to take and fill, such as a decoder's window. */
 covey_status memory_take(size_t bytes);
 
 /* Keeps `bytes` aside for what another library takes and frees meanwhile, such as a mailbox's

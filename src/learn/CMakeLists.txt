@@ -6,9 +6,10 @@ find_library(CSV_LIBRARY csv REQUIRED)
 file(GLOB learn_sources CONFIGURE_DEPENDS ../data/*.c *.c */*.c density/blend/*.c)
 covey_add_library(covey-learn ${learn_sources})
 target_link_libraries(covey-learn PUBLIC covey PRIVATE PkgConfig::ISAL ${CSV_LIBRARY} m)
-# Its allocations count against the usable memory; see data/heap.c.
+# Its allocations count against the usable memory; see data/heap.c and data/sort.c.
 target_link_options(covey-learn PRIVATE
-                    LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=reallocarray)
+                    LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=reallocarray
+                    LINKER:--wrap=qsort,--wrap=qsort_r)
 # CMake pads a build's own search path with empty entries, each of which means the current folder.
 set_target_properties(covey-learn PROPERTIES BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "$ORIGIN"
                                              INSTALL_RPATH_USE_LINK_PATH ON)

@@ -16,3 +16,8 @@ set_tests_properties(data-stored PROPERTIES TIMEOUT 300)
 if(COVEY_SANITIZE MATCHES address)
   set_tests_properties(data-formats data-tables data-stored PROPERTIES LABELS sanitize)
 endif()
+
+add_executable(data-sort sort.c)
+target_link_options(data-sort PRIVATE LINKER:--wrap=qsort,--wrap=qsort_r)
+add_test(NAME data-sort COMMAND data-sort)
+set_tests_properties(data-sort PROPERTIES LABELS sanitize)

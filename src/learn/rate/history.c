@@ -25,7 +25,7 @@ static covey_status sort_games(covey_rate_games *games) {
 
     dated_game *order = calloc(count, sizeof *order);
     appearance *sorted = calloc(games->appearance_count, sizeof *sorted);
-    if (!order || !sorted || memory_take(count * sizeof *order) != COVEY_OK /* qsort's copy */) {
+    if (!order || !sorted) {
         free(order);
         free(sorted);
         return out_of_memory();
