@@ -14,7 +14,7 @@ if(COVEY_WERROR)
 endif()
 if(COVEY_SANITIZE)
   add_compile_options(-fsanitize=${COVEY_SANITIZE} -fno-sanitize-recover=all
-                      -fno-omit-frame-pointer -g)
+                      -fno-omit-frame-pointer -g -UNDEBUG)
   add_link_options(-fsanitize=${COVEY_SANITIZE})
 endif()
 if(COVEY_FUZZ)

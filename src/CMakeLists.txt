@@ -1,5 +1,5 @@
 file(GLOB library_sources CONFIGURE_DEPENDS os/*.c kernel/*.c node/*.c core/*.c net/*.c coll/*.c
-     message/*.c mailbox/*.c timing/*.c launch/*.c)
+     coll/algorithms/*.c message/*.c mailbox/*.c timing/*.c launch/*.c)
 file(GLOB isa_sources CONFIGURE_DEPENDS kernel/isa/*.c)
 covey_add_library(covey ${library_sources})
 # A fused multiply-add would round differently on the instruction sets that have one.

@@ -18,7 +18,8 @@ typedef enum covey_status {
     COVEY_ERR_RANK_LOST, /* a rank that was needed died, failed or left */
     COVEY_ERR_DEADLINE,  /* the group's deadline passed */
     COVEY_ERR_ABORTED,   /* a rank called covey_abort */
-    COVEY_ERR_DATA       /* a file or its values cannot be used */
+    COVEY_ERR_DATA,      /* a file or its values cannot be used */
+    COVEY_ERR_DEADLOCK   /* ranks wait for each other, and none can go on */
 } covey_status;
 
 /* The calling thread's last error message, until its next one. Read it only after an error. */

@@ -37,6 +37,10 @@ class DataError(Error, ValueError):
     """A file or its values cannot be used."""
 
 
+class DeadlockError(Error, RuntimeError):
+    """Ranks wait for each other, and none can go on."""
+
+
 _IN_STATUS_ORDER = (
     ArgumentError,
     OutOfMemoryError,
@@ -46,6 +50,7 @@ _IN_STATUS_ORDER = (
     DeadlineError,
     AbortedError,
     DataError,
+    DeadlockError,
 )
 for _class in (Error, *_IN_STATUS_ORDER):
     _class.__module__ = "covey"

@@ -4,11 +4,13 @@ bool blocks_overlap_listed(const blocks *a, const blocks *b) {
     size_t a_packed = 0;
     for (int i = 0; i < a->count; i++) {
         span first = blocks_next(a, i, &a_packed);
-        if (!ranges_overlap(first.start, first.bytes, b->base, b->extent)) continue;
+        if (!ranges_overlap(blocks_start(a, first), first.bytes, b->base, b->extent)) continue;
         size_t b_packed = 0;
         for (int j = 0; j < b->count; j++) {
             span second = blocks_next(b, j, &b_packed);
-            if (ranges_overlap(first.start, first.bytes, second.start, second.bytes)) return true;
+            if (ranges_overlap(blocks_start(a, first), first.bytes, blocks_start(b, second),
+                               second.bytes))
+                return true;
         }
     }
     return false;
@@ -18,7 +20,8 @@ bool blocks_identical(const blocks *a, const blocks *b) {
     size_t a_packed = 0, b_packed = 0;
     for (int i = 0; i < a->count; i++) {
         span first = blocks_next(a, i, &a_packed), second = blocks_next(b, i, &b_packed);
-        if (first.start != second.start || first.bytes != second.bytes) return false;
+        if (blocks_start(a, first) != blocks_start(b, second) || first.bytes != second.bytes)
+            return false;
     }
     return true;
 }

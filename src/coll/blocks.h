@@ -18,9 +18,13 @@ typedef struct blocks {
 } blocks;
 
 typedef struct span {
-    char *start;
+    size_t offset; /* bytes into the buffer; 0 if it is empty */
     size_t count, bytes;
 } span;
+
+static inline span span_part(span whole, size_t first, size_t count, size_t element_size) {
+    return (span){count ? whole.offset + first * element_size : 0, count, count * element_size};
+}
 
 HOT_INLINE blocks blocks_uniform(const void *base, int count, size_t elements) {
     return (blocks){.base = (char *)base, .count = count, .uniform = elements};
@@ -70,14 +74,18 @@ HOT_INLINE span blocks_next(const blocks *self, int index, size_t *packed) {
     size_t count = self->counts ? self->counts[index] : self->uniform;
     size_t offset = self->offsets ? self->offsets[index] : *packed;
     *packed += count;
-    return (span){count ? self->base + offset * self->element_size : NULL, count,
-                  count * self->element_size};
+    return (span){count ? offset * self->element_size : 0, count, count * self->element_size};
 }
 
 HOT_INLINE span blocks_at(const blocks *self, int index) {
     size_t packed = self->counts ? 0 : self->uniform * (size_t)index;
     for (int i = 0; self->counts && !self->offsets && i < index; i++) packed += self->counts[i];
     return blocks_next(self, index, &packed);
+}
+
+/* NULL for an empty block. */
+HOT_INLINE const char *blocks_start(const blocks *self, span block) {
+    return block.count ? self->base + block.offset : NULL;
 }
 
 HOT_INLINE bool ranges_overlap(const char *a, size_t a_bytes, const char *b, size_t b_bytes) {

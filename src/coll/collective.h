@@ -1,30 +1,30 @@
-/* One collective call, from its checked arguments to its completion. */
+/* One collective call and its checked arguments. schedule.h runs it. */
 #ifndef COVEY_COLL_COLLECTIVE_H
 #define COVEY_COLL_COLLECTIVE_H
 
 #include "coll/blocks.h"
+#include "coll/plan.h"
 #include "core/group.h"
 #include "core/request.h"
 
-struct collective {
+/* What a call has if its buffers are not plain memory. */
+typedef struct coding {
+    const flow_codec *codec;
+    void *context;
+    const call_plan *steps; /* bound already; NULL if the table is to choose */
+    bool pending;           /* cleared when a call that had to wait has finished */
+} coding;
+
+typedef struct collective {
     covey_request request;
-    collective *next;
     signature call;
-    /* Makes the flows of one round in the group's flow set, once those of the last have finished.
-     * It sets `another_round` to be called again. */
-    void (*plan)(collective *self);
-    size_t round;
-    bool another_round;
     blocks in, out;
-    bool in_place, detached;
+    bool in_place, shifts, detached;
     const int *owners; /* of each block of `in`; NULL if block r is rank r's */
     const reducer *reducer;
-    void *context;
-};
-
-HOT_INLINE flow_set *collective_flows(const collective *self) {
-    return &self->request.group->schedule.flows;
-}
+    coding *coding;
+    struct collective *next;
+} collective;
 
 SLOW_PATH covey_status collective_refuse_buffers(collective *self, bool measured);
 SLOW_PATH covey_status collective_refuse_overlap(collective *self);
@@ -36,13 +36,12 @@ HOT_INLINE covey_status collective_init(collective *self, covey_group *group, op
     if (request) *request = NULL;
     if (!group) return group_missing();
     self->request = (covey_request){.group = group, .family = group->family, .kind = kind};
-    self->next = NULL;
     self->call = (signature){kind, group->family->ledger.outer, type, .root = root};
-    self->round = 0;
-    self->another_round = self->in_place = false;
+    self->in_place = self->shifts = false;
     self->detached = request;
     self->owners = NULL;
     self->reducer = NULL;
+    self->coding = NULL;
     COVEY_TRY(family_check(group->family));
     return (unsigned)root < (unsigned)group->size ? COVEY_OK : collective_refuse_root(self);
 }
@@ -65,45 +64,29 @@ HOT_INLINE covey_status collective_check_overlap(collective *self, bool in_place
                                                               : collective_refuse_overlap(self);
 }
 
-/* A call enters the log when its turn comes, so a peer's count shows what it has finished. */
-HOT_INLINE void collective_begin(collective *self, void (*plan)(collective *), bool may_wait) {
-    covey_group *group = self->request.group;
-    flow_set *flows = &group->schedule.flows;
-    call_record record = signature_record(&self->call, flows->stamp);
-    call_log_append(group->log, &record);
-    flows->stamp = record.history;
-    flows->output_bytes = self->out.bytes;
-    flows->may_wait = may_wait;
-    flows->both_ways = self->in.bytes && self->out.bytes;
-    flows->detached = self->detached;
-    flows_clear(flows);
-    plan(self);
+/* The arrays of counts, offsets and owners that a call was given. */
+enum { CALL_LISTS = 5 };
+typedef struct call_list {
+    const void *items;
+    size_t bytes;
+} call_list;
+
+HOT_INLINE call_list collective_list(const collective *self, int which) {
+    const blocks *side = which / 2 == 1 ? &self->out : &self->in;
+    const void *items = which == 4  ? (const void *)self->owners
+                        : which % 2 ? side->offsets
+                                    : side->counts;
+    return (call_list){
+        items, items ? (size_t)side->count * (which == 4 ? sizeof(int) : sizeof(size_t)) : 0};
 }
 
-SLOW_PATH covey_status collective_enqueue(collective *self, covey_request **request);
-SLOW_PATH covey_status collective_finish(collective *self);
+size_t collective_list_bytes(const collective *self);
 
-/* Runs the call to its end or, given a place for a request, starts a copy of it. A small call with
- * nothing else pending is usually over when its planning is. */
-HOT_INLINE covey_status collective_run(collective *self, covey_request **request) {
-    void (*plan)(collective *) = self->plan;
-    covey_group *group = self->request.group;
-    family *owner = group->family;
-    uint64_t start = ledger_now(&owner->ledger);
-    covey_status status = COVEY_OK;
-    if (request || owner->engines || group->topology.hosts > 1) {
-        status = collective_enqueue(self, request);
-    } else {
-        collective_begin(self, plan, true);
-        if (group->schedule.flows.unfinished || self->another_round)
-            status = collective_finish(self);
-    }
-    size_t bytes = self->in.bytes > self->out.bytes ? self->in.bytes : self->out.bytes;
-    ledger_charge(&owner->ledger, self->request.kind, start, 1, bytes);
-    return status;
-}
+/* Copies the lists to that much room, one after another. */
+void collective_copy_lists(const collective *self, char *room);
 
-covey_status schedule_init(schedule *self, covey_group *group);
-void schedule_destroy(schedule *self);
+/* A copy with lists of its own, so that the caller's need not outlive the call. One free() releases
+ * it. NULL when out of memory. */
+collective *collective_copy(const collective *self);
 
 #endif

@@ -2,6 +2,7 @@
 #ifndef COVEY_COLL_EXCHANGE_H
 #define COVEY_COLL_EXCHANGE_H
 
+#include "coll/plan.h"
 #include "core/group.h"
 #include "kernel/indexed.h"
 #include <covey/exchange.h>
@@ -9,7 +10,7 @@
 typedef struct exchange_peer {
     int peer;
     index_list list;
-    size_t offset; /* the entries of the links before it */
+    size_t offset; /* the entries of the peers before it */
 } exchange_peer;
 
 /* The lists into one array that are not empty, in rank order. */
@@ -23,6 +24,7 @@ typedef struct exchange_side {
 typedef struct exchange_leg {
     exchange_side send, receive;
     bool ordered; /* two sources may store to one element, so they take turns */
+    call_plan steps;
 } exchange_leg;
 
 typedef struct exchange_run exchange_run;
@@ -37,6 +39,10 @@ struct covey_exchange {
     exchange_run *runs;   /* as many as were ever pending at once */
     engine tie;           /* attached to the group only to hear of its end */
 };
+
+/* Makes the steps of a leg whose sides are ready. The counts are by rank. */
+covey_status exchange_plan_leg(const covey_exchange *owner, exchange_leg *leg,
+                               const size_t *send_counts, const size_t *receive_counts);
 
 /* Waits for those that are pending. */
 void exchange_free_runs(covey_exchange *plan);

@@ -131,17 +131,18 @@ static void side_destroy(exchange_side *self) {
     free(self->peers);
 }
 
-static void plan_destroy(covey_exchange *self) {
+static void exchange_destroy(covey_exchange *self) {
     exchange_free_runs(self);
     for (int i = 0; i < 2; i++) {
         side_destroy(&self->legs[i].send);
         side_destroy(&self->legs[i].receive);
+        plan_destroy(&self->legs[i].steps);
     }
 }
 
 void covey_exchange_free(covey_exchange *plan) {
     if (!plan) return;
-    plan_destroy(plan);
+    exchange_destroy(plan);
     if (plan->group) group_detach(&plan->tie);
     family_release(plan->family);
     free(plan);
@@ -159,9 +160,10 @@ static covey_status run_once(covey_group *group, size_t element_size, const void
     leg->ordered = to->indices;
     covey_status status = side_init(&leg->send, group->size, from, from->indices) &&
                                   side_init(&leg->receive, group->size, to, to->indices)
-                              ? covey_exchange_run(&plan, in, out, mode)
+                              ? exchange_plan_leg(&plan, leg, from->counts, to->counts)
                               : no_memory(group);
-    plan_destroy(&plan);
+    if (status == COVEY_OK) status = covey_exchange_run(&plan, in, out, mode);
+    exchange_destroy(&plan);
     return status;
 }
 
@@ -191,8 +193,9 @@ static covey_status arrange(covey_group *group, const lists *from, size_t *sourc
     return carry_indices(group, far_sources, to, sources, from);
 }
 
-static covey_status build_leg(covey_group *group, exchange_leg *leg, const lists *from,
+static covey_status build_leg(const covey_exchange *owner, exchange_leg *leg, const lists *from,
                               const lists *to) {
+    covey_group *group = owner->group;
     size_t *sources = copy_indices(from), *targets = copy_indices(to);
     size_t *far_sources = allocate_indices(to->entries);
     covey_status status = sources && targets && far_sources
@@ -204,7 +207,7 @@ static covey_status build_leg(covey_group *group, exchange_leg *leg, const lists
     free(sources);
     free(targets);
     free(far_sources);
-    return status;
+    return status == COVEY_OK ? exchange_plan_leg(owner, leg, from->counts, to->counts) : status;
 }
 
 /* Sets the bit of each index, and returns whether one was set already. */
@@ -248,8 +251,8 @@ static covey_status build(covey_group *group, size_t element_size, const lists *
     group_attach(&made->tie);
     group->family->references++;
     find_coincidences(made, send, receive);
-    covey_status status = build_leg(group, &made->legs[0], send, receive);
-    if (status == COVEY_OK) status = build_leg(group, &made->legs[1], receive, send);
+    covey_status status = build_leg(made, &made->legs[0], send, receive);
+    if (status == COVEY_OK) status = build_leg(made, &made->legs[1], receive, send);
     if (status == COVEY_OK)
         *plan = made;
     else

@@ -1,19 +1,21 @@
 /* A run is a collective whose flows gather straight into pipes and scatter straight out of them. */
 #include "coll/exchange.h"
 
-#include "coll/collective.h"
-#include "coll/shortcut.h"
+#include "coll/algorithm.h"
+#include "coll/algorithms/exchange.h"
+#include "coll/schedule.h"
+#include "core/stall.h"
 #include "kernel/operators.h"
+#include "node/staging.h"
 #include <stdlib.h>
 
 enum { OWN_STEP_BYTES = 8 << 10 };
 
-/* One link's part in a run. */
+/* One peer's part in a run. */
 typedef struct transfer {
     exchange_run *run;
     const exchange_peer *link;
     size_t packed; /* of a send: the entries that have left */
-    flow turn;     /* of a receive: a gate, which opens when the source before it is done */
 } transfer;
 
 struct exchange_run {
@@ -22,7 +24,8 @@ struct exchange_run {
     const exchange_leg *leg;
     char *in, *out;
     const reducer *how; /* NULL to overwrite */
-    bool pending, spooled;
+    coding coding;
+    bool in_place, spooled;
     char *spool; /* has a place for each value sent, for those that cannot wait in `in` */
     size_t spool_bytes;
     transfer *own_send, *receives;
@@ -42,8 +45,8 @@ static void gather(void *context, void *to, size_t first, size_t count) {
     indexed_gather(side_of(send, send->run->in), to, first, count);
 }
 
-static void pack(void *context, void *to, size_t first, size_t count) {
-    transfer *send = context;
+static void pack(void *context, int part, void *to, size_t first, size_t count) {
+    transfer *send = &((exchange_run *)context)->sends[part];
     if (send->run->spooled)
         stage_bytes(to, spool_at(send, first), count * send->run->plan->element_size);
     else
@@ -83,11 +86,11 @@ static void store_own(const transfer *receive) {
         return;
     }
     _Alignas(64) char values[OWN_STEP_BYTES];
-    size_t step = count * size <= sizeof values ? count : sizeof values / size;
-    for (size_t first = 0; first < count; first += step) {
-        if (step > count - first) step = count - first;
-        indexed_gather(side_of(run->own_send, run->in), values, first, step);
-        store(receive, values, first, step);
+    size_t stride = count * size <= sizeof values ? count : sizeof values / size;
+    for (size_t first = 0; first < count; first += stride) {
+        if (stride > count - first) stride = count - first;
+        indexed_gather(side_of(run->own_send, run->in), values, first, stride);
+        store(receive, values, first, stride);
     }
     run->own_send->packed = count;
 }
@@ -96,84 +99,38 @@ static bool is_own(const transfer *self) {
     return self->link->peer == self->run->plan->group->rank;
 }
 
-static void give_turn(exchange_run *run, transfer *receive) {
-    const transfer *end = run->receives + run->leg->receive.peer_count;
-    if (receive != end && is_own(receive)) store_own(receive++);
-    if (receive != end) receive->turn.finished = true;
+static void unpack(void *context, int part, const void *from, size_t first, size_t count) {
+    store(&((exchange_run *)context)->receives[part], from, first, count);
 }
 
-static void unpack(void *context, const void *from, size_t first, size_t count) {
-    transfer *receive = context;
-    store(receive, from, first, count);
-    if (receive->run->leg->ordered && first + count == receive->link->list.count)
-        give_turn(receive->run, receive + 1);
-}
-
-static void submit(flow_set *set, transfer *self, bool sends) {
-    static const flow_codec codec = {pack, unpack};
-    int peer = self->link->peer;
-    flow *made = flow_begin(set, self->link->list.count, self->run->plan->element_size);
-    if (sends) {
-        flow_to_pipe(made, group_writer(set->group, LANE_COLLECTIVE, peer), peer);
-    } else {
-        flow_from_pipe(made, group_reader(set->group, LANE_COLLECTIVE, peer), peer);
-        made->gate = self->run->leg->ordered ? &self->turn : NULL;
-    }
-    made->codec = &codec;
-    made->context = self;
-    flow_submit(set, made);
-}
-
-static void send_to_peer(flow_set *set, transfer *send) {
-    pipe_writer *writer = group_writer(set->group, LANE_COLLECTIVE, send->link->peer);
-    size_t count = send->link->list.count, bytes = count * send->run->plan->element_size;
-    char *room = shortcut_room(set, writer, bytes);
-    if (!room) {
-        submit(set, send, true);
-        return;
-    }
-    pack(send, room, 0, count);
-    shortcut_post(set, writer, bytes);
-}
-
-static void receive_from_peer(flow_set *set, transfer *receive) {
-    pipe_reader *reader = group_reader(set->group, LANE_COLLECTIVE, receive->link->peer);
-    size_t count = receive->link->list.count, bytes = count * receive->run->plan->element_size;
-    const char *values = shortcut_applies(set, bytes)
-                             ? shortcut_arrival(set, receive->link->peer, reader, bytes)
-                             : NULL;
-    if (!values) {
-        submit(set, receive, false);
-        return;
-    }
-    unpack(receive, values, 0, count);
-    pipe_skip(reader);
-}
-
-static void plan_release(collective *call) { ((exchange_run *)call->context)->pending = false; }
-
-static void plan_transfers(collective *call) {
-    exchange_run *run = call->context;
-    flow_set *set = collective_flows(call);
-    for (transfer *send = run->sends; send != run->receives; send++)
-        if (!is_own(send)) send_to_peer(set, send);
-    if (call->in_place) {
-        while (set->unfinished && flows_advance(set)) continue;
+static void move(void *context, int part) {
+    exchange_run *run = context;
+    if (part != EXCHANGE_SET_ASIDE)
+        store_own(&run->receives[part]);
+    else if (run->in_place)
         spool_unsent(run);
-    }
-    const transfer *end = run->receives + run->leg->receive.peer_count;
-    if (run->leg->ordered) {
-        for (transfer *receive = run->receives; receive != end; receive++)
-            receive->turn = (flow){0};
-        give_turn(run, run->receives);
-    } else {
-        for (const transfer *receive = run->receives; run->own_send && receive != end; receive++)
-            if (is_own(receive)) store_own(receive);
-    }
-    for (transfer *receive = run->receives; receive != end; receive++)
-        if (!is_own(receive)) receive_from_peer(set, receive);
-    call->plan = plan_release;
-    call->another_round = run->pending = set->unfinished > 0;
+}
+
+static const flow_codec codec = {pack, unpack, move, NULL};
+
+covey_status exchange_plan_leg(const covey_exchange *owner, exchange_leg *leg,
+                               const size_t *send_counts, const size_t *receive_counts) {
+    covey_group *group = owner->group;
+    task whole = {.kind = OPERATION_EXCHANGE,
+                  .topology = &group->topology,
+                  .rank = group->rank,
+                  .size = group->size,
+                  .in = blocks_listed(NULL, group->size, send_counts, NULL),
+                  .out = blocks_listed(NULL, group->size, receive_counts, NULL),
+                  .in_place = owner->overlapping,
+                  .ordered = leg->ordered,
+                  .element_size = owner->element_size};
+    blocks_measure(&whole.in, owner->element_size);
+    blocks_measure(&whole.out, owner->element_size);
+    covey_status status = algorithm_plan(algorithm_choose(&whole, 0), &whole, &leg->steps);
+    if (status != COVEY_OK) return group_refuse(group, status, "exchange: %s", covey_error());
+    steps_bind(group, &leg->steps);
+    return COVEY_OK;
 }
 
 static bool reserve_spool(exchange_run *run, size_t bytes) {
@@ -187,7 +144,7 @@ static bool reserve_spool(exchange_run *run, size_t bytes) {
 /* NULL when out of memory. */
 static exchange_run *prepare_run(covey_exchange *plan, const exchange_leg *leg, bool spools) {
     exchange_run *run = plan->runs;
-    while (run && run->pending) run = run->next;
+    while (run && run->coding.pending) run = run->next;
     if (!run) {
         size_t links = (size_t)leg->send.peer_count + (size_t)leg->receive.peer_count;
         run = calloc(1, sizeof *run + links * sizeof(transfer));
@@ -237,12 +194,14 @@ static covey_status find_reducer(collective *call, const covey_exchange *plan,
 static covey_status check_arrays(collective *call, const covey_exchange *plan,
                                  const exchange_leg *leg, const char *in, char *out) {
     size_t size = plan->element_size;
-    call->in = (blocks){.base = (char *)in, .bytes = leg->send.entries * size};
-    call->out = (blocks){.base = out, .bytes = leg->receive.entries * size};
+    call->in = (blocks){
+        .base = (char *)in, .bytes = leg->send.entries * size, .extent = leg->send.length * size};
+    call->out = (blocks){
+        .base = out, .bytes = leg->receive.entries * size, .extent = leg->receive.length * size};
     if ((!in && call->in.bytes) || (!out && call->out.bytes))
         return collective_refuse_buffers(call, true);
     if (in != out && call->in.bytes && call->out.bytes &&
-        ranges_overlap(in, leg->send.length * size, out, leg->receive.length * size))
+        ranges_overlap(in, call->in.extent, out, call->out.extent))
         return collective_refuse_overlap(call);
     call->in_place = in == out && plan->overlapping;
     return COVEY_OK;
@@ -269,11 +228,11 @@ covey_status covey_exchange_start(covey_exchange *plan, const void *in, void *ou
     run->in = call.in.base;
     run->out = out;
     run->how = call.reducer;
-    run->pending = true;
-    call.context = run;
-    call.plan = plan_transfers;
-    COVEY_TRY(collective_run(&call, request));
-    if (run->pending) {
+    run->in_place = call.in_place;
+    run->coding = (coding){&codec, run, &leg->steps, .pending = request};
+    call.coding = &run->coding;
+    COVEY_TRY(schedule_run_own_steps(&call, request));
+    if (run->coding.pending) {
         uint64_t start = ledger_now(&plan->family->ledger);
         while (family_advance(plan->family)) continue;
         spool_unsent(run);
@@ -287,13 +246,13 @@ covey_status covey_exchange_run(covey_exchange *plan, const void *in, void *out,
     return covey_exchange_start(plan, in, out, mode, NULL);
 }
 
-static bool is_over(void *run) { return !((exchange_run *)run)->pending; }
+static bool is_over(void *run) { return !((exchange_run *)run)->coding.pending; }
 
 void exchange_free_runs(covey_exchange *plan) {
     while (plan->runs) {
         exchange_run *run = plan->runs;
         /* A group that was freed with a run pending has failed. */
-        if (run->pending && family_check(plan->family) == COVEY_OK) {
+        if (run->coding.pending && family_check(plan->family) == COVEY_OK) {
             uint64_t start = ledger_now(&plan->family->ledger);
             group_await(plan->group, is_over, run);
             ledger_charge(&plan->family->ledger, OPERATION_EXCHANGE, start, 0, 0);

@@ -1,22 +1,26 @@
 /* Groups made from other groups. */
-#include "net/remote.h"
+#include "core/group.h"
+#include "node/places.h"
 
 #include <covey/collectives.h>
+#include <stdio.h>
 #include <stdlib.h>
 
-/* Describes the ranks `chosen` of `parent` as a group. `arrays` has room for three ints each. */
+/* Describes the ranks `chosen` of `parent` as a group. `arrays` has room for four ints each. */
 static membership select_members(const covey_group *parent, const int *chosen, int size,
                                  int *arrays) {
-    int *job_ranks = arrays, *seats = job_ranks + size, *host_keys = seats + size, own = -1;
+    int *job_ranks = arrays, *seats = job_ranks + size, *host_keys = seats + size;
+    int *first_ranks = host_keys + size, own = -1;
+    const level *hosts = group_hosts(parent);
     for (int i = 0; i < size; i++) {
         int rank = chosen[i];
         if (rank == parent->rank) own = i;
         job_ranks[i] = group_job_rank(parent, rank);
-        seats[i] =
-            group_is_local(parent, rank) ? parent->seats[parent->topology.local_index[rank]] : -1;
-        host_keys[i] = parent->topology.host_of[rank];
+        seats[i] = group_is_local(parent, rank) ? parent->seats[hosts->index_of[rank]] : -1;
+        host_keys[i] = hosts->domain_of[rank];
+        first_ranks[i] = parent->first_ranks[rank];
     }
-    return (membership){own, size, job_ranks, seats, .host_keys = host_keys};
+    return (membership){own, size, job_ranks, first_ranks, seats, .host_keys = host_keys};
 }
 
 typedef struct wish {
@@ -30,7 +34,7 @@ static int by_key_then_rank(const void *a, const void *b, void *context) {
     return x - y;
 }
 
-/* The arrays have one entry per rank of `group`, and `ints` has four. */
+/* The arrays have one entry per rank of `group`, and `ints` has five. */
 static covey_status split(covey_group *group, wish own, wish *wishes, uint64_t *places, int *ints,
                           covey_group **part) {
     COVEY_TRY(covey_allgather(group, &own, wishes, 2, COVEY_I32));
@@ -42,15 +46,22 @@ static covey_status split(covey_group *group, wish own, wish *wishes, uint64_t *
     }
     uint64_t place = 0;
     if (leader == group->rank) {
-        covey_status status = node_reserve(group->family->node, mesh_bytes(neighbours), &place);
+        covey_status status = place_reserve(group->family->node, mesh_bytes(neighbours), &place);
         if (status != COVEY_OK) return group_refuse(group, status, "%s", covey_error());
     }
     COVEY_TRY(covey_allgather(group, &place, places, 1, COVEY_U64));
+    group->splits++;
     if (size == 0) return COVEY_OK;
 
     qsort_r(ints, (size_t)size, sizeof *ints, by_key_then_rank, wishes);
     membership members = select_members(group, ints, size, ints + size);
-    if (group->remote) members.id = remote_child_id(group->remote);
+    char name[GROUP_NAME_BYTES];
+    /* A long line of splits keeps its latest steps. */
+    bool is_long = strlen(group->name) + 12 > sizeof name;
+    snprintf(name, sizeof name, "%s%.34s.%u", is_long ? "..." : "",
+             group->name + (is_long ? strlen(group->name) - 24 : 0), group->splits);
+    members.name = name;
+    members.id = call_mix(call_mix(group->id, 1), call_log_count(group->log));
     COVEY_TRY(group_create(group->family, &members, places[leader], part));
     (*part)->deadline = group->deadline;
     return COVEY_OK;
@@ -66,7 +77,7 @@ covey_status covey_group_split(covey_group *group, int colour, int key, covey_gr
     size_t ranks = (size_t)group->size;
     wish *wishes = calloc(ranks, sizeof *wishes);
     uint64_t *places = calloc(ranks, sizeof *places);
-    int *ints = calloc(4 * ranks, sizeof *ints);
+    int *ints = calloc(5 * ranks, sizeof *ints);
     operation before = ledger_enter_outer(&group->family->ledger, OPERATION_SPLIT);
     covey_status status = wishes && places && ints
                               ? split(group, (wish){colour, key}, wishes, places, ints, part)
@@ -107,7 +118,7 @@ covey_status covey_group_reserve(const covey_group *parent, int size, uint64_t *
     if (!ticket || size < 1 || size > parent->mesh.size)
         return covey_set_error(COVEY_ERR_ARGUMENT, "a ticket is for 1 to %d ranks, not %d",
                                parent->mesh.size, size);
-    return node_reserve(parent->family->node, mesh_bytes(size), ticket);
+    return place_reserve(parent->family->node, mesh_bytes(size), ticket);
 }
 
 static bool are_neighbours(const covey_group *parent, const int *members, int size) {
@@ -115,8 +126,8 @@ static bool are_neighbours(const covey_group *parent, const int *members, int si
     for (int i = 0; i < size; i++) {
         int rank = members[i];
         if (rank < 0 || rank >= parent->size || !group_is_local(parent, rank)) return false;
-        if (seen[parent->topology.local_index[rank]]) return false;
-        seen[parent->topology.local_index[rank]] = true;
+        if (seen[group_hosts(parent)->index_of[rank]]) return false;
+        seen[group_hosts(parent)->index_of[rank]] = true;
     }
     return seen[parent->mesh.index];
 }
@@ -128,8 +139,15 @@ covey_status covey_group_enter(const covey_group *parent, uint64_t ticket, const
         return covey_set_error(
             COVEY_ERR_ARGUMENT,
             "the members must be distinct ranks of this host, this one included");
-    int arrays[3 * COVEY_MAX_HOST_RANKS];
+    int *arrays = malloc(4 * (size_t)size * sizeof *arrays);
+    if (!arrays) return error_no_memory();
     membership chosen = select_members(parent, members, size, arrays);
     chosen.fails_alone = true;
-    return group_create_root(node_retain(parent->family->node), &chosen, ticket, group);
+    chosen.first_ranks = NULL;
+    const family *kin = parent->family;
+    node_retain(kin->node);
+    covey_status status =
+        group_create_first(family_create(kin->epoch, kin->relieve), &chosen, ticket, group);
+    free(arrays);
+    return status;
 }

@@ -6,25 +6,31 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-family *family_create(node *owner) {
+family *family_create(epoch born, bool (*relieve)(covey_group *)) {
     family *self = malloc(sizeof *self);
     if (!self) {
-        node_release(owner);
+        node_release(born.node);
         return NULL;
     }
-    *self = (family){.node = owner,
+    *self = (family){.epoch = born,
+                     .node = born.node,
                      .references = 1,
+                     .relieve = relieve,
                      .poll_seconds = INSPECTION_SECONDS,
                      .longest_sleep = INSPECTION_SECONDS};
-    ledger_init(&self->ledger);
+    ledger_start(&self->ledger);
     return self;
 }
 
 void family_release(family *self) {
     if (--self->references > 0) return;
     node_release(self->node);
-    ledger_destroy(&self->ledger);
     free(self);
+}
+
+void family_add_part(family *self, family_part *part) {
+    part->next = self->parts;
+    self->parts = part;
 }
 
 void engine_wake(engine *self) {
@@ -49,11 +55,11 @@ void family_fail(family *self, covey_status status, const char *format, ...) {
     va_start(arguments, format);
     vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
-    node_fail_with(self->node, status, message);
+    epoch_fail_with(self->epoch, status, message);
 }
 
 covey_status family_failure(family *self) {
-    const failure *what = node_failure(self->node);
+    const failure *what = epoch_failure(self->epoch);
     for (engine *each = self->engines, *next; each; each = next) {
         next = each->next;
         each->class->abandon(each, what->status);
@@ -71,13 +77,4 @@ void family_set_idle(family *self, covey_idle_fn *idle, void *context, double se
     self->idle_context = context;
     self->idle_seconds = seconds;
     family_set_poll(self, self->poll_seconds);
-}
-
-covey_status covey_set_idle(covey_group *group, covey_idle_fn *idle, void *context,
-                            double seconds) {
-    if (!group) return group_missing();
-    if (idle && !(seconds >= 0))
-        return covey_set_error(COVEY_ERR_ARGUMENT, "the idle interval cannot be negative");
-    family_set_idle(group->family, idle, context, seconds);
-    return COVEY_OK;
 }

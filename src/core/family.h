@@ -1,4 +1,4 @@
-/* What one rank's groups have in common: pending work, failure and timing.
+/* What one rank's groups have in common: pending work, failure and the account of time.
  *
  * Pending work lives in engines. Whichever call a rank waits in, all its engines advance, so work
  * begun on one group never stalls behind a wait on another. */
@@ -6,13 +6,12 @@
 #define COVEY_CORE_FAMILY_H
 
 #include "core/ledger.h"
-#include "node/node.h"
+#include "node/epoch.h"
 #include <covey/embed.h>
 
 typedef struct engine engine;
+typedef struct family family;
 typedef struct inspection inspection;
-typedef struct network network;
-typedef struct trace_pool trace_pool;
 
 /* None of these may wait, or run the user's handlers. */
 typedef struct engine_class {
@@ -29,30 +28,43 @@ struct engine {
     bool awake;
 };
 
-typedef struct family {
+/* What a later layer keeps for a family. Parts end, latest first, once the program has freed its
+ * last group. They may wait, and fail the family. */
+typedef struct family_part {
+    void (*end)(struct family_part *self, family *owner);
+    struct family_part *next;
+} family_part;
+
+struct family {
+    epoch epoch;
     node *node;
-    engine *engines; /* those awake */
-    covey_group *groups;
-    covey_group *trace_group; /* the last of `groups`, or NULL: see trace.h */
-    trace_pool *trace_pool;   /* in its place on threads */
-    int references;           /* groups and requests */
-    /* Set where posted fragments travel only during this rank's calls: whether some still wait. */
-    bool (*has_unsent)(struct family *self);
+    engine *engines;     /* those awake */
+    covey_group *groups; /* those not yet freed, latest first */
+    covey_group *first;  /* its memory lasts until the parts have ended */
+    int program_groups;  /* of `groups`, those that no part has taken for itself */
+    int references;      /* groups and requests */
+    family_part *parts;
+    const struct other_hosts *other_hosts; /* NULL if the family lies on one host */
+    struct network *network;               /* NULL unless the family has a transport */
+    /* Takes in what stuck senders of tagged messages have. Returns whether anything moved. */
+    bool (*relieve)(covey_group *group);
     covey_idle_fn *idle;
     void *idle_context;
-    network *network;                  /* NULL unless the family was made over MPI */
     double idle_seconds, poll_seconds; /* the longest sleeps that `idle` and the network allow */
     double longest_sleep;
     double next_inspection;
+    uint64_t last_glance; /* in ticks: when a busy rank last read the clock */
     double no_yields_until;
-    atomic_bool *in_use; /* if not NULL, cleared when the last group is freed */
+    struct deadlock_search *search; /* made at the first long wait */
+    atomic_bool *in_use;            /* if not NULL, cleared when the last group is freed */
     ledger ledger;
-} family;
+};
 
-/* Takes over the caller's reference to `owner`, also on failure. */
-family *family_create(node *owner);
+/* Takes over the caller's reference to the epoch's node, also on failure, which gives NULL. */
+family *family_create(epoch born, bool (*relieve)(covey_group *));
 void family_release(family *self);
 
+void family_add_part(family *self, family_part *part);
 void family_set_idle(family *self, covey_idle_fn *idle, void *context, double seconds);
 void family_set_poll(family *self, double seconds);
 
@@ -69,6 +81,8 @@ static inline bool family_advance(family *self) {
     return moved;
 }
 
+static inline bool family_has_failed(const family *self) { return epoch_failed(self->epoch); }
+
 /* Fails the job on every rank. Safe inside an engine: the failure is met at the next stall. */
 void family_fail(family *self, covey_status status, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
@@ -77,7 +91,7 @@ void family_fail(family *self, covey_status status, const char *format, ...)
 SLOW_PATH covey_status family_failure(family *self);
 
 static inline covey_status family_check(family *self) {
-    return node_failed(self->node) ? family_failure(self) : COVEY_OK;
+    return family_has_failed(self) ? family_failure(self) : COVEY_OK;
 }
 
 #endif

@@ -27,7 +27,7 @@ static void pass_turns_on(const flow *self) {
 
 /* Each fragment costs a round of latency. But where data goes one way only, the reader would idle
  * through the whole of a single one. */
-static size_t choose_step(const flow_set *set, const flow *self) {
+static size_t choose_stride(const flow_set *set, const flow *self) {
     size_t total = self->count * self->out_size, bytes = LARGEST_FRAGMENT;
     if (self->sinks && !self->lent) {
         while (!set->both_ways && bytes > SMALLEST_FRAGMENT && bytes * 4 > total) bytes /= 2;
@@ -44,7 +44,6 @@ static bool offer_loans(flow_set *set, flow *self) {
     uint64_t loan = 0;
     fragment_kind kind = FRAGMENT_STAGED;
     for (const flow_end *end = sinks_of(self); end != sinks_of(self) + self->sinks; end++) {
-        if (!group_is_local(set->group, end->peer)) return true;
         kind = pipe_reach(end->writer, memory, bytes, &loan);
         if (kind == FRAGMENT_STAGED) return true;
         /* The kernel copies at half the speed of staging, but needs nothing of the sender. */
@@ -58,13 +57,28 @@ static bool offer_loans(flow_set *set, flow *self) {
     return true;
 }
 
+static bool may_begin(flow *self) {
+    while (self->needs != self->needs_end && self->needs->finished) self->needs++;
+    return self->needs == self->needs_end && turns_have_come(self);
+}
+
+/* Another call's fragment counts as empty, and is then reported like any other. */
+static bool learn_size(flow_set *set, flow *self) {
+    const fragment *slot = pipe_peek(self->ends->reader);
+    if (!slot) return false;
+    self->count = set->output_bytes = slot->stamp == set->stamp ? slot->total : 0;
+    self->out = set->codec->allocate(set->context, self->count);
+    if (self->out) self->work = FLOW_COPY;
+    return self->out;
+}
+
 static bool admit(flow_set *set, flow *self) {
-    if (!turns_have_come(self)) return false;
-    if (self->only_waits) return self->admitted = self->started = pipe_peek(self->ends->reader);
+    if (!may_begin(self) || (self->work == FLOW_UNSIZED && !learn_size(set, self))) return false;
     if (self->lending != LEND_NEVER && self->sinks && self->count * self->in_size >= LEND_BYTES &&
         !offer_loans(set, self))
         return false;
-    self->step = choose_step(set, self);
+    bool at_once = self->work == FLOW_SHIFT || self->work == FLOW_MOVE;
+    self->stride = at_once ? self->count : choose_stride(set, self);
     return self->admitted = true;
 }
 
@@ -81,7 +95,7 @@ static bool sources_ready(flow_set *set, const flow *self, size_t *count, bool *
         const fragment *slot = pipe_peek(end->reader);
         if (!slot) return false;
         if (slot->stamp != set->stamp || slot->total != self->count * self->in_size) {
-            mismatch_in_fragment(set->group, end->peer, slot, set->stamp,
+            mismatch_in_fragment(set->group, end->peer, slot, set->call, set->stamp,
                                  self->count * self->in_size);
             return false;
         }
@@ -115,10 +129,11 @@ static bool pull(flow_set *set, const flow *self, size_t bytes) {
     return false;
 }
 
-const char *flows_fold(flow_set *set, const fold *how, int inputs, char *out, size_t count) {
-    const char *const *in = set->group->fold_inputs;
+const char *flow_fold_inputs(covey_group *group, const fold *how, int inputs, char *out,
+                             size_t count) {
+    const char *const *in = group->fold_inputs;
     size_t own_bytes = fold_scratch_bytes(how, inputs);
-    char *scratch = group_scratch(set->group, own_bytes + (out ? 0 : count * fold_out_size(how)));
+    char *scratch = group_scratch(group, own_bytes + (out ? 0 : count * fold_out_size(how)));
     if (!scratch) return NULL;
     if (!out) out = scratch + own_bytes;
     if (fold_is_simple(how, inputs))
@@ -144,19 +159,24 @@ static bool produce(flow_set *set, flow *self, int sink_count, size_t count) {
         if (!in[i]) return fail_locally(set, COVEY_ERR_MEMORY);
     }
     flow_end *sinks = sinks_of(self);
-    if (self->codec) {
-        if (self->sources)
-            self->codec->unpack(self->context, in[0], self->done, count);
-        else
-            self->codec->pack(self->context, sinks->room, self->done, count);
+    switch (self->work) {
+    case FLOW_SHIFT: memmove(self->out, in[0], bytes); return true;
+    case FLOW_PACK:
+        set->codec->pack(set->context, self->part, sinks->room, self->done, count);
         return true;
+    case FLOW_UNPACK:
+        set->codec->unpack(set->context, self->part, in[0], self->done, count);
+        return true;
+    case FLOW_MOVE: set->codec->move(set->context, self->part); return true;
+    default: break;
     }
 
     char *out = self->out ? self->out + self->done * self->out_size : NULL;
     bool streaming = set->output_bytes >= STREAM_BYTES;
     const char *result = in[0];
-    if (self->fold.reducer)
-        result = flows_fold(set, &self->fold, self->sources, streaming ? NULL : out, count);
+    if (self->work == FLOW_FOLD)
+        result =
+            flow_fold_inputs(set->group, &self->fold, self->sources, streaming ? NULL : out, count);
     if (!result) return false;
     const char *kept = self->kept ? self->kept + self->done * self->out_size : result;
     bool delivers = out && out != kept, together = delivers && sink_count && !streaming;
@@ -166,8 +186,8 @@ static bool produce(flow_set *set, flow *self, int sink_count, size_t count) {
     return true;
 }
 
-static bool step(flow_set *set, flow *self) {
-    size_t count = smaller(self->count - self->done, self->step);
+static bool move_fragment(flow_set *set, flow *self) {
+    size_t count = smaller(self->count - self->done, self->stride);
     if (self->gate && !self->gate->finished) {
         count = smaller(count, self->gate->done - self->done);
         if (count == 0) return false;
@@ -179,10 +199,10 @@ static bool step(flow_set *set, flow *self) {
     if (!sinks_ready(set, sinks_of(self), sink_count, bytes)) return false;
 
     if (count > 0) {
-        node *owner = set->group->family->node;
-        if (borrowed && !node_borrow_begin(owner)) return false;
+        epoch current = set->group->family->epoch;
+        if (borrowed && !epoch_borrow_begin(current)) return false;
         bool produced = produce(set, self, sink_count, count);
-        if ((borrowed && !node_borrow_end(owner)) || !produced) return false;
+        if ((borrowed && !epoch_borrow_end(current)) || !produced) return false;
     }
     uint64_t total = self->count * self->out_size;
     for (const flow_end *end = sinks_of(self); end != sinks_of(self) + sink_count; end++) {
@@ -200,7 +220,7 @@ static bool step(flow_set *set, flow *self) {
     return self->started = true;
 }
 
-static inline bool has_steps_left(const flow *self) {
+static inline bool has_more_to_move(const flow *self) {
     return self->done < self->count || !self->started;
 }
 
@@ -211,37 +231,57 @@ static bool loans_returned(const flow *self) {
 }
 
 static bool advance(flow_set *set, flow *self) {
-    if (!self->admitted && !admit(set, self)) return false;
-    bool moved = has_steps_left(self) && step(set, self);
-    if (has_steps_left(self) || (self->owed && !loans_returned(self))) return moved;
+    bool moved = !self->admitted;
+    if (moved && !admit(set, self)) return false;
+    if (has_more_to_move(self)) moved |= move_fragment(set, self);
+    if (has_more_to_move(self) || (self->owed && !loans_returned(self))) return moved;
     pass_turns_on(self);
-    set->unfinished--;
     return self->finished = true;
 }
 
-const flow *flow_submit(flow_set *set, flow *self) {
-    set->unfinished++;
-    advance(set, self);
-    if (self->finished) return NULL;
-    set->flow_count++;
-    set->end_count += self->sources + self->sinks;
-    return self;
+static void pass_finished(flow_set *set) {
+    while (set->first != set->end && set->first->finished) set->first++;
+}
+
+void flow_submit(flow_set *set) {
+    flow *added = set->end++;
+    if (!added->finished) advance(set, added);
+    pass_finished(set);
 }
 
 bool flows_advance(flow_set *set) {
     bool moved = false;
-    for (flow *each = set->flows; each != set->flows + set->flow_count; each++)
+    for (flow *each = set->first; each != set->end; each++)
         if (!each->finished) moved |= advance(set, each);
+    pass_finished(set);
     return moved;
 }
 
-void flows_inspect(flow_set *set, inspection *found) {
-    for (const flow *each = set->flows; each != set->flows + set->flow_count; each++) {
-        if (each->finished || !turns_have_come(each)) continue;
-        for (const flow_end *end = each->ends; end != sinks_of(each); end++)
-            if (end->peer >= 0 && has_steps_left(each))
-                inspect_reader(found, set->group, end->peer, end->reader);
+/* A flow needs all its sources, so any one that is empty blocks it. The one that has itself waited
+ * longest is the likeliest to be deadlocked. Returns -1 if none is empty. */
+static int inspect_sources(const flow_set *set, const flow *self, inspection *found) {
+    int blocker = -1;
+    double earliest = 0;
+    for (const flow_end *end = self->ends; end != sinks_of(self); end++) {
+        if (end->peer < 0 || !inspect_reader(found, end->peer, end->reader)) continue;
+        double since = peer_waits_since(set->group, end->peer);
+        if (blocker >= 0 && since >= earliest) continue;
+        blocker = end->peer;
+        earliest = since;
+    }
+    return blocker;
+}
+
+/* A flow that waits for another flow of this rank leaves the naming of ranks to that one. */
+void flows_inspect(const flow_set *set, inspection *found) {
+    for (flow *each = set->first; each != set->end; each++) {
+        if (each->finished || !may_begin(each)) continue;
+        bool moving = has_more_to_move(each);
+        int blocker = moving ? inspect_sources(set, each, found) : -1;
+        bool gated =
+            moving && each->gate && !each->gate->finished && each->gate->done <= each->done;
+        if (blocker >= 0 && !gated) inspect_blocker(found, blocker, false);
         for (const flow_end *end = sinks_of(each); end != sinks_of(each) + each->sinks; end++)
-            inspect_writer(found, set->group, end->peer, end->writer);
+            inspect_writer(found, end->peer, end->writer, blocker < 0 && !gated);
     }
 }

@@ -17,17 +17,29 @@ typedef struct flow_end {
         pipe_reader *reader;
         pipe_writer *writer;
     };
-    char *room; /* of a sink, during a step */
+    char *room; /* of a sink, while a fragment moves */
     int peer;   /* -1 for memory */
     uint32_t turn;
 } flow_end;
 
-/* Stands in for memory that is not one run of elements. A flow with `pack` has no source and one
- * sink; a flow with `unpack` has one source and no sink. */
+/* Stands in for memory that is not one run of elements, or does not exist yet. Each function gets
+ * the set's context and the flow's part. */
 typedef struct flow_codec {
-    void (*pack)(void *context, void *to, size_t first, size_t count);
-    void (*unpack)(void *context, const void *from, size_t first, size_t count);
+    void (*pack)(void *context, int part, void *to, size_t first, size_t count);
+    void (*unpack)(void *context, int part, const void *from, size_t first, size_t count);
+    void (*move)(void *context, int part);
+    char *(*allocate)(void *context, size_t bytes); /* NULL once it has failed the family */
 } flow_codec;
+
+typedef enum flow_work {
+    FLOW_COPY,
+    FLOW_FOLD,
+    FLOW_SHIFT,   /* a copy within memory that may overlap */
+    FLOW_PACK,    /* from the codec to one sink */
+    FLOW_UNPACK,  /* from one source to the codec */
+    FLOW_MOVE,    /* from the codec to the codec */
+    FLOW_UNSIZED, /* a copy of as many bytes as the source sends, to the codec's new memory */
+} flow_work;
 
 /* How far a flow may go beyond staging, when it sends one run of memory as it is. */
 typedef enum flow_lending {
@@ -41,46 +53,33 @@ typedef struct flow {
     size_t in_size, out_size;
     flow_end *ends; /* sources, then sinks */
     int sources, sinks;
-    char *out;               /* a sink in memory, or NULL */
-    const char *kept;        /* if set, `out` is a copy of this, not of the source */
-    const struct flow *gate; /* this flow never gets ahead of that one */
-    fold fold;               /* `reducer` is NULL for a copy */
-    const flow_codec *codec;
-    void *context;
+    char *out;                            /* a sink in memory, or NULL */
+    const char *kept;                     /* if set, `out` is a copy of this, not of the source */
+    const struct flow *gate;              /* this flow never gets ahead of that one */
+    const struct flow *needs, *needs_end; /* and begins only when these have finished */
+    flow_work work;
+    fold fold;
+    int part;
     flow_lending lending;
-    bool only_waits; /* for its one source's next fragment, which it leaves in the pipe */
     bool admitted, started, lent, owed, finished;
-    size_t step; /* elements at a time */
+    size_t stride; /* elements at a time */
 } flow;
 
-/* The owner provides the two arrays, large enough for all flows between two calls of flows_clear.
- */
+/* The owner provides the flows and their ends, and fills them in. */
 typedef struct flow_set {
     covey_group *group;
-    flow *flows;
-    flow_end *ends;
-    int flow_count, end_count, unfinished;
-    uint64_t stamp;      /* that fragments carry, and must carry */
-    bool may_wait;       /* planning may wait briefly for a small message, and so need no flow */
+    flow *first, *end; /* all before `first` have finished */
+    uint64_t call;     /* its number, if the flows are a collective's */
+    uint64_t stamp;    /* that fragments carry, and must carry */
+    const flow_codec *codec;
+    void *context;
     bool both_ways;      /* this rank sends and receives, so it has work while its peers write */
     bool detached;       /* the caller goes on with other work, so peers should not depend on it */
     size_t output_bytes; /* of the whole call on this rank */
 } flow_set;
 
-static inline void flows_clear(flow_set *set) {
-    set->flow_count = set->end_count = set->unfinished = 0;
-}
-
-/* To make a flow: begin, add the sources, add the sinks, set any other field, submit. */
-static inline flow *flow_begin(flow_set *set, size_t count, size_t element_size) {
-    flow *made = &set->flows[set->flow_count];
-    *made = (flow){.count = count,
-                   .in_size = element_size,
-                   .out_size = element_size,
-                   .ends = &set->ends[set->end_count]};
-    return made;
-}
-
+/* To make a flow: set its fields, with `ends` pointing at room for them; add the sources; add the
+ * sinks. It is then the set's to submit. */
 static inline void flow_from_memory(flow *self, const void *memory) {
     self->ends[self->sources++] = (flow_end){.memory = memory, .peer = -1};
 }
@@ -95,17 +94,20 @@ static inline void flow_to_pipe(flow *self, pipe_writer *writer, int peer) {
         (flow_end){.writer = writer, .peer = peer, .turn = writer->turns.drawn++};
 }
 
-/* Takes the first step at once. Returns the flow, for use as a gate, or NULL if that finished it.
- */
-SLOW_PATH const flow *flow_submit(flow_set *set, flow *self);
+/* Adds the flow at `end` to the set, and moves its first fragment. */
+void flow_submit(flow_set *set);
 
-/* One step of each flow. Returns whether any moved. */
+static inline bool flows_are_finished(const flow_set *set) { return set->first == set->end; }
+
+/* One fragment of each flow. Returns whether any moved. */
 bool flows_advance(flow_set *set);
 
 /* Folds the group's `fold_inputs` into `out` or, if that is NULL, into scratch memory. Returns the
  * result's place; NULL if the family failed. */
-const char *flows_fold(flow_set *set, const fold *how, int inputs, char *out, size_t count);
+const char *flow_fold_inputs(covey_group *group, const fold *how, int inputs, char *out,
+                             size_t count);
 
-void flows_inspect(flow_set *set, inspection *found);
+/* Call inspect_work first. */
+void flows_inspect(const flow_set *set, inspection *found);
 
 #endif

@@ -2,49 +2,45 @@
 #ifndef COVEY_CORE_GROUP_H
 #define COVEY_CORE_GROUP_H
 
-#include "core/family.h"
-#include "core/flow.h"
+#include "core/other_hosts.h"
 #include "core/topology.h"
-#include "node/mesh.h"
 
-typedef struct collective collective;
-typedef struct remote remote;
-
-/* A group's collectives run one after another, in the order in which they were called. */
-typedef struct schedule {
-    engine engine;
-    collective *first, *last;
-    flow_set flows; /* of `first`; their job_rank is the group's history */
-} schedule;
+enum { GROUP_NAME_BYTES = 48 };
 
 struct covey_group {
     int rank, size;
     family *family;
-    covey_group *next_in_family;
-    double deadline;
-    topology topology;
-    int *job_ranks; /* by rank: what messages call it, which is its rank in the job's first group */
-    int *seats;     /* by local index */
-    mesh mesh;
     call_log *log;        /* this rank's */
+    engine *collectives;  /* made on first use */
+    engine *messages;     /* tagged messages or a mailbox; likewise */
     pipe_writer *writers; /* by lane and rank; each opened on first use */
     pipe_reader *readers;
-    schedule schedule;
-    engine *attached;         /* closed when the group is freed, latest first */
-    engine *messages;         /* tagged messages; made on first use */
     const char **fold_inputs; /* room for one per rank */
     char *scratch;
     size_t scratch_bytes;
-    remote *remote; /* NULL on one host */
+    double deadline;
+    topology topology;
+    int *job_ranks; /* by rank: what messages call it, which is its rank in the job's first group */
+    int *first_ranks; /* by rank: its rank in the family's first group */
+    int *seats;       /* by place on this host */
+    mesh mesh;
+    struct remote *remote; /* NULL on one host */
+    engine *attached;      /* closed when the group is freed, latest first */
+    covey_group *next_in_family;
+    uint64_t id; /* the same on all members, and on no other group that one of them is in */
+    char name[GROUP_NAME_BYTES];
+    unsigned splits;
     bool left;
+    bool is_part; /* it belongs to a family_part, not to the program */
 };
 
-/* Arrays are by rank. NULL job_ranks and seats equal the ranks; NULL host keys mean one host. */
+/* Arrays are by rank. NULL ranks and seats equal the ranks; NULL host keys mean one host. */
 typedef struct membership {
     int rank, size;
-    const int *job_ranks, *seats, *host_keys;
+    const int *job_ranks, *first_ranks, *seats, *host_keys;
     bool fails_alone; /* the caller tells the peers if this rank cannot join */
-    uint64_t id;      /* tells the packets of groups that span hosts apart */
+    uint64_t id;
+    const char *name; /* NULL for "world" */
 } membership;
 
 /* Joins the mesh at `place`. Not collective. On failure the family fails, since peers would wait.
@@ -52,24 +48,12 @@ typedef struct membership {
 covey_status group_create(family *owner, const membership *members, uint64_t place,
                           covey_group **created);
 
-/* The same, in a new family that takes over the caller's reference to `owner`, also on failure. */
-covey_status group_create_root(node *owner, const membership *members, uint64_t place,
-                               covey_group **group);
+/* The same in what family_create has returned, which it takes over, also on failure. */
+covey_status group_create_first(family *kin, const membership *members, uint64_t place,
+                                covey_group **group);
 
 /* Tells the peers that this rank makes no more calls, and compares the calls made. Acts once. */
 void group_leave(covey_group *group);
-
-covey_status group_check_host_ranks(int ranks);
-
-/* Runs a rank's function on a first group, tells the others if it fails, and frees its family.
- * Returns the job's first failure, as far as this host knows by then. */
-covey_status group_run_rank(covey_group *group, covey_rank_fn *fn, void *arg);
-
-/* Whether the calling thread is inside such a function. */
-bool group_runs_rank(void);
-
-/* The failure that covey_run reports, with the thread's message set; COVEY_OK if there is none. */
-covey_status job_outcome(const node *owner);
 
 static inline covey_status group_missing(void) {
     covey_set_error(COVEY_ERR_ARGUMENT, "the group is NULL");
@@ -84,30 +68,26 @@ static inline int group_job_rank(const covey_group *group, int rank) {
     return group->job_ranks[rank];
 }
 
+static inline const level *group_hosts(const covey_group *group) {
+    return topology_hosts(&group->topology);
+}
+
 static inline bool group_is_local(const covey_group *group, int peer) {
-    return group->topology.host_of[peer] == group->topology.host_of[group->rank];
+    return group_hosts(group)->domain_of[peer] == group_hosts(group)->domain_of[group->rank];
+}
+
+/* The ranks of this host, of which there are mesh.size. */
+static inline const int *group_neighbours(const covey_group *group) {
+    return level_ranks(group_hosts(group), group_hosts(group)->domain_of[group->rank]);
+}
+
+/* For a rank of this host. */
+static inline mesh_member *group_neighbour(const covey_group *group, int peer) {
+    return &group->mesh.header->members[group_hosts(group)->index_of[peer]];
 }
 
 void group_attach(engine *added);
 void group_detach(engine *removed);
-
-const call_log *group_log(const covey_group *group, int peer);
-
-SLOW_PATH void group_open_writer(covey_group *group, lane which, int peer, pipe_writer *writer);
-SLOW_PATH void group_open_reader(covey_group *group, lane which, int peer, pipe_reader *reader);
-
-/* In LANE_SPREAD, a rank writes to the others of its host by naming itself. */
-HOT_INLINE pipe_writer *group_writer(covey_group *group, lane which, int peer) {
-    pipe_writer *writer = &group->writers[(size_t)which * (size_t)group->size + (size_t)peer];
-    if (!writer->slots) group_open_writer(group, which, peer, writer);
-    return writer;
-}
-
-HOT_INLINE pipe_reader *group_reader(covey_group *group, lane which, int peer) {
-    pipe_reader *reader = &group->readers[(size_t)which * (size_t)group->size + (size_t)peer];
-    if (!reader->slots) group_open_reader(group, which, peer, reader);
-    return reader;
-}
 
 /* Aligned to 64 bytes and valid until the next call. On failure the family fails and it is NULL. */
 char *group_scratch(covey_group *group, size_t bytes);

@@ -1,86 +1,129 @@
 #include "core/inspection.h"
 
+#include "core/deadlock.h"
 #include "core/mismatch.h"
-#include "message/matcher.h"
-#include "net/remote.h"
+#include "node/seats.h"
+#include <math.h>
+#include <stdarg.h>
+#include <stdio.h>
 
-presence group_presence(covey_group *group, int peer) {
-    /* The death of a rank on another host is for MPI to find. */
-    if (!group_is_local(group, peer))
-        return remote_has_left(group->remote, peer) ? RANK_LEFT : RANK_PRESENT;
-    int index = group->topology.local_index[peer];
-    /* In this order: a rank that leaves and then exits has not died. */
-    bool lost = node_seat_is_lost(group->family->node, group->seats[index]);
-    if (atomic_load(&group->mesh.header->members[index].left)) return RANK_LEFT;
-    return lost ? RANK_DIED : RANK_PRESENT;
+enum { NAMED_MEMBERS = 4 };
+
+void inspect_work(inspection *found, covey_group *group, uint64_t call, bool awaited,
+                  const char *format, ...) {
+    found->group = group;
+    found->call = call;
+    found->weight = 8 * awaited + 4 * (group == found->waiting_in) + 1;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(found->activity, sizeof found->activity, format, arguments);
+    va_end(arguments);
+}
+
+/* One split makes groups of one name, so a part of the family also lists its first ranks. */
+static rank_list_text describe_members(const covey_group *group) {
+    rank_list_text out = {""};
+    if (group->size == group->family->first->size) return out;
+    rank_list members = {.more = group->size > NAMED_MEMBERS};
+    for (int rank = 0; rank < group->size && rank < NAMED_MEMBERS; rank++)
+        rank_list_add(&members, group_job_rank(group, rank));
+    snprintf(out.text, sizeof out.text, " (%.80s)", rank_list_describe(&members).text);
+    return out;
+}
+
+void inspect_blocker(inspection *found, int peer, bool among_others) {
+    const covey_group *group = found->group;
+    deadlock_set_add(group->family, &found->note.awaited, group->first_ranks[peer]);
+    int weight = peer == group->rank ? 1 : found->weight + (among_others ? 1 : 2);
+    if (weight <= found->note_weight) return;
+    found->note_weight = weight;
+    found->note.next = group->first_ranks[peer];
+    snprintf(found->note.text, sizeof found->note.text, "%s %d%s in %.104s on group %s%.48s",
+             among_others ? "any rank, such as rank" : "rank", group_job_rank(group, peer),
+             among_others ? "," : "", found->activity, group->name, describe_members(group).text);
 }
 
 typedef struct peer_state {
     presence presence;
-    bool moved_on; /* it has begun a later call, so it has done all that it will for this one */
+    bool moved_on; /* it has finished this call, so it has done all that it will for it */
 } peer_state;
 
-static peer_state state_of(const inspection *found, covey_group *group, int peer) {
-    return (peer_state){group_presence(group, peer),
-                        found->collective &&
-                            call_log_count(group_log(group, peer)) > call_log_count(group->log)};
+static peer_state state_of(const inspection *found, int peer) {
+    presence now = peer_presence(found->group, peer);
+    return (peer_state){now, found->call &&
+                                 call_log_finished(peer_log(found->group, peer)) >= found->call};
 }
 
-static void judge(inspection *found, covey_group *group, int peer, peer_state state) {
-    if (state.presence == RANK_PRESENT && !state.moved_on) {
-        if (!found->collective) rank_list_add(&found->late, group_job_rank(group, peer));
-        if (found->collective && !group_is_local(group, peer) && !mismatch_find(group, peer))
-            remote_suspect(group->remote, peer);
+static void refresh(inspection *found, int peer) {
+    double asked = peer_refresh(found->group, peer);
+    if (asked < found->refreshed) found->refreshed = asked;
+}
+
+static void fail_lost(const inspection *found, int peer, presence how) {
+    covey_group *group = found->group;
+    family_fail(group->family, COVEY_ERR_RANK_LOST, "rank %d %s while rank %d waited for it in %s",
+                group_job_rank(group, peer), how == RANK_LEFT ? "left" : "died",
+                group_job_rank(group, group->rank), found->activity);
+}
+
+static void judge(inspection *found, int peer, peer_state state) {
+    covey_group *group = found->group;
+    bool absent = state.presence != RANK_PRESENT;
+    if (!found->call && !absent) {
+        rank_list_add(&found->late, group_job_rank(group, peer));
         return;
     }
     if (mismatch_find(group, peer)) return;
     if (state.moved_on)
         mismatch_unexplained(group, peer);
+    else if (absent)
+        fail_lost(found, peer, state.presence);
     else
-        family_fail(group->family, COVEY_ERR_RANK_LOST,
-                    "rank %d %s while rank %d waited for it in %s", group_job_rank(group, peer),
-                    state.presence == RANK_LEFT ? "left" : "died",
-                    group_job_rank(group, group->rank), found->activity);
+        refresh(found, peer);
 }
 
-void inspect_reader(inspection *found, covey_group *group, int peer, const pipe_reader *reader) {
-    if (peer == group->rank || pipe_peek(reader)) return;
-    peer_state state = state_of(found, group, peer);
-    if (!pipe_peek(reader)) judge(found, group, peer, state);
+bool inspect_reader(inspection *found, int peer, const pipe_reader *reader) {
+    if (pipe_peek(reader)) return false;
+    if (peer == found->group->rank) return true;
+    peer_state state = state_of(found, peer);
+    if (pipe_peek(reader)) return false;
+    judge(found, peer, state);
+    return true;
 }
 
-void inspect_writer(inspection *found, covey_group *group, int peer, pipe_writer *writer) {
+void inspect_writer(inspection *found, int peer, pipe_writer *writer, bool blocked) {
     if (pipe_drained(writer)) return;
-    const int *neighbours = topology_ranks(&group->topology, group->topology.host_of[group->rank]);
+    const covey_group *group = found->group;
     for (int i = 0; i < writer->readers; i++) {
-        int reader = writer->own < 0 ? peer : neighbours[i];
-        if (reader == group->rank || !pipe_lags(writer, i)) continue;
-        /* Receipts come with the answer. */
-        if (!group_is_local(group, reader)) remote_suspect(group->remote, reader);
-        peer_state state = state_of(found, group, reader);
-        if (pipe_lags(writer, i)) judge(found, group, reader, state);
+        int reader = writer->own < 0 ? peer : group_neighbours(group)[i];
+        if (!pipe_lags(writer, i)) continue;
+        if (blocked) inspect_blocker(found, reader, false);
+        if (reader == group->rank) continue;
+        refresh(found, reader); /* receipts come with the answer */
+        peer_state state = state_of(found, reader);
+        if (pipe_lags(writer, i)) judge(found, reader, state);
     }
 }
 
-static void inspect_remote_calls(inspection *found, covey_group *group) {
-    remote_consult(group->remote, REMOTE_ALL);
-    for (int peer = 0; peer < group->size; peer++)
-        if (!group_is_local(group, peer) && !mismatch_find(group, peer) &&
-            remote_calls(group->remote, peer) < call_log_count(group->log))
-            rank_list_add(&found->late, group_job_rank(group, peer));
+static void inspect_call_of(inspection *found, int peer) {
+    covey_group *group = found->group;
+    peer_state state = state_of(found, peer);
+    if (mismatch_find(group, peer)) return;
+    if (state.presence != RANK_PRESENT && !state.moved_on) fail_lost(found, peer, state.presence);
+    if (call_log_count(peer_log(group, peer)) < found->call)
+        rank_list_add(&found->late, group_job_rank(group, peer));
 }
 
-void inspect_calls(inspection *found, covey_group *group) {
-    if (found->overdue && group->remote) inspect_remote_calls(found, group);
-    const int *neighbours = topology_ranks(&group->topology, group->topology.host_of[group->rank]);
-    for (int i = 0; i < group->mesh.size; i++) {
-        if (mismatch_find(group, neighbours[i])) return;
-        if (call_log_count(group_log(group, neighbours[i])) < call_log_count(group->log))
-            rank_list_add(&found->late, group_job_rank(group, neighbours[i]));
-    }
+void inspect_calls(inspection *found) {
+    covey_group *group = found->group;
+    if (found->overdue) peer_consult(group, ALL_PEERS);
+    int count = found->overdue ? group->size : group->mesh.size;
+    for (int i = 0; i < count && !family_has_failed(group->family); i++)
+        inspect_call_of(found, found->overdue ? i : group_neighbours(group)[i]);
 }
 
-static void fail_overdue(const covey_group *group, const inspection *found) {
+static void fail_overdue(const inspection *found) {
+    const covey_group *group = found->waiting_in;
     int rank = group_job_rank(group, group->rank);
     if (found->late.count == 0)
         family_fail(group->family, COVEY_ERR_DEADLINE,
@@ -92,9 +135,11 @@ static void fail_overdue(const covey_group *group, const inspection *found) {
                     rank_list_describe(&found->late).text);
 }
 
-void family_inspect(family *self, const covey_group *overdue) {
-    inspection found = {.overdue = overdue};
-    for (covey_group *each = self->groups; each; each = each->next_in_family) matcher_relieve(each);
-    for (engine *each = self->engines; each; each = each->next) each->class->inspect(each, &found);
-    if (overdue) fail_overdue(overdue, &found);
+void family_inspect(family *self, inspection *found) {
+    found->refreshed = INFINITY;
+    seats_call_roll(self->node);
+    for (covey_group *each = self->groups; self->relieve && each; each = each->next_in_family)
+        found->moved |= self->relieve(each);
+    for (engine *each = self->engines; each; each = each->next) each->class->inspect(each, found);
+    if (found->overdue) fail_overdue(found);
 }

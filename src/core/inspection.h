@@ -1,32 +1,50 @@
-/* Finds out why a wait does not end: a lost rank, a mismatch, or only a slow rank.
+/* Finds out why a wait does not end: a lost rank, a mismatch, or else which ranks it waits for.
  *
  * A peer may post and then leave, so each check reads the peer's state first and the pipe after. */
 #ifndef COVEY_CORE_INSPECTION_H
 #define COVEY_CORE_INSPECTION_H
 
-#include "core/group.h"
+#include "core/peers.h"
 #include "core/rank_list.h"
 
 struct inspection {
-    const char *activity; /* set by each engine: what this rank is doing, for messages */
-    bool collective;      /* likewise: the peers owe their part of the group's latest call */
-    bool overdue;         /* a deadline has passed, so `late` will be reported */
+    const covey_group *waiting_in; /* NULL in a rank that is busy or only polls */
+    bool overdue;                  /* its deadline has passed, so `late` will be reported */
     rank_list late;
+
+    bool moved;       /* something moved in the inspection, or will by itself */
+    double refreshed; /* all that it saw of other ranks is from this time or later */
+    wait_note note;
+    int note_weight; /* how well the note's text explains the wait; 0 while there is none */
+
+    /* The piece of work that an engine is showing. */
+    covey_group *group;
+    uint64_t call; /* its number, if it is a collective */
+    int weight;
+    char activity[176];
 };
 
-/* Asks every engine. With `overdue`, that group's deadline has passed and the family fails. */
-void family_inspect(family *self, const covey_group *overdue);
+/* Asks every engine. With `overdue`, the family fails. */
+void family_inspect(family *self, inspection *found);
 
-/* For engines. Each fails the family if the peer will never write, or read, and else counts it as
- * late. `peer` is the rank itself for its pipe to the whole host. */
-void inspect_reader(inspection *found, covey_group *group, int peer, const pipe_reader *reader);
-void inspect_writer(inspection *found, covey_group *group, int peer, pipe_writer *writer);
+/* The rest is for engines. This begins each piece of work; the text goes on from "waits in". */
+void inspect_work(inspection *found, covey_group *group, uint64_t call, bool awaited,
+                  const char *format, ...) __attribute__((format(printf, 5, 6)));
 
-/* Compares calls with every rank of this host, and counts those behind as late. Once overdue, it
- * asks the other hosts too. */
-void inspect_calls(inspection *found, covey_group *group);
+/* Returns whether the work must wait for the peer to write. Fails the family if it never will. */
+bool inspect_reader(inspection *found, int peer, const pipe_reader *reader);
 
-typedef enum presence { RANK_PRESENT, RANK_LEFT, RANK_DIED } presence;
-presence group_presence(covey_group *group, int peer);
+/* Notes that the work cannot go on until the peer acts or, with `among_others`, that it may be any
+ * of several. */
+void inspect_blocker(inspection *found, int peer, bool among_others);
+
+/* Fails the family if a reader that lags will never read, and else notes it if the work is
+ * `blocked` on the pipe. `peer` is the rank itself for its pipe to the whole host. */
+void inspect_writer(inspection *found, int peer, pipe_writer *writer, bool blocked);
+
+/* For a collective: compares calls with every rank of this host, looks for any that was lost before
+ * it had done its part, and counts those behind as late. Once overdue, it asks the other hosts too.
+ */
+void inspect_calls(inspection *found);
 
 #endif

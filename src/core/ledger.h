@@ -5,51 +5,38 @@
 #include "core/operation.h"
 #include "os/clock.h"
 #include "os/hot.h"
-#include "timing/timeline.h"
 
 typedef struct tally {
     uint64_t calls, bytes;
     uint64_t ticks, waiting; /* inside covey's calls */
 } tally;
 
-typedef struct phase {
-    char *path;
-    const char *name; /* the last part of `path` */
-    int parent;       /* an index, or -1 */
-    uint64_t entries, ticks;
-    tally inside;
-    timeline_event *event; /* while it is open, if it is in the trace */
-} phase;
+/* Adds what has come since `then`. */
+static inline void tally_add(tally *to, const tally *now, const tally *then) {
+    to->calls += now->calls - then->calls;
+    to->bytes += now->bytes - then->bytes;
+    to->ticks += now->ticks - then->ticks;
+    to->waiting += now->waiting - then->waiting;
+}
 
 typedef struct ledger {
     tally operations[OPERATIONS];
     uint64_t waiting; /* in the call under way */
     bool clock_off;
-    operation outer;    /* set while a call is made of others, which are then charged to it */
-    timeline *timeline; /* NULL unless there is a trace */
-
+    operation outer; /* set while a call is made of others, which are then charged to it */
+    /* If set, hears of each stretch in a call, while `waiting` is still that stretch's. */
+    void (*observe)(struct ledger *self, operation kind, uint64_t start, uint64_t bytes);
+    struct phases *phases; /* the timing layer's, made on first use */
     uint64_t start_ticks;
     double start_seconds;
-
-    phase *phases;
-    int phase_count, phase_capacity;
-    int open;            /* the innermost open phase, or -1 */
-    uint64_t mark_ticks; /* up to where the open phase has been charged */
-    tally mark;
 } ledger;
 
-void ledger_init(ledger *self);
-void ledger_destroy(ledger *self);
+/* Also to begin the account again. */
+void ledger_start(ledger *self);
 
 static inline uint64_t ledger_now(const ledger *self) {
     return self->clock_off ? 0 : clock_ticks();
 }
-
-/* Ends the recording. The caller frees the timeline, whose names last as long as the ledger. */
-timeline *ledger_take_timeline(ledger *self);
-
-__attribute__((cold)) SLOW_PATH void ledger_trace_call(ledger *self, operation kind, uint64_t start,
-                                                       uint64_t bytes);
 
 /* Charges the time since `start` to one kind of call. */
 static inline void ledger_charge(ledger *self, operation kind, uint64_t start, uint64_t calls,
@@ -58,7 +45,7 @@ static inline void ledger_charge(ledger *self, operation kind, uint64_t start, u
     account->calls += self->outer ? 0 : calls;
     account->bytes += bytes;
     account->waiting += self->waiting;
-    if (__builtin_expect(self->timeline != NULL, 0)) ledger_trace_call(self, kind, start, bytes);
+    if (__builtin_expect(self->observe != NULL, 0)) self->observe(self, kind, start, bytes);
     self->waiting = 0;
     if (!self->clock_off) account->ticks += clock_ticks() - start;
 }
@@ -67,7 +54,7 @@ static inline void ledger_charge(ledger *self, operation kind, uint64_t start, u
 operation ledger_enter_outer(ledger *self, operation kind);
 void ledger_leave_outer(ledger *self, operation before);
 
-/* Brings the open phase up to date and returns the sum over all kinds of call. */
-tally ledger_settle(ledger *self);
+/* The sum over all kinds of call but the gathering of a report. */
+tally ledger_total(const ledger *self);
 
 #endif

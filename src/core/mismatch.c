@@ -1,6 +1,6 @@
 #include "core/mismatch.h"
 
-#include "net/remote.h"
+#include "core/peers.h"
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
@@ -10,11 +10,11 @@ static bool read_known(const call_log *log, uint64_t number, call_record *record
     return number > 0 && call_log_read(log, number, record) && record->history != 0;
 }
 
-static caller caller_of(const covey_group *group, int rank) {
-    return (caller){group_job_rank(group, rank), group_log(group, rank)};
+static caller caller_of(covey_group *group, int rank) {
+    return (caller){group_job_rank(group, rank), peer_log(group, rank)};
 }
 
-static call_text describe_numbered(const call_log *log, uint64_t number) {
+call_text call_describe_numbered(const call_log *log, uint64_t number) {
     call_record record;
     bool known = read_known(log, number, &record);
     call_text out;
@@ -23,8 +23,8 @@ static call_text describe_numbered(const call_log *log, uint64_t number) {
     return out;
 }
 
-call_text call_describe_latest(const call_log *log) {
-    return describe_numbered(log, call_log_count(log));
+static call_text call_describe_latest(const call_log *log) {
+    return call_describe_numbered(log, call_log_count(log));
 }
 
 static bool histories_differ(const call_log *a, const call_log *b, uint64_t number,
@@ -64,16 +64,16 @@ bool mismatch_find(covey_group *group, int peer) {
     return fail_if_different(group->family, caller_of(group, group->rank), caller_of(group, peer));
 }
 
-void mismatch_in_fragment(covey_group *group, int peer, const fragment *slot, uint64_t stamp,
-                          uint64_t total) {
+void mismatch_in_fragment(covey_group *group, int peer, const fragment *slot, uint64_t call,
+                          uint64_t stamp, uint64_t total) {
     if (slot->stamp == stamp) {
         family_fail(group->family, COVEY_ERR_MISMATCH,
                     "mismatch in %s: rank %d sends %" PRIu64 " bytes, but rank %d expects %" PRIu64,
-                    call_describe_latest(group->log).text, group_job_rank(group, peer), slot->total,
-                    group_job_rank(group, group->rank), total);
+                    call_describe_numbered(group->log, call).text, group_job_rank(group, peer),
+                    slot->total, group_job_rank(group, group->rank), total);
         return;
     }
-    if (!group_is_local(group, peer)) remote_consult(group->remote, peer);
+    peer_consult(group, peer);
     if (!mismatch_find(group, peer)) mismatch_unexplained(group, peer);
 }
 
@@ -88,12 +88,11 @@ void mismatch_between_leavers(family *owner, caller own, caller other, bool othe
     caller early = mine < theirs ? own : other, late = mine < theirs ? other : own;
     family_fail(owner, COVEY_ERR_RANK_LOST, "rank %d left without joining rank %d in %s",
                 early.job_rank, late.job_rank,
-                describe_numbered(late.log, (mine < theirs ? mine : theirs) + 1).text);
+                call_describe_numbered(late.log, (mine < theirs ? mine : theirs) + 1).text);
 }
 
 void mismatch_at_leaving(covey_group *group, int peer) {
-    bool peer_left =
-        atomic_load(&group->mesh.header->members[group->topology.local_index[peer]].left);
+    bool peer_left = atomic_load(&group_neighbour(group, peer)->left);
     mismatch_between_leavers(group->family, caller_of(group, group->rank), caller_of(group, peer),
                              peer_left);
 }

@@ -8,8 +8,8 @@
 bool mismatch_find(covey_group *group, int peer);
 
 /* Fails the family over a fragment that is not what this rank expects. */
-void mismatch_in_fragment(covey_group *group, int peer, const fragment *slot, uint64_t stamp,
-                          uint64_t total);
+void mismatch_in_fragment(covey_group *group, int peer, const fragment *slot, uint64_t call,
+                          uint64_t stamp, uint64_t total);
 
 /* Fails the family when two ranks disagree and their logs do not show how. */
 void mismatch_unexplained(covey_group *group, int peer);
@@ -26,7 +26,7 @@ typedef struct caller {
 } caller;
 void mismatch_between_leavers(family *owner, caller own, caller other, bool other_left);
 
-/* Such as "call 3, barrier", for a rank's latest call. */
-call_text call_describe_latest(const call_log *log);
+/* Such as "call 3, barrier". */
+call_text call_describe_numbered(const call_log *log, uint64_t number);
 
 #endif

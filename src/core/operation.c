@@ -22,8 +22,7 @@ __attribute__((format(printf, 2, 3))) static void append(call_text *to, const ch
     va_end(arguments);
 }
 
-call_text call_describe(const call_record *record) {
-    const uint64_t *words = record->words;
+static call_text describe_arguments(const uint64_t *words) {
     operation kind = (uint8_t)words[0], outer = (uint8_t)(words[0] >> 8);
     call_text out = {""};
     if (outer != OPERATION_NONE) append(&out, "%s, at its ", operations[outer].name);
@@ -46,5 +45,12 @@ call_text call_describe(const call_record *record) {
     if (shows & SHOWS_ROOT) append(&out, "root %d, ", (int)(words[0] >> 32));
     out.text[strlen(out.text) - 2] = '\0';
     append(&out, ")");
+    return out;
+}
+
+call_text call_describe(const call_record *record) {
+    call_text out = describe_arguments(record->words);
+    uint8_t forced = (uint8_t)(record->words[0] >> 24);
+    if (forced) append(&out, " with COVEY_ALGORITHM forcing choice %d", forced);
     return out;
 }

@@ -59,19 +59,27 @@ typedef struct signature {
     uint8_t kind;
     uint8_t outer; /* the call that this one is a step of, or OPERATION_NONE */
     uint8_t type;
+    uint8_t forced; /* 0, or which algorithm COVEY_ALGORITHM has chosen */
     int root;
     uint64_t count;
     uint32_t op;     /* an operator's identity */
     uint32_t counts; /* a hash of the counts per rank */
 } signature;
 
-static inline call_record signature_record(const signature *call, uint64_t history) {
-    uint64_t what = call->kind | (uint64_t)call->outer << 8 | (uint64_t)call->type << 16 |
-                    (uint64_t)call->root << 32;
-    uint64_t how = call->op | (uint64_t)call->counts << 32;
-    call_record record = {call_mix(call_mix(call_mix(history, what), call->count), how),
-                          {what, call->count, how}};
-    return record;
+static inline uint64_t signature_what(const signature *call) {
+    return call->kind | (uint64_t)call->outer << 8 | (uint64_t)call->type << 16 |
+           (uint64_t)call->forced << 24 | (uint64_t)call->root << 32;
+}
+
+static inline uint64_t signature_how(const signature *call) {
+    return call->op | (uint64_t)call->counts << 32;
+}
+
+/* Its `history` is that of this call alone. */
+static inline call_record signature_record(const signature *call) {
+    uint64_t what = signature_what(call), how = signature_how(call);
+    return (call_record){call_mix(call_mix(call_mix(0, what), call->count), how),
+                         {what, call->count, how}};
 }
 
 typedef struct call_text {

@@ -33,12 +33,12 @@ static covey_status fail_forsaken(const covey_request *self) {
     if (self->awaits_itself)
         family_fail(self->family, COVEY_ERR_ARGUMENT,
                     "rank %d waits in a %s for a message that only it could send", own, call);
-    else if (self->awaited == COVEY_ANY_SOURCE)
+    else if (self->absentee == COVEY_ANY_SOURCE)
         family_fail(self->family, COVEY_ERR_RANK_LOST,
                     "all other ranks left while rank %d waited for one in a %s", own, call);
     else
         family_fail(self->family, COVEY_ERR_RANK_LOST,
-                    "rank %d left while rank %d waited for it in a %s", self->awaited, own, call);
+                    "rank %d left while rank %d waited for it in a %s", self->absentee, own, call);
     return family_failure(self->family);
 }
 
@@ -48,6 +48,7 @@ static bool is_done_or_forsaken(void *context) {
 }
 
 covey_status request_await(covey_request *self) {
+    self->is_awaited = true;
     COVEY_TRY(group_await(self->group, is_done_or_forsaken, self));
     if (!self->done) return fail_forsaken(self);
     return self->status == COVEY_OK ? COVEY_OK : family_failure(self->family);
@@ -71,6 +72,7 @@ static covey_status finish_any(covey_request **requests, size_t count, size_t *i
     for (size_t i = 0; i < count; i++) {
         if (!first) first = requests[i];
         if (!requests[i]) continue;
+        requests[i]->is_awaited = wait;
         if (wait) requests[i]->forsaken = false; /* this rank may have sent to itself since */
         if (requests[i]->family != first->family)
             return covey_set_error(COVEY_ERR_ARGUMENT, "the requests are of unrelated groups");
@@ -79,7 +81,7 @@ static covey_status finish_any(covey_request **requests, size_t count, size_t *i
 
     request_list list = {.requests = requests, .count = count};
     family *owner = first->family;
-    if (!find_finished(&list) || owner->has_unsent) {
+    if (!find_finished(&list) || owner->other_hosts) {
         uint64_t start = ledger_now(&owner->ledger);
         /* A failure completes every request, so it is reported below. */
         if (!wait && !find_finished(&list)) family_poll(owner);

@@ -11,9 +11,10 @@ struct covey_request {
     operation kind;     /* what waiting for it is charged to */
     covey_status status;
     bool done;
+    bool is_awaited; /* so it is what a deadlock's message should name */
     /* Of a receive that only a send of this rank could still match. That fails a wait for it. */
     bool forsaken, awaits_itself;
-    int awaited; /* the job_rank of the rank that left, or COVEY_ANY_SOURCE */
+    int absentee; /* the job_rank of the rank that left, or COVEY_ANY_SOURCE */
 };
 
 static inline void request_complete(covey_request *self, covey_status status) {

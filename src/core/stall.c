@@ -1,6 +1,7 @@
 #include "core/stall.h"
 
 #include "core/inspection.h"
+#include "node/sleep.h"
 #include <sched.h>
 
 static covey_status give_up(covey_group *group, stall *self) {
@@ -19,27 +20,41 @@ bool stall_yield(family *owner) {
     return true;
 }
 
+/* The caller looks for work between arming and napping. */
 static void sleep_a_while(family *owner, stall *self) {
-    if (!self->dozing) {
-        node_doze_begin(owner->node);
-        self->dozing = true;
-        self->armed = false;
+    if (!self->sleeping) {
+        sleep_begin(owner->node);
+        self->sleeping = true;
+        self->armed = 0;
         self->nap = FIRST_NAP_SECONDS;
     }
-    /* The caller looks for work between arming and sleeping. */
-    if (self->armed) {
-        node_sleep(owner->node,
-                   self->nap < owner->longest_sleep ? self->nap : owner->longest_sleep);
-        if (self->nap < owner->longest_sleep) self->nap *= 2;
-    } else {
-        node_arm(owner->node);
+    if (!self->armed) {
+        self->armed = sleep_arm(owner->node);
+        return;
     }
-    self->armed = !self->armed;
+    sleep_nap(owner->node, self->armed,
+              self->nap < owner->longest_sleep ? self->nap : owner->longest_sleep);
+    if (self->nap < owner->longest_sleep) self->nap *= 2;
+    self->armed = 0;
+}
+
+void stall_end_long(family *owner, stall *self) {
+    if (self->sleeping) sleep_end(owner->node);
+    deadlock_forget(owner);
+    self->sleeping = false;
+    self->began = 0;
+}
+
+/* A wait with a deadline ends by itself, so it is never part of a deadlock. */
+SLOW_PATH static void inspect_wait(covey_group *group, const stall *self, bool overdue) {
+    inspection found = {.waiting_in = group, .overdue = overdue};
+    family_inspect(group->family, &found);
+    if (group->deadline == 0) deadlock_watch(group->family, &found, self->began);
 }
 
 covey_status stall_slowly(covey_group *group, stall *self) {
     family *owner = group->family;
-    if (node_failed(owner->node)) return give_up(group, self);
+    if (family_has_failed(owner)) return give_up(group, self);
     if (self->steps <= QUICK_YIELDS && stall_yield(owner)) return COVEY_OK;
     if (owner->idle) {
         covey_status status = owner->idle(owner->idle_context);
@@ -60,25 +75,25 @@ covey_status stall_slowly(covey_group *group, stall *self) {
     if (now >= self->next_inspection || now >= owner->next_inspection || overdue) {
         if (now >= self->next_inspection) self->next_inspection = now + INSPECTION_SECONDS / 2;
         owner->next_inspection = now + INSPECTION_SECONDS;
-        family_inspect(owner, overdue ? group : NULL);
-        if (node_failed(owner->node)) return give_up(group, self);
+        inspect_wait(group, self, overdue);
+        if (family_has_failed(owner)) return give_up(group, self);
     }
     bool yields = now - self->began < YIELD_SECONDS || owner->longest_sleep == 0;
-    if (self->dozing || !yields || !stall_yield(owner)) sleep_a_while(owner, self);
+    if (self->sleeping || !yields || !stall_yield(owner)) sleep_a_while(owner, self);
     return COVEY_OK;
+}
+
+covey_status family_inspect_in_passing(family *self) {
+    self->next_inspection = covey_seconds() + INSPECTION_SECONDS;
+    family_inspect(self, &(inspection){0});
+    return family_check(self);
 }
 
 covey_status family_poll(family *self) {
     COVEY_TRY(family_check(self));
-    if (family_advance(self)) {
-        while (family_advance(self)) continue;
-    } else {
-        double now = covey_seconds();
-        if (now >= self->next_inspection) {
-            self->next_inspection = now + INSPECTION_SECONDS;
-            family_inspect(self, NULL);
-        }
-        if (self->node->crowded) sched_yield();
-    }
+    bool moved = false;
+    while (family_advance(self)) moved = true;
+    if (family_inspection_is_due(self, clock_ticks())) return family_inspect_in_passing(self);
+    if (!moved && self->node->crowded) sched_yield();
     return family_check(self);
 }

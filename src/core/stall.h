@@ -2,14 +2,15 @@
 #ifndef COVEY_CORE_STALL_H
 #define COVEY_CORE_STALL_H
 
-#include "core/group.h"
+#include "core/deadlock.h"
 #include "core/tuning.h"
 
 /* One unbroken stretch in which nothing moved. Starts as all zero. */
 typedef struct stall {
     uint64_t last_tick;
     unsigned steps;
-    bool dozing, armed;
+    bool sleeping;
+    uint32_t armed; /* 0 unless the next step is a nap */
     double began, next_inspection, nap;
 } stall;
 
@@ -18,6 +19,7 @@ typedef struct stall {
 bool stall_yield(family *owner);
 
 covey_status stall_slowly(covey_group *group, stall *self);
+SLOW_PATH void stall_end_long(family *owner, stall *self);
 
 /* Lets a little time pass. On failure the stall is over and pending work has been abandoned. */
 static inline covey_status stall_step(covey_group *group, stall *self) {
@@ -35,21 +37,33 @@ static inline covey_status stall_step(covey_group *group, stall *self) {
 }
 
 static inline void stall_end(covey_group *group, stall *self) {
-    if (self->dozing) node_doze_end(group->family->node);
+    if (self->began != 0) stall_end_long(group->family, self);
     self->steps = 0;
-    self->dozing = false;
-    self->began = 0;
 }
+
+/* For a rank that keeps moving, and so never stalls: whether it is time to look for lost ranks. */
+static inline bool family_inspection_is_due(family *self, uint64_t ticks) {
+    if ((int64_t)(ticks - self->last_glance) < GLANCE_TICKS) return false;
+    self->last_glance = ticks;
+    return covey_seconds() >= self->next_inspection;
+}
+
+/* That look. Returns the family's failure. */
+SLOW_PATH covey_status family_inspect_in_passing(family *self);
 
 /* Advances the family's engines until `ready` holds. The deadline is that of `group`. */
 static inline covey_status group_await(covey_group *group, bool (*ready)(void *), void *context) {
     stall idle = {0};
     family *owner = group->family;
-    while (!ready(context) || (owner->has_unsent && owner->has_unsent(owner))) {
-        if (family_advance(owner))
-            stall_end(group, &idle);
-        else
+    for (unsigned moves = 0; !ready(context) || family_has_unsent(owner);) {
+        if (!family_advance(owner)) {
             COVEY_TRY(stall_step(group, &idle));
+            continue;
+        }
+        stall_end(group, &idle);
+        if (++moves % GLANCE_MOVES == 0 && !ready(context) &&
+            family_inspection_is_due(owner, clock_ticks()))
+            COVEY_TRY(family_inspect_in_passing(owner));
     }
     stall_end(group, &idle);
     return COVEY_OK;

@@ -13,7 +13,7 @@ static bool core_is_needed(const covey_group *group, int peer) {
     uint64_t calls = call_log_count(group->log);
     for (int i = 0; i < group->mesh.size; i++)
         if (atomic_load_explicit(&members[i].core, memory_order_relaxed) == core &&
-            (i == group->topology.local_index[peer] || call_log_count(&members[i].log) < calls))
+            (i == group_hosts(group)->index_of[peer] || call_log_count(&members[i].log) < calls))
             return true;
     return false;
 }

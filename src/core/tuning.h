@@ -13,6 +13,12 @@ enum {
 #define FIRST_NAP_SECONDS 1e-3
 #define TIMER_SLACK_SECONDS 50e-6 /* what Linux adds to a sleep by default */
 #define INSPECTION_SECONDS 0.1
+#define FIRST_SEARCH_SECONDS 0.15 /* for a deadlock */
+#define LONGEST_SEARCH_PAUSE_SECONDS 8.0
+enum {
+    GLANCE_MOVES = 16,     /* a busy rank counts ticks after this many moves, */
+    GLANCE_TICKS = 1 << 20 /* and reads the clock after this many ticks */
+};
 
 /* Moving data. */
 enum {
@@ -31,13 +37,15 @@ enum {
     STORE_AFTER_MESSAGES = 16     /* and this many messages more */
 };
 
-/* Allreduce. */
+/* Collectives. */
 enum {
+    FAN_IN = 8,                 /* parts of a domain within a host */
     FLAT_RANKS = 8,             /* up to here every rank may fold all inputs itself, */
     FLAT_BYTES = 8 << 10,       /* if they are no larger than this */
     USER_FLAT_BYTES = 32 << 10, /* from here two ranks share the work of a user's operator */
     SMALLEST_SLICE = 16 << 10,
-    WINDOW_BYTES = 256 << 10 /* between hosts: of each slice at a time */
+    WINDOW_BYTES = 256 << 10, /* of each block at a time, where a plan has windows */
+    WORK_WINDOWS = 4          /* the most working memory that a plan may have */
 };
 
 #endif

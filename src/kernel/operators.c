@@ -58,7 +58,9 @@ void operator_describe(uint32_t identity, char *text, size_t capacity) {
     pthread_mutex_lock(&user_ops_lock);
     for (const user_op *entry = user_ops; entry < user_ops + MAX_USER_OPS; entry++)
         if (atomic_load(&entry->in_use) && entry->identity == identity)
-            snprintf(text, capacity, "'%s' on %zu bytes", entry->name, entry->spec.element_size);
+            snprintf(text, capacity, "%s'%s' on %zu bytes",
+                     entry->spec.commutative ? "commutative " : "", entry->name,
+                     entry->spec.element_size);
     pthread_mutex_unlock(&user_ops_lock);
 }
 

@@ -4,6 +4,7 @@
 #include "launch/join.h"
 #include "launch/transport_loader.h"
 #include "net/network.h"
+#include "node/places.h"
 #include "timing/trace.h"
 #include <inttypes.h>
 #include <stdio.h>
@@ -47,7 +48,7 @@ static covey_status agree(opening *self, covey_status status) {
 static covey_status introduce(opening *self) {
     if (getrandom(&self->own.nonce, sizeof self->own.nonce, 0) < 0)
         return error_from_errno("cannot name the job");
-    self->own.traced = trace_is_wanted();
+    self->own.traced = run_is_traced();
     covey_launch world = launcher_find().seen;
     if (!world.launcher || world.size < 0)
         world = (covey_launch){NULL, self->facts.rank, self->facts.size};
@@ -82,8 +83,8 @@ static covey_status join_own_host(opening *self) {
 
 /* Takes over the node and the transport. */
 static covey_status make_group(const opening *self, covey_group **group) {
-    uint64_t place = node_first_place(self->node);
-    family *kin = family_create(self->node);
+    uint64_t place = place_of_first_group(self->node);
+    family *kin = run_create_family(self->node);
     if (!kin) {
         self->module->release(self->transport, false);
         return error_no_memory();
@@ -93,7 +94,7 @@ static covey_status make_group(const opening *self, covey_group **group) {
     covey_status status =
         network_create(kin, self->module, self->transport, &self->facts, self->host_keys);
     if (status == COVEY_OK) status = group_create(kin, &members, place, group);
-    if (status != COVEY_OK && kin->network) network_destroy(kin->network);
+    if (status != COVEY_OK && kin->network) network_discard(kin->network);
     family_release(kin);
     return status;
 }

@@ -5,6 +5,9 @@
 
 #include "core/rank_list.h"
 #include "core/tuning.h"
+#include "node/places.h"
+#include "node/seats.h"
+#include "node/sleep.h"
 #include "os/descriptors.h"
 #include "os/openmp.h"
 #include "os/rendezvous.h"
@@ -119,7 +122,7 @@ static covey_status admit_guests(joiner *self) {
     snprintf(hello.version, sizeof hello.version, "%s", covey_version());
     for (int guest; (guest = rendezvous_accept(self->listener)) >= 0; close(guest)) {
         /* After a failure the guest is one that tries again, and needs a new arena. */
-        if (!node_failed(self->node))
+        if (!epoch_failed(epoch_first(self->node)))
             rendezvous_send(guest, &hello, sizeof hello, self->node->file);
         self->pause = FIRST_PAUSE_SECONDS; /* its seat is about to be taken */
     }
@@ -130,13 +133,15 @@ static covey_status admit_guests(joiner *self) {
 static rank_list find_absent(const joiner *self) {
     rank_list absent = {0};
     for (int seat = 0; seat < self->request->seats; seat++)
-        if (node_seat_is_empty(self->node, seat)) rank_list_add(&absent, job_rank_of(self, seat));
+        if (seat_state_of(self->node, seat) == SEAT_EMPTY)
+            rank_list_add(&absent, job_rank_of(self, seat));
     return absent;
 }
 
 static covey_status may_keep_waiting(const joiner *self) {
+    seats_call_roll(self->node);
     for (int seat = 0; seat < self->request->seats; seat++)
-        if (node_seat_is_lost(self->node, seat))
+        if (seat_is_lost(self->node, seat))
             return covey_set_error(COVEY_ERR_RANK_LOST, "rank %d died before the group had formed",
                                    job_rank_of(self, seat));
     COVEY_TRY(ask_launcher(self));
@@ -157,31 +162,32 @@ static covey_status usher_step(joiner *self) {
     }
     close(self->listener);
     self->listener = -1;
-    node_declare_complete(self->node);
+    seats_declare_complete(self->node);
     return COVEY_OK;
 }
 
 static covey_status await_all(joiner *self) {
     node *seated = self->node;
+    epoch first = epoch_first(seated);
     double next_inspection = covey_seconds() + YIELD_SECONDS;
     for (;;) {
-        node_arm(seated);
-        if (node_is_complete(seated)) return COVEY_OK;
-        if (node_failed(seated))
-            return covey_set_error(node_failure(seated)->status, "%s",
-                                   node_failure(seated)->message);
+        uint32_t armed = sleep_arm(seated);
+        if (seats_are_complete(seated)) return COVEY_OK;
+        if (epoch_failed(first))
+            return covey_set_error(epoch_failure(first)->status, "%s",
+                                   epoch_failure(first)->message);
         covey_status status = COVEY_OK;
         if (self->listener >= 0)
             status = usher_step(self);
         else
-            node_sleep(seated, INSPECTION_SECONDS / 2);
+            sleep_nap(seated, armed, INSPECTION_SECONDS / 2);
         if (status == COVEY_OK && covey_seconds() >= next_inspection) {
             next_inspection = covey_seconds() + INSPECTION_SECONDS / 4;
             status = may_keep_waiting(self);
         }
         /* In this order: a rank may have joined, finished and gone. */
-        if (status != COVEY_OK && !node_is_complete(seated))
-            node_fail_with(seated, status, covey_error());
+        if (status != COVEY_OK && !seats_are_complete(seated))
+            epoch_fail_with(first, status, covey_error());
     }
 }
 
@@ -211,7 +217,7 @@ static void delist(const joiner *self) {
 }
 
 covey_status join_node(const join_request *request, node **joined) {
-    COVEY_TRY(group_check_host_ranks(request->seats));
+    COVEY_TRY(run_check_host_ranks(request->seats));
     joiner self = {request, covey_seconds() + request->seconds, FIRST_PAUSE_SECONDS,
                    .listener = -1};
     if (!enlist(&self))
@@ -237,9 +243,9 @@ covey_status join_node(const join_request *request, node **joined) {
 covey_status join_group(const join_request *request, covey_group **group) {
     node *joined = NULL;
     COVEY_TRY(join_node(request, &joined));
-    COVEY_TRY(group_create_root(joined,
-                                &(membership){.rank = request->seat, .size = request->seats},
-                                node_first_place(joined), group));
+    COVEY_TRY(group_create_first(run_create_family(joined),
+                                 &(membership){.rank = request->seat, .size = request->seats},
+                                 place_of_first_group(joined), group));
     return atomic_load(&(*group)->family->node->roster->traced) ? trace_open_processes(group)
                                                                 : COVEY_OK;
 }
@@ -260,7 +266,7 @@ static covey_status join_named(const char *job, int rank, int size, double secon
 covey_status covey_group_join(const char *job, int rank, int size, double seconds,
                               covey_group **group) {
     if (size > 1) openmp_unbind_rank();
-    return join_named(job, rank, size, seconds, trace_is_wanted(), group);
+    return join_named(job, rank, size, seconds, run_is_traced(), group);
 }
 
 covey_status covey_group_join_untraced(const char *job, int rank, int size, double seconds,

@@ -2,7 +2,7 @@
 #ifndef COVEY_LAUNCH_JOIN_H
 #define COVEY_LAUNCH_JOIN_H
 
-#include "core/group.h"
+#include "launch/run.h"
 
 typedef struct join_request {
     const char *job;

@@ -2,7 +2,6 @@
 #include "launch/hosts.h"
 #include "launch/join.h"
 #include "os/openmp.h"
-#include "timing/trace.h"
 
 #define TORCHRUN_JOIN_SECONDS 1800 /* as torch.distributed waits */
 
@@ -11,7 +10,7 @@ static atomic_bool launch_in_use;
 
 static launcher find_launcher(void) {
     launcher found = launcher_find(); /* even inside a rank, so that its children are told */
-    return group_runs_rank() ? (launcher){.seen.size = 1} : found;
+    return run_is_in_rank() ? (launcher){.seen.size = 1} : found;
 }
 
 static covey_status open_launched(const launcher *found, covey_group **group) {
@@ -30,7 +29,7 @@ static covey_status open_launched(const launcher *found, covey_group **group) {
     if (seen.size != 1) openmp_unbind_rank();
     if (found->kind == LAUNCHER_COVEY)
         return join_group(&(join_request){found->job, seen.rank, seen.size, .supervised = true,
-                                          .traced = trace_is_wanted()},
+                                          .traced = run_is_traced()},
                           group);
     if (seen.size == 1) return covey_group_create_threads(1, group);
     return hosts_open_world(found, group);
@@ -67,5 +66,5 @@ covey_status covey_run(int ranks, covey_rank_fn *fn, void *arg) {
         return covey_run_threads(ranks, fn, arg);
     covey_group *group = NULL;
     COVEY_TRY(take_launch(&found, &group));
-    return group_run_rank(group, fn, arg);
+    return run_rank(group, fn, arg);
 }

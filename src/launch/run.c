@@ -1,9 +1,22 @@
-/* The life of one rank under covey_run, whatever it runs on. */
-#include "core/group.h"
+#include "launch/run.h"
 
+#include "message/matcher.h"
+#include "node/seats.h"
+#include "timing/timeline.h"
 #include <stdio.h>
 
-static void report_failure(node *owner, int job_rank, covey_status status) {
+covey_status run_check_host_ranks(int ranks) {
+    if (ranks >= 1 && ranks <= COVEY_MAX_HOST_RANKS) return COVEY_OK;
+    covey_set_error(COVEY_ERR_ARGUMENT, "a host runs 1 to %d ranks, not %d", COVEY_MAX_HOST_RANKS,
+                    ranks);
+    return COVEY_ERR_ARGUMENT;
+}
+
+family *run_create_family(node *owner) {
+    return family_create(epoch_first(owner), matcher_relieve);
+}
+
+static void report_failure(epoch current, int job_rank, covey_status status) {
     failure what = {.status = COVEY_ERR_RANK_LOST, .cause = status};
     int prefix = snprintf(what.message, sizeof what.message, "rank %d failed: ", job_rank);
     char *rest = what.message + prefix;
@@ -14,42 +27,45 @@ static void report_failure(node *owner, int job_rank, covey_status status) {
     } else {
         snprintf(rest, room, "its function returned %d", (int)status);
     }
-    node_fail(owner, &what);
+    epoch_fail(current, &what);
 }
 
-covey_status job_outcome(const node *owner) {
-    if (!node_failed(owner)) return COVEY_OK;
-    const failure *what = node_failure(owner);
+covey_status run_outcome(epoch ended) {
+    if (!epoch_failed(ended)) return COVEY_OK;
+    const failure *what = epoch_failure(ended);
     return covey_set_error(what->cause, "%s", what->message + what->cause_offset);
 }
 
 /* Threads are joined instead, and ranks on several hosts have met in their last covey_group_free.
  */
 static void await_other_processes(family *owner) {
-    int dead = node_vacate_together(owner->node);
+    int dead = seats_vacate_together(owner->epoch);
     if (dead >= 0)
         family_fail(owner, COVEY_ERR_RANK_LOST, "rank %d died before its function returned", dead);
 }
 
 static _Thread_local int rank_depth;
 
-bool group_runs_rank(void) { return rank_depth > 0; }
+bool run_is_in_rank(void) { return rank_depth > 0; }
 
-covey_status group_run_rank(covey_group *group, covey_rank_fn *fn, void *arg) {
+/* A job inside a rank is part of that rank's work. */
+bool run_is_traced(void) { return timeline_wanted() && !run_is_in_rank(); }
+
+covey_status run_rank(covey_group *group, covey_rank_fn *fn, void *arg) {
     family *owner = group->family;
     owner->references++;
     covey_set_error(COVEY_OK, "%s", "");
-    bool host_processes = owner->node->file != ARENA_PRIVATE && group->topology.hosts == 1;
+    bool host_processes = owner->node->file != ARENA_PRIVATE && !owner->other_hosts;
     int job_rank = group_job_rank(group, group->rank); /* `fn` may free the group */
     rank_depth++;
     covey_status status = fn(group, arg);
     rank_depth--;
     if (node_is_inherited(owner->node)) return status;
-    if (status != COVEY_OK) report_failure(owner->node, job_rank, status);
+    if (status != COVEY_OK) report_failure(owner->epoch, job_rank, status);
     family_set_idle(owner, NULL, NULL, 0); /* its context may have gone with `fn` */
     while (owner->groups) covey_group_free(owner->groups);
     if (host_processes) await_other_processes(owner);
-    status = job_outcome(owner->node);
+    status = run_outcome(owner->epoch);
     family_release(owner);
     return status;
 }

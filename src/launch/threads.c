@@ -1,6 +1,7 @@
 /* Groups whose ranks are threads. */
-#include "core/group.h"
+#include "launch/run.h"
 
+#include "node/places.h"
 #include "os/openmp.h"
 #include "timing/trace.h"
 #include <errno.h>
@@ -8,26 +9,20 @@
 #include <sched.h>
 #include <stdlib.h>
 
-covey_status group_check_host_ranks(int ranks) {
-    if (ranks >= 1 && ranks <= COVEY_MAX_HOST_RANKS) return COVEY_OK;
-    covey_set_error(COVEY_ERR_ARGUMENT, "a host runs 1 to %d ranks, not %d", COVEY_MAX_HOST_RANKS,
-                    ranks);
-    return COVEY_ERR_ARGUMENT;
-}
-
 static covey_status create_groups(int ranks, node **nodes, covey_group **groups) {
     COVEY_TRY(node_create_threads(ranks, nodes));
     uint64_t place = 0;
-    covey_status status = node_reserve(nodes[0], mesh_bytes(ranks), &place);
+    covey_status status = place_reserve(nodes[0], mesh_bytes(ranks), &place);
     for (int rank = 0; rank < ranks; rank++) {
         groups[rank] = NULL;
         if (status == COVEY_OK)
-            status = group_create_root(nodes[rank], &(membership){.rank = rank, .size = ranks},
-                                       place, &groups[rank]);
+            status = group_create_first(run_create_family(nodes[rank]),
+                                        &(membership){.rank = rank, .size = ranks}, place,
+                                        &groups[rank]);
         else
             node_release(nodes[rank]);
     }
-    if (status == COVEY_OK && trace_is_wanted()) status = trace_open_threads(groups, ranks);
+    if (status == COVEY_OK && run_is_traced()) status = trace_open_threads(groups, ranks);
     for (int rank = 0; status != COVEY_OK && rank < ranks; rank++) {
         covey_group_free(groups[rank]);
         groups[rank] = NULL;
@@ -36,7 +31,7 @@ static covey_status create_groups(int ranks, node **nodes, covey_group **groups)
 }
 
 covey_status covey_group_create_threads(int ranks, covey_group **groups) {
-    COVEY_TRY(group_check_host_ranks(ranks));
+    COVEY_TRY(run_check_host_ranks(ranks));
     if (!groups) return covey_set_error(COVEY_ERR_ARGUMENT, "the array of groups is NULL");
     node **nodes = calloc((size_t)ranks, sizeof(node *));
     covey_status status = nodes ? create_groups(ranks, nodes, groups) : error_no_memory();
@@ -55,7 +50,7 @@ typedef struct worker {
 static void *work(void *context) {
     worker *self = context;
     if (self->cores) cores_confine(self->cores);
-    group_run_rank(self->group, self->fn, self->arg);
+    run_rank(self->group, self->fn, self->arg);
     return NULL;
 }
 
@@ -77,7 +72,8 @@ static int start(worker *self, int rank, int first_core) {
 static covey_status run_threads(int ranks, worker *workers, covey_group **groups, covey_rank_fn *fn,
                                 void *arg) {
     COVEY_TRY(covey_group_create_threads(ranks, groups));
-    node *witness = node_retain(groups[0]->family->node);
+    epoch witness = groups[0]->family->epoch;
+    node_retain(witness.node);
     core_set own_cores = cores_allowed(), cores = own_cores;
     bool was_bound = ranks > 1 && openmp_find_cores(&cores);
     if (was_bound) cores_confine(&cores);
@@ -94,11 +90,11 @@ static covey_status run_threads(int ranks, worker *workers, covey_group **groups
         break;
     }
     for (int rank = started; rank < ranks; rank++) covey_group_free(groups[rank]);
-    group_run_rank(groups[0], fn, arg);
+    run_rank(groups[0], fn, arg);
     for (int rank = 1; rank < started; rank++) pthread_join(workers[rank].thread, NULL);
     if (was_bound) cores_confine(&own_cores);
-    covey_status status = job_outcome(witness);
-    node_release(witness);
+    covey_status status = run_outcome(witness);
+    node_release(witness.node);
     return status;
 }
 
@@ -108,7 +104,7 @@ covey_status covey_run_threads(int ranks, covey_rank_fn *fn, void *arg) {
         ranks = covey_usable_cores();
         if (ranks > COVEY_MAX_HOST_RANKS) ranks = COVEY_MAX_HOST_RANKS;
     }
-    COVEY_TRY(group_check_host_ranks(ranks));
+    COVEY_TRY(run_check_host_ranks(ranks));
     worker *workers = calloc((size_t)ranks, sizeof *workers);
     covey_group **groups = calloc((size_t)ranks, sizeof(covey_group *));
     covey_status status =

@@ -68,7 +68,7 @@ static void charge(const service *self, uint64_t calls, uint64_t bytes) {
 
 static covey_status service_end(const service *self, covey_status status, uint64_t bytes) {
     /* Only a flush waits for MPI, which may take until the receiver's next call. */
-    if (status == COVEY_OK && family_of(self->box)->has_unsent)
+    if (status == COVEY_OK && family_of(self->box)->other_hosts)
         family_advance(family_of(self->box));
     charge(self, 1, bytes);
     return status == COVEY_OK ? family_check(family_of(self->box)) : status;
@@ -127,6 +127,20 @@ static covey_status run_handler(service *self, taken_mail *taken) {
                         covey_error());
 }
 
+/* Handlers may keep a rank busy for ever, so that it never stalls and finds no lost rank that way.
+ */
+static covey_status look_for_lost_ranks(const service *self) {
+    family *owner = family_of(self->box);
+    /* The ledger has read the ticks, unless its clock is off or no handler has run. */
+    bool is_known = self->start && (self->handled + 1) % GLANCE_MOVES;
+    if (!family_inspection_is_due(owner, is_known ? self->start : clock_ticks())) return COVEY_OK;
+    self->box->queues.needs_peers = true;
+    engine_wake(&self->box->queues.engine);
+    covey_status status = family_inspect_in_passing(owner);
+    self->box->queues.needs_peers = false;
+    return status;
+}
+
 /* Serves a message if one has arrived. */
 static covey_status serve_next(service *self, bool *found) {
     covey_mailbox *box = self->box;
@@ -136,6 +150,7 @@ static covey_status serve_next(service *self, bool *found) {
              (self->lowest == COVEY_ORDINARY && take_from_lane(self, COVEY_ORDINARY, &taken));
     covey_status status = family_check(family_of(box));
     if (!*found) return status;
+    if (status == COVEY_OK) status = look_for_lost_ranks(self);
     if (status == COVEY_OK) status = run_handler(self, &taken);
     family_of(box)->ledger.operations[OPERATION_MAILBOX_SERVE].bytes += taken.mail.bytes;
     if (taken.buffer) queues_release(&box->queues, taken.buffer);
@@ -424,6 +439,7 @@ static covey_status settle(service *self) {
         uint64_t counts[2] = {queues->sent, queues->finished};
         covey_request *sum;
         COVEY_TRY(meet(self, counts, &sum));
+        sum->is_awaited = true;
         self->request = sum;
         covey_status status = serve_until(self, has_sum), summed = covey_wait(&sum);
         if (status != COVEY_OK || summed != COVEY_OK) return status == COVEY_OK ? summed : status;

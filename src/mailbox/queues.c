@@ -57,7 +57,7 @@ static void leave_backlog(mail_queues *self, mail_lane *way, mail_buffer *sent) 
 static bool push_backlog(mail_queues *self, covey_lane which, int to) {
     mail_lane *way = &self->lanes[which];
     buffer_queue *backlog = &way->backlogs[to];
-    pipe_writer *writer = group_writer(self->engine.group, pipes_of(which), to);
+    pipe_writer *writer = peer_writer(self->engine.group, pipes_of(which), to);
     uint32_t posted = writer->posted;
     while (backlog->first) {
         mail_buffer *head = backlog->first;
@@ -132,7 +132,7 @@ static bool send_directly(mail_queues *self, int to, covey_lane which, int stamp
                           size_t *left) {
     self->sent++;
     if (self->lanes[which].backlogs[to].first && !catch_up(self, which, to)) return false;
-    return piece_push(group_writer(self->engine.group, pipes_of(which), to), (uint64_t)stamp, *left,
+    return piece_push(peer_writer(self->engine.group, pipes_of(which), to), (uint64_t)stamp, *left,
                       data, left);
 }
 
@@ -178,7 +178,7 @@ static void send_one(mail_queues *self, int to, covey_lane which, int stamp, con
 /* A lone message is sooner there by the pipe, which the receiver empties while it is filled. */
 static bool has_mail_under_way(mail_queues *self, int to, covey_lane which) {
     return self->lanes[which].backlogs[to].first || store_is_in_use(&self->store) ||
-           !pipe_drained(group_writer(self->engine.group, pipes_of(which), to));
+           !pipe_drained(peer_writer(self->engine.group, pipes_of(which), to));
 }
 
 static bool put_in_store(mail_queues *self, int command, const void *data, size_t bytes,
@@ -237,7 +237,7 @@ static void follow_notice(mail_queues *self, mail_buffer *whole) {
     store_hold taken;
     memcpy(&shown, whole->data, sizeof shown);
     whole->origin =
-        store_hold_begin(&taken, group->family->node, &self->maps[whole->source], &shown);
+        store_hold_begin(&taken, group->family->epoch, &self->maps[whole->source], &shown);
     if (!whole->origin) {
         family_fail(group->family, COVEY_ERR_MEMORY, "rank %d has no memory to map rank %d's mail",
                     group_job_rank(group, group->rank), group_job_rank(group, whole->source));
@@ -301,7 +301,7 @@ bool queues_collect(mail_queues *self, covey_lane which) {
     for (int turn = 0; turn < group->size && way->inbox_bytes < self->limit; turn++) {
         int source = way->next_source;
         way->next_source = source + 1 == group->size ? 0 : source + 1;
-        pipe_reader *reader = group_reader(group, pipes_of(which), source);
+        pipe_reader *reader = peer_reader(group, pipes_of(which), source);
         if (!pipe_peek(reader)) continue;
         uint32_t taken = reader->taken;
         collect_from(self, way, source, reader);
@@ -372,15 +372,18 @@ bool queues_advance(engine *base) {
 void queues_inspect(engine *base, inspection *found) {
     mail_queues *self = (mail_queues *)base;
     covey_group *group = base->group;
-    found->activity = "a mailbox";
-    found->collective = false;
+    inspect_work(found, group, 0, self->listening && self->needs_peers, "a mailbox");
     for (int which = 0; which < MAIL_LANES; which++)
         for (int place = 0; place < self->lanes[which].behind_count; place++) {
             int to = self->lanes[which].behind[place];
-            inspect_writer(found, group, to, group_writer(group, pipes_of(which), to));
+            inspect_writer(found, to, peer_writer(group, pipes_of(which), to), true);
         }
-    for (int source = 0; self->needs_peers && source < group->size; source++)
-        inspect_reader(found, group, source, group_reader(group, pipes_of(COVEY_PRIORITY), source));
+    for (int source = 0; (self->needs_peers || self->listening) && source < group->size; source++) {
+        if (source == group->rank) continue;
+        if (self->needs_peers)
+            inspect_reader(found, source, peer_reader(group, pipes_of(COVEY_PRIORITY), source));
+        if (self->listening) inspect_blocker(found, source, true);
+    }
 }
 
 void queues_abandon(engine *base, covey_status why) {
@@ -418,6 +421,6 @@ void queues_destroy(mail_queues *self) {
     for (int source = 0; self->maps && source < self->engine.group->size; source++)
         store_map_release(self->maps[source]);
     free((void *)self->maps);
-    store_destroy(&self->store, self->engine.group->family->node);
+    store_destroy(&self->store, self->engine.group->family->epoch);
     buffer_pool_destroy(&self->pool);
 }

@@ -1,6 +1,7 @@
 #include "mailbox/store.h"
 
 #include "core/tuning.h"
+#include "node/places.h"
 #include "node/staging.h"
 
 enum { ENTRY_ALIGNMENT = 4096, FEWEST_IN_USE = 2, LIMITS_IN_USE = 4 };
@@ -9,10 +10,10 @@ enum { ENTRY_ALIGNMENT = 4096, FEWEST_IN_USE = 2, LIMITS_IN_USE = 4 };
 static bool has_store(mail_store *self, node *owner, size_t bytes) {
     if (self->own) return true;
     self->passed += bytes;
-    if (self->passed < STORE_AFTER_BYTES + STORE_AFTER_MESSAGES * bytes || node_is_cramped(owner))
+    if (self->passed < STORE_AFTER_BYTES + STORE_AFTER_MESSAGES * bytes || places_are_scarce(owner))
         return false;
     self->passed = 0;
-    if (owner->file == ARENA_PRIVATE || node_reserve(owner, STORE_BYTES, &self->place) == COVEY_OK)
+    if (owner->file == ARENA_PRIVATE || place_reserve(owner, STORE_BYTES, &self->place) == COVEY_OK)
         self->own = store_map_open(owner, self->place);
     if (self->own && !self->own->in_arena) self->place = (uintptr_t)self->own->head;
     return self->own;
@@ -73,19 +74,19 @@ bool store_is_in_use(const mail_store *self) {
     return false;
 }
 
-/* Notices are left over only after a failure. node_failure waits for any receiver that is opening
+/* Notices are left over only after a failure. epoch_failure waits for any receiver that is opening
  * the store, and none begins to afterwards. */
-void store_destroy(mail_store *self, const node *owner) {
-    if (self->own && node_failed(owner)) node_failure(owner);
+void store_destroy(mail_store *self, epoch current) {
+    if (self->own && epoch_failed(current)) epoch_failure(current);
     store_map_release(self->own);
 }
 
-const char *store_hold_begin(store_hold *self, node *owner, store_map **known,
+const char *store_hold_begin(store_hold *self, epoch current, store_map **known,
                              const store_notice *shown) {
     if (!*known) {
-        if (!node_borrow_begin(owner)) return NULL;
-        *known = store_map_open(owner, shown->place);
-        if (!node_borrow_end(owner) || !*known) return NULL;
+        if (!epoch_borrow_begin(current)) return NULL;
+        *known = store_map_open(current.node, shown->place);
+        if (!epoch_borrow_end(current) || !*known) return NULL;
     }
     (*known)->references++;
     *self = (store_hold){*known, shown->entry};

@@ -7,6 +7,7 @@
 #define COVEY_MAILBOX_STORE_H
 
 #include "mailbox/store_map.h"
+#include "node/epoch.h"
 
 typedef struct store_notice {
     uint64_t place; /* of the store */
@@ -35,11 +36,11 @@ typedef struct mail_store {
 bool store_put(mail_store *self, node *owner, size_t limit, const void *data, size_t bytes,
                int readers, store_notice *issued);
 bool store_is_in_use(const mail_store *self);
-void store_destroy(mail_store *self, const node *owner);
+void store_destroy(mail_store *self, epoch current);
 
 /* The notice's bytes, or NULL if they cannot be mapped or the job has failed. `*known` is the
  * sender's store, NULL at first, for store_map_release. */
-const char *store_hold_begin(store_hold *self, node *owner, store_map **known,
+const char *store_hold_begin(store_hold *self, epoch current, store_map **known,
                              const store_notice *shown);
 
 /* On any thread. */

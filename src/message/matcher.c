@@ -45,19 +45,20 @@ static void begin_flow(matcher *self, transit *moving) {
     bulk *state = moving->bulk;
     state->set = (flow_set){.group = group,
                             .detached = kind_of(moving->stamp) == OFFER,
-                            .flows = &state->flow,
-                            .ends = state->ends};
-    flow *made = flow_begin(&state->set, moving->about.bytes, 1);
+                            .first = &state->flow,
+                            .end = &state->flow};
+    flow *made = &state->flow;
+    *made = (flow){.count = moving->about.bytes, .in_size = 1, .out_size = 1, .ends = state->ends};
     if (moving->request.kind == OPERATION_SEND) {
         flow_from_memory(made, moving->data);
-        flow_to_pipe(made, group_writer(group, LANE_BULK, peer), peer);
+        flow_to_pipe(made, peer_writer(group, LANE_BULK, peer), peer);
         made->lending = LEND_ANY;
     } else {
-        flow_from_pipe(made, group_reader(group, LANE_BULK, peer), peer);
+        flow_from_pipe(made, peer_reader(group, LANE_BULK, peer), peer);
         made->out = moving->data;
         state->set.output_bytes = moving->about.bytes;
     }
-    flow_submit(&state->set, made);
+    flow_submit(&state->set);
     append(&self->flowing, moving);
     engine_wake(&self->engine);
 }
@@ -67,7 +68,7 @@ static bool advance_flows(matcher *self) {
     for (cursor at = front_of(&self->flowing); at.item;) {
         transit *moving = at.item;
         moved |= flows_advance(&moving->bulk->set);
-        if (moving->bulk->set.unfinished) {
+        if (!flows_are_finished(&moving->bulk->set)) {
             at = after(at);
             continue;
         }
@@ -86,8 +87,8 @@ static bool post(matcher *self, transit *head) {
     int peer = head->about.source;
     size_t total = head->about.bytes;
     const char *rest = head->left ? head->data + (total - head->left) : NULL;
-    return piece_push(group_writer(self->engine.group, LANE_MESSAGE, peer), head->stamp, total,
-                      rest, &head->left);
+    return piece_push(peer_writer(self->engine.group, LANE_MESSAGE, peer), head->stamp, total, rest,
+                      &head->left);
 }
 
 static void after_posting(matcher *self, transit *posted) {
@@ -116,7 +117,7 @@ static void post_in_turn(matcher *self, transit *added) {
 static bool push_outbox(matcher *self, int peer) {
     transit_list *outbox = &self->channels[peer].outbox;
     if (!outbox->first) return false;
-    const pipe_writer *writer = group_writer(self->engine.group, LANE_MESSAGE, peer);
+    const pipe_writer *writer = peer_writer(self->engine.group, LANE_MESSAGE, peer);
     uint32_t posted = writer->posted;
     while (outbox->first && post(self, outbox->first))
         after_posting(self, take_out(front_of(outbox)));
@@ -239,11 +240,11 @@ static bool should_read(const matcher *self, const channel *way, int peer) {
 static bool read_from(matcher *self, int peer) {
     const channel *way = &self->channels[peer];
     if (!should_read(self, way, peer)) return false;
-    pipe_reader *reader = group_reader(self->engine.group, LANE_MESSAGE, peer);
+    pipe_reader *reader = peer_reader(self->engine.group, LANE_MESSAGE, peer);
     bool moved = false;
     for (const fragment *slot; (slot = pipe_peek(reader));) {
         if (!read_fragment(self, peer, reader, slot))
-            return !node_failed(self->engine.group->family->node);
+            return !family_has_failed(self->engine.group->family);
         moved = true;
         if (!should_read(self, way, peer)) break;
     }
@@ -325,7 +326,7 @@ void matcher_receive(matcher *self, transit *receive) {
 }
 
 bool matcher_send_quickly(matcher *self, const void *data, covey_envelope about) {
-    pipe_writer *writer = group_writer(self->engine.group, LANE_MESSAGE, about.source);
+    pipe_writer *writer = peer_writer(self->engine.group, LANE_MESSAGE, about.source);
     size_t left = about.bytes;
     return left <= piece_step(writer, left) && left <= EAGER_BYTES &&
            piece_push(writer, stamp_of(WHOLE, about.tag, 0), left, data, &left);
@@ -334,7 +335,7 @@ bool matcher_send_quickly(matcher *self, const void *data, covey_envelope about)
 bool matcher_receive_quickly(matcher *self, void *data, covey_envelope *about) {
     if (about->source == COVEY_ANY_SOURCE || self->channels[about->source].early.first)
         return false;
-    pipe_reader *reader = group_reader(self->engine.group, LANE_MESSAGE, about->source);
+    pipe_reader *reader = peer_reader(self->engine.group, LANE_MESSAGE, about->source);
     const fragment *slot = pipe_peek(reader);
     if (!slot) slot = stall_briefly(self->engine.group, about->source, reader);
     if (!slot || kind_of(slot->stamp) != WHOLE || slot->bytes != slot->total ||

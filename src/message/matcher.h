@@ -46,7 +46,8 @@ bool matcher_receive_quickly(matcher *self, void *data, covey_envelope *about);
 bool matcher_withdraw(matcher *self, transit *receive);
 
 /* For a rank whose wait drags on: takes in, up to a budget, what senders are stuck with. Programs
- * that count on buffering, such as two ranks that both send before they receive, then go on. */
-void matcher_relieve(covey_group *group);
+ * that count on buffering, such as two ranks that both send before they receive, then go on. It is
+ * every family's `relieve`. */
+bool matcher_relieve(covey_group *group);
 
 #endif

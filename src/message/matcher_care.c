@@ -2,7 +2,7 @@
 #include "message/matcher_state.h"
 
 #include "core/inspection.h"
-#include "net/remote.h"
+#include <stdio.h>
 #include <string.h>
 
 static void accept_early(matcher *self, transit *early) {
@@ -13,85 +13,108 @@ static void accept_early(matcher *self, transit *early) {
     if (holder->bulk) matcher_accept(self, holder, early->stamp);
 }
 
-/* Two ranks that block on offers to each other never go on by themselves, so no budget applies. */
-static void accept_early_offers(matcher *self, int peer, bool within_budget) {
+/* Two ranks that block on offers to each other never go on by themselves, so no budget applies.
+ * Returns whether it accepted any. */
+static bool accept_early_offers(matcher *self, int peer, bool within_budget) {
     const channel *way = &self->channels[peer];
     bool blocks = way->offered.first && kind_of(way->offered.last->stamp) == BLOCKING_OFFER;
+    size_t before = self->early_bytes;
     for (transit *early = way->early.first; (blocks || within_budget) && early; early = early->next)
         if (!early->data && !early->holder &&
             ((blocks && kind_of(early->stamp) == BLOCKING_OFFER) ||
              (within_budget && self->early_bytes + early->about.bytes <= RELIEF_BYTES)))
             accept_early(self, early);
+    return self->early_bytes != before;
 }
 
-static _Atomic bool *door_of(const covey_group *group, int peer) {
-    return &group->mesh.header->members[group->topology.local_index[peer]].knocked;
-}
-
-/* Spares a receiver a look into every pipe, which would make all their pages resident. */
-static void knock(covey_group *group, int peer) {
-    if (group_is_local(group, peer))
-        atomic_store(door_of(group, peer), true);
-    else
-        remote_knock(group->remote, peer);
-}
-
-/* A rank on another host cannot knock, so whatever it has sent in vain stands for that. */
+/* Of a rank that cannot knock, whatever it has sent in vain stands for that. */
 static bool has_knock(covey_group *group) {
     const matcher *self = (const matcher *)group->messages;
     for (int peer = 0; group->remote && peer < group->size; peer++)
-        if (remote_has_link_from(group->remote, LANE_MESSAGE, peer) &&
-            ((self && self->channels[peer].early.first) ||
-             pipe_peek(group_reader(group, LANE_MESSAGE, peer))))
+        if (peer_is_unheard(group, peer) && ((self && self->channels[peer].early.first) ||
+                                             pipe_peek(peer_reader(group, LANE_MESSAGE, peer))))
             return true;
-    return atomic_exchange(door_of(group, group->rank), false);
+    return peers_have_knocked(group);
 }
 
 /* Whether a peer has left and all that it sent has been read. Fails the family if it died. */
-static bool has_said_all(matcher *self, inspection *found, int peer) {
+static bool has_said_all(matcher *self, inspection *found, int peer, bool among_others) {
     covey_group *group = self->engine.group;
-    const pipe_reader *reader = group_reader(group, LANE_MESSAGE, peer);
-    presence state = peer == group->rank ? RANK_LEFT : group_presence(group, peer);
-    if (state == RANK_DIED) inspect_reader(found, group, peer, reader);
-    if (state == RANK_PRESENT) rank_list_add(&found->late, group_job_rank(group, peer));
+    presence state = peer == group->rank ? RANK_LEFT : peer_presence(group, peer);
+    if (state == RANK_PRESENT) {
+        rank_list_add(&found->late, group_job_rank(group, peer));
+        inspect_blocker(found, peer, among_others);
+        return false;
+    }
+    const pipe_reader *reader = peer_reader(group, LANE_MESSAGE, peer);
+    if (state == RANK_DIED) inspect_reader(found, peer, reader);
     return state == RANK_LEFT && !pipe_peek(reader) && !self->channels[peer].outbox.first;
 }
 
 /* A receive that nothing can match is no failure yet, since it may be cancelled. */
-static void forsake(transit_list *receives, int job_rank, bool own) {
+static void forsake(transit_list *receives, int absentee, bool own) {
     for (transit *each = receives->first; each; each = each->next) {
         each->request.forsaken = true;
         each->request.awaits_itself = own;
-        each->request.awaited = job_rank;
+        each->request.absentee = absentee;
     }
+}
+
+/* The one that the caller waits for, or else the first. */
+static const transit *foremost(const transit *first) {
+    const transit *each = first;
+    while (each && !each->request.is_awaited) each = each->next;
+    return each ? each : first;
+}
+
+/* `unwanted` is a message that has come and matches no receive, which hints at a wrong tag. */
+static void show(const matcher *self, inspection *found, const transit *shown,
+                 const transit *unwanted) {
+    operation kind = shown->request.kind ? shown->request.kind : OPERATION_RECEIVE;
+    char tag[32] = "", hint[64] = "";
+    if (shown->about.tag != COVEY_ANY_TAG)
+        snprintf(tag, sizeof tag, " with tag %d", shown->about.tag);
+    if (unwanted)
+        snprintf(hint, sizeof hint, " (a message with tag %d has come)", unwanted->about.tag);
+    inspect_work(found, self->engine.group, 0, shown->request.is_awaited, "a %s%s%s",
+                 operation_name(kind), tag, hint);
+}
+
+static void inspect_channel(matcher *self, inspection *found, int peer) {
+    covey_group *group = self->engine.group;
+    channel *way = &self->channels[peer];
+    if (way->outbox.first || way->offered.first) peer_knock(group, peer);
+    if (way->outbox.first) {
+        show(self, found, foremost(way->outbox.first), NULL);
+        inspect_writer(found, peer, peer_writer(group, LANE_MESSAGE, peer), true);
+    }
+    if (way->offered.first || way->arriving) {
+        show(self, found, way->offered.first ? foremost(way->offered.first) : way->arriving, NULL);
+        if (inspect_reader(found, peer, peer_reader(group, LANE_MESSAGE, peer)))
+            inspect_blocker(found, peer, false);
+    }
+    if (way->posted.first) {
+        show(self, found, foremost(way->posted.first), way->early.first);
+        if (has_said_all(self, found, peer, false))
+            forsake(&way->posted, group_job_rank(group, peer), peer == group->rank);
+    }
+    found->moved |= accept_early_offers(self, peer, false);
 }
 
 static void inspect(engine *base, inspection *found) {
     matcher *self = (matcher *)base;
-    covey_group *group = base->group;
-    found->collective = false;
-    for (int at = 0; at < self->busy_count; at++) {
-        int peer = self->busy[at];
-        channel *way = &self->channels[peer];
-        found->activity = "a send";
-        if (way->outbox.first || way->offered.first) knock(group, peer);
-        if (way->outbox.first)
-            inspect_writer(found, group, peer, group_writer(group, LANE_MESSAGE, peer));
-        if (!way->offered.first) found->activity = "a receive";
-        if (way->offered.first || way->arriving)
-            inspect_reader(found, group, peer, group_reader(group, LANE_MESSAGE, peer));
-        if (way->posted.first && has_said_all(self, found, peer))
-            forsake(&way->posted, group_job_rank(group, peer), peer == group->rank);
-        accept_early_offers(self, peer, false);
+    for (int at = 0; at < self->busy_count; at++) inspect_channel(self, found, self->busy[at]);
+    if (self->wild.first) {
+        show(self, found, foremost(self->wild.first), NULL);
+        bool all_said = true;
+        for (int peer = 0; peer < base->group->size; peer++)
+            all_said &= has_said_all(self, found, peer, true);
+        if (all_said) forsake(&self->wild, COVEY_ANY_SOURCE, base->group->size == 1);
     }
-    found->activity = "a receive";
-    bool all_said = true;
-    for (int peer = 0; self->wild.first && peer < group->size; peer++)
-        all_said &= has_said_all(self, found, peer);
-    if (all_said) forsake(&self->wild, COVEY_ANY_SOURCE, group->size == 1);
-    found->activity = "a large message";
-    for (transit *each = self->flowing.first; each; each = each->next)
+    for (transit *each = self->flowing.first; each; each = each->next) {
+        show(self, found, each, NULL);
         flows_inspect(&each->bulk->set, found);
+    }
 }
 
 static void fail_transit(matcher *self, transit *failed, covey_status why) {
@@ -166,12 +189,13 @@ matcher *matcher_of(covey_group *group) {
     return made;
 }
 
-void matcher_relieve(covey_group *group) {
-    if (group->messages && group->messages->class != &matcher_class) return; /* a mailbox's */
+bool matcher_relieve(covey_group *group) {
+    if (group->messages && group->messages->class != &matcher_class) return false; /* a mailbox's */
     matcher *self = has_knock(group) ? matcher_of(group) : NULL;
-    if (!self) return;
+    if (!self) return false;
     self->relief_looks = RELIEF_LOOKS;
     engine_wake(&self->engine);
-    matcher_read_from_all(self);
-    for (int peer = 0; peer < group->size; peer++) accept_early_offers(self, peer, true);
+    bool moved = matcher_read_from_all(self);
+    for (int peer = 0; peer < group->size; peer++) moved |= accept_early_offers(self, peer, true);
+    return moved;
 }

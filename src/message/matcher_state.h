@@ -2,6 +2,8 @@
 #ifndef COVEY_MESSAGE_MATCHER_STATE_H
 #define COVEY_MESSAGE_MATCHER_STATE_H
 
+#include "core/flow.h"
+#include "core/peers.h"
 #include "message/matcher.h"
 #include <stdlib.h>
 

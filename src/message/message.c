@@ -60,7 +60,7 @@ HOT_INLINE covey_status run(covey_group *group, operation kind, const void *data
         *request = &made->request;
         begin(made, group, kind, data, about, report, false);
         /* Gives the message to MPI, so that it travels while the caller works. */
-        if (group->family->has_unsent) family_advance(group->family);
+        if (group->family->other_hosts) family_advance(group->family);
     } else {
         transit own;
         begin(&own, group, kind, data, about, report, true);

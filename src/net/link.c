@@ -4,18 +4,15 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const int only_seat = 0;
-
 static char *memory_of(link_end *self) { return (char *)(self + 1); }
 static _Atomic uint32_t *receipt_of(link_end *self) {
     return &((pipe_receipt *)memory_of(self))->taken;
 }
 
-static void send_latest_fragment(node *stand_in) {
-    link_end *self = (link_end *)stand_in;
-    const pipe_writer *writer = self->writer;
+static void send_latest_fragment(pipe_writer *writer) {
+    link_end *self = writer->carrier;
     const fragment *slot = &writer->slots[(writer->posted - 1) & writer->slot_mask];
-    /* A stand-in can reach no memory but its spill, so nothing else is lent. */
+    /* A carried pipe lends nothing but its spill. */
     const char *bytes = fragment_is_lent(slot) ? writer->spill
                         : slot->kind == FRAGMENT_INLINE
                             ? slot->payload
@@ -33,8 +30,8 @@ void link_report(link_end *self, packet_urgency urgency) {
                 &(packet_header){PACKET_RECEIPT, self->lane, .total = taken}, NULL, 0, urgency);
 }
 
-static void consider_receipt(node *stand_in) {
-    link_end *self = (link_end *)stand_in;
+static void consider_receipt(pipe_reader *reader) {
+    link_end *self = reader->carrier;
     uint32_t taken = atomic_load(receipt_of(self)), quarter = self->shape.ring_bytes / 4;
     const fragment *slot = &self->filler.slots[(taken - 1) & self->filler.slot_mask];
     if (fragment_is_lent(slot)) {
@@ -52,33 +49,21 @@ static void consider_receipt(node *stand_in) {
     link_report(self, PACKET_CASUAL);
 }
 
-static void init(link_end *self, remote *owner, int peer, lane which, pipe_shape shape) {
-    self->remote = owner;
-    self->peer = peer;
-    self->lane = which;
-    self->shape = shape;
+void link_init(link_end *self, remote *owner, node *home, int peer, lane which, pipe_shape shape) {
+    *self = (link_end){owner, peer, which, .shape = shape};
+    pipe_open_writer(&self->filler, home, memory_of(self), shape, NULL, -1);
 }
 
-void link_init_outgoing(link_end *self, remote *owner, int peer, lane which, pipe_shape shape) {
-    init(self, owner, peer, which, shape);
-    node_init_stand_in(&self->stand_in, send_latest_fragment);
-}
-
-void link_init_incoming(link_end *self, remote *owner, int peer, lane which, pipe_shape shape) {
-    init(self, owner, peer, which, shape);
-    node_init_stand_in(&self->stand_in, consider_receipt);
-    pipe_open_writer(&self->filler, &self->stand_in, memory_of(self), shape, NULL, -1);
-}
-
-void link_destroy_incoming(link_end *self) { free(self->lent); }
+void link_destroy(link_end *self) { free(self->lent); }
 
 void link_open_writer(link_end *self, pipe_writer *writer) {
-    pipe_open_writer(writer, &self->stand_in, memory_of(self), self->shape, &only_seat, -1);
-    self->writer = writer;
+    *writer = self->filler;
+    pipe_carry_writer(writer, self, send_latest_fragment);
 }
 
 void link_open_reader(link_end *self, pipe_reader *reader) {
-    pipe_open_reader(reader, &self->stand_in, memory_of(self), self->shape, 0, only_seat);
+    pipe_open_reader(reader, self->filler.node, memory_of(self), self->shape, 0, 0);
+    pipe_carry_reader(reader, self, consider_receipt);
 }
 
 bool link_take_fragment(link_end *self, packet *arrived) {

@@ -15,27 +15,20 @@
 
 /* One direction of one lane, with one peer. The pipe's memory follows it. */
 typedef struct link_end {
-    APART node stand_in; /* the pipe's node: it hears of every post and every read */
-    remote *remote;
+    APART remote *remote;
     int peer;
     lane lane;
     pipe_shape shape;
-    union {
-        const pipe_writer *writer; /* outgoing */
-        struct {                   /* incoming */
-            pipe_writer filler;
-            packet *lent; /* a fragment too large for the ring */
-            uint32_t reported, reported_position;
-        };
-    };
+    pipe_writer filler; /* from here on, of an incoming one */
+    packet *lent;       /* a fragment too large for the ring */
+    uint32_t reported, reported_position;
 } link_end;
 
 static inline size_t link_bytes(pipe_shape shape) { return sizeof(link_end) + pipe_bytes(shape); }
 
 /* `self` is link_bytes of zeroed memory. */
-void link_init_outgoing(link_end *self, remote *owner, int peer, lane which, pipe_shape shape);
-void link_init_incoming(link_end *self, remote *owner, int peer, lane which, pipe_shape shape);
-void link_destroy_incoming(link_end *self);
+void link_init(link_end *self, remote *owner, node *home, int peer, lane which, pipe_shape shape);
+void link_destroy(link_end *self);
 
 void link_open_writer(link_end *self, pipe_writer *writer);
 void link_open_reader(link_end *self, pipe_reader *reader);

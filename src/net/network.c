@@ -1,8 +1,10 @@
 #include "net/network.h"
 
+#include "core/deadlock.h"
 #include "core/inspection.h"
 #include "core/tuning.h"
 #include "net/remote.h"
+#include "node/seats.h"
 #include <covey/system.h>
 #include <limits.h>
 #include <math.h>
@@ -22,7 +24,7 @@ enum { PACKETS_PER_ADVANCE = 64 };
 static pthread_mutex_t open_lock = PTHREAD_MUTEX_INITIALIZER;
 static network *open_networks;
 
-static bool has_failed(const network *self) { return node_failed(self->family->node); }
+static bool has_failed(const network *self) { return family_has_failed(self->family); }
 
 static bool check(network *self, covey_status status) {
     if (status != COVEY_OK)
@@ -49,6 +51,7 @@ static covey_status send_packet(network *self, int job_rank, const packet_header
     bool is_data = header->kind == PACKET_FRAGMENT;
     *(is_data ? &self->sent.messages : &self->sent.control_messages) += 1;
     *(is_data ? &self->sent.bytes : &self->sent.control_bytes) += whole;
+    self->balance[job_rank] += is_news(header);
     return self->module->send(self->transport, outgoing);
 }
 
@@ -57,10 +60,36 @@ void network_send(network *self, int job_rank, const packet_header *header, cons
     check(self, send_packet(self, job_rank, header, body, bytes, urgency));
 }
 
-static void deliver(network *self, packet *arrived) {
-    if (header_of(arrived)->kind == PACKET_FAILURE) {
+static void ask_about_wait(family *owner, int rank, const wait_question *question) {
+    network_send(owner->network, rank, &(packet_header){.kind = PACKET_WAIT_QUESTION}, question,
+                 sizeof *question, PACKET_CASUAL);
+}
+
+static void answer_about_wait(network *self, int asker, const wait_question *question) {
+    if (!self->family->first) return;
+    wait_answer answer = deadlock_answer(self->family, question);
+    for (int rank = 0; answer.report.serial != WAIT_NONE && rank < self->size; rank++)
+        if (self->balance[rank] && deadlock_set_has(self->family, &question->members, rank))
+            answer.balance += self->balance[rank];
+    network_send(self, asker, &(packet_header){.kind = PACKET_WAIT_ANSWER}, &answer, sizeof answer,
+                 PACKET_CASUAL);
+}
+
+static void take_own_packet(network *self, const packet *arrived) {
+    const void *body = body_of(arrived);
+    switch (header_of(arrived)->kind) {
+    case PACKET_WAIT_QUESTION: answer_about_wait(self, arrived->peer, body); break;
+    case PACKET_WAIT_ANSWER: deadlock_hear(self->family, arrived->peer, body); break;
+    default:
         self->failure_is_known = true;
-        node_fail(self->family->node, (const failure *)body_of(arrived));
+        epoch_fail(self->family->epoch, body);
+        break;
+    }
+}
+
+static void deliver(network *self, packet *arrived) {
+    if (header_of(arrived)->kind >= PACKET_FAILURE) {
+        take_own_packet(self, arrived);
         free(arrived);
     } else if (!remote_deliver(self, arrived)) {
         packet **last = &self->early;
@@ -79,7 +108,6 @@ void network_deliver_early(network *self) {
     }
 }
 
-/* Questions and answers are no progress: they must not put a deadline off. */
 static bool advance(engine *base) {
     network *self = (network *)base;
     bool stirred = check(self, need_transport(self)), progressed = false;
@@ -88,7 +116,11 @@ static bool advance(engine *base) {
         stirred = false;
         check(self, self->module->poll(self->transport, &arrived, &stirred));
         if (!arrived) continue;
-        progressed |= is_progress(header_of(arrived));
+        if (is_news(header_of(arrived))) {
+            progressed = true;
+            self->balance[arrived->peer]--;
+            deadlock_forget(self->family); /* before the next question is answered */
+        }
         deliver(self, arrived);
     }
     if (progressed && self->inspections > 0) {
@@ -117,17 +149,17 @@ static int unsent_to(const network *self) {
 
 /* This waits for the receiver to be in some call, not for it to read its pipe, so two ranks that
  * flood each other cannot block each other here. */
-static bool has_unsent(family *owner) { return unsent_to(owner->network) >= 0; }
+static bool has_unsent(const family *owner) { return unsent_to(owner->network) >= 0; }
 static bool all_is_sent(void *self) { return unsent_to(self) < 0; }
 
 void network_announce_failure(network *self) {
-    node *owner = self->family->node;
-    if (self->failure_is_known || !self->is_elsewhere || !node_failed_here(owner)) return;
+    epoch ended = self->family->epoch;
+    if (self->failure_is_known || !self->balance || !epoch_failed_here(ended)) return;
     self->failure_is_known = true;
     for (int job_rank = 0; job_rank < self->size; job_rank++)
-        if (self->is_elsewhere[job_rank])
+        if (!self->family->first || !group_is_local(self->family->first, job_rank))
             network_send(self, job_rank, &(packet_header){.kind = PACKET_FAILURE},
-                         node_failure(owner), sizeof(failure), PACKET_CONFIRMED);
+                         epoch_failure(ended), sizeof(failure), PACKET_CONFIRMED);
     /* MPI may need this rank's calls to open its connections. */
     network_wait(self, all_is_sent, self, PARTING_SECONDS);
 }
@@ -136,7 +168,9 @@ static void inspect(engine *base, inspection *found) {
     network *self = (network *)base;
     if (self->inspections++ == 1) family_set_poll(self->family, LONG_NAP_SECONDS);
     int job_rank = unsent_to(self);
-    if (job_rank >= 0) rank_list_add(&found->late, job_rank);
+    if (job_rank < 0) return;
+    rank_list_add(&found->late, job_rank);
+    found->moved = true;
 }
 
 static void abandon(engine *base, covey_status why) {
@@ -151,33 +185,46 @@ static covey_status keep_mpi_moving(void *context) {
     return COVEY_OK;
 }
 
-static covey_status find_elsewhere(network *self, const int *host_keys) {
-    for (int job_rank = 0; job_rank < self->size; job_rank++) {
-        if (host_keys[job_rank] == host_keys[self->job_rank]) continue;
-        if (!self->is_elsewhere) self->is_elsewhere = calloc((size_t)self->size, sizeof(bool));
-        if (!self->is_elsewhere) return error_no_memory();
-        self->is_elsewhere[job_rank] = true;
-    }
-    return COVEY_OK;
+static bool spans_hosts(const int *host_keys, int size) {
+    for (int rank = 1; rank < size; rank++)
+        if (host_keys[rank] != host_keys[0]) return true;
+    return false;
 }
+
+static void end_network(family_part *part, family *owner);
 
 covey_status network_create(family *owner, const transport_module *module, transport *opened,
                             const transport_facts *facts, const int *host_keys) {
     static const engine_class class = {advance, inspect, abandon, NULL};
+    static const other_hosts table = {.add_group = remote_create,
+                                      .leave_group = remote_leave,
+                                      .drop_group = remote_disown,
+                                      .open_writer = remote_open_writer,
+                                      .open_reader = remote_open_reader,
+                                      .has_written = remote_has_written,
+                                      .has_left = remote_has_left,
+                                      .log = remote_log,
+                                      .refresh = remote_refresh,
+                                      .consult = remote_consult,
+                                      .has_unsent = has_unsent,
+                                      .ask_about_wait = ask_about_wait};
+    bool spans = spans_hosts(host_keys, facts->size);
     network *self = malloc(sizeof *self);
-    if (self)
-        *self =
-            (network){{.class = &class}, owner, module, opened, facts->rank, .size = facts->size};
-    if (!self || find_elsewhere(self, host_keys) != COVEY_OK) {
+    int32_t *balance = spans ? calloc((size_t)facts->size, sizeof *balance) : NULL;
+    if (!self || (spans && !balance)) {
         free(self);
+        free(balance);
         module->release(opened, false);
         return error_no_memory();
     }
+    *self = (network){{.class = &class}, {.end = end_network}, owner, module, opened, facts->rank,
+                      facts->size,       .balance = balance};
     owner->network = self;
-    if (self->is_elsewhere) {
+    family_add_part(owner, &self->part);
+    if (spans) {
         self->engine.awake = true;
         owner->engines = &self->engine;
-        owner->has_unsent = has_unsent;
+        owner->other_hosts = &table;
         family_set_poll(owner, SHORT_NAP_SECONDS);
     } else if (facts->shares_mpi) {
         family_set_idle(owner, keep_mpi_moving, self, LONG_NAP_SECONDS);
@@ -217,13 +264,14 @@ static void release(network *self) {
     while (*link != self) link = &(*link)->next_open;
     *link = self->next_open;
     pthread_mutex_unlock(&open_lock);
-    self->module->release(self->transport, self->is_elsewhere != NULL);
+    self->module->release(self->transport, self->balance != NULL);
     self->transport = NULL;
 }
 
-void network_destroy(network *self) {
-    family *owner = self->family;
-    if (self->is_elsewhere) meet_the_others(self);
+static void end_network(family_part *part, family *owner) {
+    (void)part;
+    network *self = owner->network;
+    if (self->balance) meet_the_others(self);
     if (self->transport) release(self);
     remotes_destroy(self);
     for (packet *next; self->early; self->early = next) {
@@ -234,10 +282,15 @@ void network_destroy(network *self) {
     while (*link && *link != &self->engine) link = &(*link)->next;
     if (*link) *link = self->engine.next;
     if (owner->idle == keep_mpi_moving) family_set_idle(owner, NULL, NULL, 0);
-    owner->has_unsent = NULL;
+    owner->other_hosts = NULL;
     owner->network = NULL;
-    free(self->is_elsewhere);
+    free(self->balance);
     free(self);
+}
+
+void network_discard(network *self) {
+    self->family->parts = NULL;
+    end_network(&self->part, self->family);
 }
 
 /* The handles stay valid, since the program may still free them. */
@@ -246,7 +299,7 @@ void network_release_all(void) {
         network *self = open_networks;
         for (covey_group *each = self->family->groups; each; each = each->next_in_family)
             group_leave(each);
-        node_vacate(self->family->node);
+        seat_vacate(self->family->node);
         network_announce_failure(self);
         release(self);
     }

@@ -6,14 +6,19 @@
 #include "core/group.h"
 #include "core/transport.h"
 
+typedef struct network network;
+typedef struct remote remote;
+
 typedef enum packet_kind {
     PACKET_FRAGMENT, /* then the fragment's bytes */
     PACKET_RECEIPT,  /* `total` fragments of the lane have been read */
     PACKET_QUESTION, /* asks for an answer */
-    PACKET_KNOCK,    /* a question from a sender that is stuck */
-    PACKET_ANSWER,   /* then the records of the sender's last calls */
+    PACKET_ANSWER, /* then the records of the sender's last calls, of which `total` are finished */
     PACKET_FAREWELL, /* likewise; the sender's last packet in this group */
-    PACKET_FAILURE   /* then a `failure`; belongs to no group */
+    /* These belong to no group. */
+    PACKET_FAILURE,       /* then a `failure` */
+    PACKET_WAIT_QUESTION, /* then a `wait_question` */
+    PACKET_WAIT_ANSWER    /* then a `wait_answer` */
 } packet_kind;
 
 typedef struct packet_header {
@@ -25,8 +30,11 @@ typedef struct packet_header {
     call_record latest;
 } packet_header;
 
-static inline bool is_progress(const packet_header *header) {
-    return header->kind == PACKET_FRAGMENT || header->kind == PACKET_RECEIPT;
+/* Whether the packet can end a wait. Questions and answers cannot, and must not put a deadline off.
+ */
+static inline bool is_news(const packet_header *header) {
+    return header->kind == PACKET_FRAGMENT || header->kind == PACKET_RECEIPT ||
+           header->kind == PACKET_FAREWELL;
 }
 
 static inline const packet_header *header_of(const packet *self) {
@@ -39,11 +47,12 @@ static inline size_t body_bytes(const packet *self) {
 
 struct network {
     engine engine;
+    family_part part;
     family *family;
     const transport_module *module;
     transport *transport; /* NULL once released */
     int job_rank, size;
-    bool *is_elsewhere; /* by job_rank; NULL if the whole family lies on this host */
+    int32_t *balance; /* by job rank: news sent to it, less news from it. NULL on one host */
     bool failure_is_known;
     unsigned inspections; /* since a fragment or a receipt came */
     remote *remotes;
@@ -53,12 +62,13 @@ struct network {
 };
 
 /* Gives the family a network, which takes over the transport, also on failure. `host_keys` is by
- * job_rank. */
+ * job rank. The network ends as a part of the family, and then waits for the other ranks unless the
+ * job has failed. */
 covey_status network_create(family *owner, const transport_module *module, transport *opened,
                             const transport_facts *facts, const int *host_keys);
 
-/* For a family whose groups have all left. Waits for the other ranks unless the job has failed. */
-void network_destroy(network *self);
+/* For a family that never got its first group. */
+void network_discard(network *self);
 
 /* For when MPI is about to end: leaves every group that still uses it. */
 void network_release_all(void);

@@ -8,7 +8,7 @@
 #include <string.h>
 
 #define FIRST_QUESTION_SECONDS (INSPECTION_SECONDS / 3)
-#define QUESTION_SECONDS (2 * INSPECTION_SECONDS)
+#define QUESTION_SECONDS (0.9 * INSPECTION_SECONDS)
 #define ANSWER_SECONDS 0.4
 enum { TOLD_CALLS = 96 }; /* few enough for every MPI to send at once */
 
@@ -18,6 +18,8 @@ typedef struct remote_peer {
     uint64_t calls; /* as of its last packet, like `latest` */
     call_record latest;
     double next_question; /* 0 if something has come since this rank last waited long */
+    double asked,
+        answered; /* when the latest question was put, and the latest that has its answer */
     int job_rank;
     bool is_elsewhere, is_first_of_host, owes_answer, left;
 } remote_peer;
@@ -30,8 +32,7 @@ struct remote {
     int staying; /* peers elsewhere that have not left */
     bool left, disowned;
     const call_log *own_log;
-    _Atomic bool *knocked; /* until it has left */
-    char *memory;          /* room for all that might be needed; untouched pages cost nothing */
+    char *memory; /* room for all that might be needed; untouched pages cost nothing */
     size_t memory_bytes, used;
     remote_peer peers[];
 };
@@ -50,20 +51,20 @@ static void *take_memory(remote *self, size_t bytes) {
     return self->memory + self->used - bytes;
 }
 
-covey_status remote_create(covey_group *group, uint64_t id) {
+covey_status remote_create(covey_group *group) {
     remote *self = calloc(1, sizeof *self + (size_t)group->size * sizeof(remote_peer));
     if (!self) return error_no_memory();
     *self = (remote){group->family->network,
-                     .id = id,
+                     .id = group->id,
                      .rank = group->rank,
                      .size = group->size,
-                     .hosts = group->topology.hosts,
+                     .hosts = group_hosts(group)->domains,
                      .own_log = group->log,
                      .memory_bytes = LOG_BYTES};
     for (int peer = 0; peer < self->size; peer++)
         self->peers[peer] = (remote_peer){.job_rank = group_job_rank(group, peer),
                                           .is_elsewhere = !group_is_local(group, peer),
-                                          .is_first_of_host = !group->topology.local_index[peer]};
+                                          .is_first_of_host = !group_hosts(group)->index_of[peer]};
     for (int peer = 0; peer < self->size; peer++) {
         if (!self->peers[peer].is_elsewhere) continue;
         self->staying++;
@@ -78,7 +79,6 @@ covey_status remote_create(covey_group *group, uint64_t id) {
         return status;
     }
     self->memory = memory;
-    self->knocked = &group->mesh.header->members[group->mesh.index].knocked;
     self->next = self->network->remotes;
     self->network->remotes = group->remote = self;
     network_deliver_early(self->network);
@@ -91,8 +91,7 @@ static void destroy(remote *self) {
     *link = self->next;
     for (int peer = 0; peer < self->size; peer++)
         for (lane which = 0; which < LANES; which++)
-            if (self->peers[peer].incoming[which])
-                link_destroy_incoming(self->peers[peer].incoming[which]);
+            if (self->peers[peer].incoming[which]) link_destroy(self->peers[peer].incoming[which]);
     arena_unmap(self->memory, self->memory_bytes);
     free(self);
 }
@@ -106,42 +105,39 @@ void remotes_destroy(network *owner) {
 
 bool remotes_are_deserted(const network *owner) { return !owner->remotes; }
 
-uint64_t remote_child_id(const remote *self) {
-    return call_mix(call_mix(self->id, 1), call_log_count(self->own_log));
+static link_end *make_link(remote *self, lane which, int peer) {
+    pipe_shape shape = shape_of(self, which, peer);
+    link_end *made = take_memory(self, link_bytes(shape));
+    link_init(made, self, self->network->family->node, peer, which, shape);
+    return made;
 }
 
 static link_end *incoming_link(remote *self, lane which, int peer) {
     link_end **end = &self->peers[peer].incoming[which];
-    if (*end) return *end;
-    pipe_shape shape = shape_of(self, which, peer);
-    link_init_incoming(*end = take_memory(self, link_bytes(shape)), self, peer, which, shape);
-    return *end;
+    return *end ? *end : (*end = make_link(self, which, peer));
 }
 
-void remote_open_reader(remote *self, lane which, int peer, pipe_reader *reader) {
-    link_open_reader(incoming_link(self, which, peer), reader);
+void remote_open_reader(covey_group *group, lane which, int peer, pipe_reader *reader) {
+    link_open_reader(incoming_link(group->remote, which, peer), reader);
 }
 
-void remote_open_writer(remote *self, lane which, int peer, pipe_writer *writer) {
-    pipe_shape shape = shape_of(self, which, peer);
-    link_end *end = self->peers[peer].outgoing[which] = take_memory(self, link_bytes(shape));
-    link_init_outgoing(end, self, peer, which, shape);
-    link_open_writer(end, writer);
+void remote_open_writer(covey_group *group, lane which, int peer, pipe_writer *writer) {
+    remote *self = group->remote;
+    link_open_writer(self->peers[peer].outgoing[which] = make_link(self, which, peer), writer);
 }
 
-bool remote_has_link_from(const remote *self, lane which, int peer) {
-    return self->peers[peer].incoming[which];
+bool remote_has_written(const covey_group *group, lane which, int peer) {
+    return group->remote->peers[peer].incoming[which];
 }
 
-bool remote_has_left(const remote *self, int peer) { return self->peers[peer].left; }
-uint64_t remote_calls(const remote *self, int peer) { return self->peers[peer].calls; }
+bool remote_has_left(const covey_group *group, int peer) { return group->remote->peers[peer].left; }
 
 static call_log *log_of(remote *self, int peer) {
     call_log **log = &self->peers[peer].log;
     return *log ? *log : (*log = take_memory(self, LOG_BYTES));
 }
 
-const call_log *remote_log(remote *self, int peer) { return log_of(self, peer); }
+const call_log *remote_log(covey_group *group, int peer) { return log_of(group->remote, peer); }
 
 /* Fills a copy with the last `count` of `calls` calls. The rest are unknown, which is all zero. */
 static void fill_log(call_log *log, uint64_t calls, const call_record *records, size_t count) {
@@ -162,7 +158,7 @@ void remote_send(remote *self, int peer, packet_header *header, const void *body
     network_send(self->network, self->peers[peer].job_rank, header, body, bytes, urgency);
 }
 
-/* Receipts go first: a peer that sees this rank in a later call must find its pipes read. */
+/* Receipts go first: a peer that sees this rank past a call must find its pipes read. */
 static void tell_calls(remote *self, int peer, packet_kind kind) {
     for (lane which = 0; which < LANES; which++)
         if (self->peers[peer].incoming[which])
@@ -171,28 +167,29 @@ static void tell_calls(remote *self, int peer, packet_kind kind) {
     uint64_t calls = call_log_count(self->own_log), count = calls < TOLD_CALLS ? calls : TOLD_CALLS;
     for (uint64_t i = 0; i < count; i++)
         call_log_read(self->own_log, calls - count + 1 + i, &records[i]);
-    remote_send(self, peer, &(packet_header){.kind = kind}, records, count * sizeof *records,
-                PACKET_CASUAL);
+    remote_send(self, peer,
+                &(packet_header){.kind = kind, .total = call_log_finished(self->own_log)}, records,
+                count * sizeof *records, PACKET_CASUAL);
 }
 
-static void ask(remote *self, int peer, packet_kind kind) {
+static void ask(remote *self, int peer) {
     remote_peer *other = &self->peers[peer];
     if (other->owes_answer || other->left || !other->is_elsewhere) return;
     other->owes_answer = true;
-    remote_send(self, peer, &(packet_header){.kind = kind}, NULL, 0, PACKET_CASUAL);
+    other->asked = covey_seconds();
+    remote_send(self, peer, &(packet_header){.kind = PACKET_QUESTION}, NULL, 0, PACKET_CASUAL);
 }
 
-void remote_knock(remote *self, int peer) { ask(self, peer, PACKET_KNOCK); }
-
-void remote_suspect(remote *self, int peer) {
-    remote_peer *other = &self->peers[peer];
+double remote_refresh(covey_group *group, int peer) {
+    remote_peer *other = &group->remote->peers[peer];
     double now = covey_seconds();
     if (other->next_question == 0) {
         other->next_question = now + FIRST_QUESTION_SECONDS;
     } else if (now >= other->next_question) {
         other->next_question = now + QUESTION_SECONDS;
-        ask(self, peer, PACKET_QUESTION);
+        ask(group->remote, peer);
     }
+    return other->answered;
 }
 
 typedef struct consultation {
@@ -203,18 +200,20 @@ typedef struct consultation {
 static bool is_answered(void *context) {
     consultation *self = context;
     while (self->first < self->end && !self->remote->peers[self->first].owes_answer) self->first++;
-    return self->first == self->end || node_failed(self->remote->network->family->node);
+    return self->first == self->end || family_has_failed(self->remote->network->family);
 }
 
-void remote_consult(remote *self, int peer) {
-    int first = peer == REMOTE_ALL ? 0 : peer, end = peer == REMOTE_ALL ? self->size : peer + 1;
-    for (int each = first; each < end; each++) ask(self, each, PACKET_QUESTION);
+void remote_consult(covey_group *group, int peer) {
+    remote *self = group->remote;
+    int first = peer == ALL_PEERS ? 0 : peer, end = peer == ALL_PEERS ? self->size : peer + 1;
+    for (int each = first; each < end; each++) ask(self, each);
     network_wait(self->network, is_answered, &(consultation){self, first, end}, ANSWER_SECONDS);
     /* Of a peer that is busy elsewhere, the call in its last packet is all there is to go by. */
-    if (peer == REMOTE_ALL) return;
-    const remote_peer *other = &self->peers[peer];
-    if (other->calls > call_log_count(log_of(self, peer)))
-        fill_log(other->log, other->calls, &other->latest, 1);
+    for (int each = first; each < end; each++) {
+        const remote_peer *other = &self->peers[each];
+        if (other->calls && other->calls > call_log_count(log_of(self, each)))
+            fill_log(other->log, other->calls, &other->latest, 1);
+    }
 }
 
 static void compare_last_calls(remote *self, int peer) {
@@ -224,17 +223,18 @@ static void compare_last_calls(remote *self, int peer) {
 }
 
 /* After a failure there are no farewells: one could outrun the news, and be taken for the cause. */
-void remote_leave(remote *self) {
-    node *owner = self->network->family->node;
-    for (int peer = 0; peer < self->size && !node_failed(owner); peer++)
+void remote_leave(covey_group *group) {
+    remote *self = group->remote;
+    for (int peer = 0; peer < self->size && !family_has_failed(group->family); peer++)
         if (self->peers[peer].left) compare_last_calls(self, peer);
-    for (int peer = 0; peer < self->size && !node_failed(owner); peer++)
+    for (int peer = 0; peer < self->size && !family_has_failed(group->family); peer++)
         if (self->peers[peer].is_elsewhere) tell_calls(self, peer, PACKET_FAREWELL);
     self->left = true;
     self->own_log = memcpy(take_memory(self, LOG_BYTES), self->own_log, sizeof(call_log));
 }
 
-void remote_disown(remote *self) {
+void remote_disown(covey_group *group) {
+    remote *self = group->remote;
     self->disowned = true;
     if (self->staying == 0) destroy(self);
 }
@@ -242,7 +242,9 @@ void remote_disown(remote *self) {
 static void take_calls(remote *self, int peer, const packet *arrived) {
     fill_log(log_of(self, peer), header_of(arrived)->calls, (const call_record *)body_of(arrived),
              body_bytes(arrived) / sizeof(call_record));
+    call_log_finish(log_of(self, peer), header_of(arrived)->total);
     self->peers[peer].owes_answer = false;
+    self->peers[peer].answered = self->peers[peer].asked;
 }
 
 static void take_farewell(remote *self, int peer, const packet *arrived) {
@@ -258,7 +260,7 @@ static void take_packet(remote *self, packet *arrived) {
     remote_peer *other = &self->peers[peer];
     other->calls = header->calls;
     other->latest = header->latest;
-    if (is_progress(header)) other->next_question = 0;
+    if (is_news(header)) other->next_question = 0;
     switch (header->kind) {
     case PACKET_FRAGMENT:
         if (self->left) break;
@@ -268,10 +270,6 @@ static void take_packet(remote *self, packet *arrived) {
         return;
     case PACKET_RECEIPT:
         link_take_receipt(other->outgoing[header->lane], (uint32_t)header->total);
-        break;
-    case PACKET_KNOCK:
-        if (!self->left) atomic_store(self->knocked, true);
-        tell_calls(self, peer, PACKET_ANSWER);
         break;
     case PACKET_QUESTION: tell_calls(self, peer, PACKET_ANSWER); break;
     case PACKET_ANSWER: take_calls(self, peer, arrived); break;

@@ -8,39 +8,18 @@
 
 #include "net/network.h"
 
-/* Sets group->remote. All members pass the same `id`, which no other group of the job has. */
-covey_status remote_create(covey_group *group, uint64_t id);
-
-/* Says farewell, and compares calls with each peer now or when that one leaves. */
-void remote_leave(remote *self);
-
-/* The group is being freed. What is needed for those comparisons stays until they are made. */
-void remote_disown(remote *self);
-
-/* The id for the groups that the current call splits off. */
-uint64_t remote_child_id(const remote *self);
-
-void remote_open_writer(remote *self, lane which, int peer, pipe_writer *writer);
-void remote_open_reader(remote *self, lane which, int peer, pipe_reader *reader);
-
-/* False if opening the reader would only cost memory, because nothing has ever come. */
-bool remote_has_link_from(const remote *self, lane which, int peer);
-
-bool remote_has_left(const remote *self, int peer);
-const call_log *remote_log(remote *self, int peer);
-
-/* The calls that the peer is known to have begun; may be ahead of its log. */
-uint64_t remote_calls(const remote *self, int peer);
-
-/* For each inspection that finds this rank waiting for the peer. Asks now and then; never waits. */
-void remote_suspect(remote *self, int peer);
-
-/* Sets the peer's `knocked`, unless it has yet to answer an earlier question. */
-void remote_knock(remote *self, int peer);
-
-/* For a family about to fail: asks one peer, or all, and waits a moment for the answers. */
-enum { REMOTE_ALL = -1 };
-void remote_consult(remote *self, int peer);
+/* The functions of core/other_hosts.h. A rank compares calls with each peer when the later of the
+ * two leaves, so what that needs outlasts remote_disown. */
+covey_status remote_create(covey_group *group);
+void remote_leave(covey_group *group);
+void remote_disown(covey_group *group);
+void remote_open_writer(covey_group *group, lane which, int peer, pipe_writer *writer);
+void remote_open_reader(covey_group *group, lane which, int peer, pipe_reader *reader);
+bool remote_has_written(const covey_group *group, lane which, int peer);
+bool remote_has_left(const covey_group *group, int peer);
+const call_log *remote_log(covey_group *group, int peer);
+double remote_refresh(covey_group *group, int peer);
+void remote_consult(covey_group *group, int peer);
 
 /* For links. Fills in the rest of the header. */
 void remote_send(remote *self, int peer, packet_header *header, const void *body, size_t bytes,

@@ -18,7 +18,8 @@ typedef struct call_record {
 } call_record;
 
 typedef struct call_log {
-    _Atomic uint64_t calls; /* begun so far; call n, from 1, is entry n % CALL_LOG_ENTRIES */
+    _Atomic uint64_t calls;    /* begun so far; call n, from 1, is entry n % CALL_LOG_ENTRIES */
+    _Atomic uint64_t finished; /* this call and all before it are over at this rank */
     _Alignas(32) _Atomic uint64_t entries[CALL_LOG_ENTRIES][1 + CALL_WORDS];
 } call_log;
 
@@ -31,7 +32,16 @@ static inline uint64_t call_log_count(const call_log *log) {
     return atomic_load_explicit(&log->calls, memory_order_acquire);
 }
 
-static inline void call_log_append(call_log *log, const call_record *record) {
+static inline uint64_t call_log_finished(const call_log *log) {
+    return atomic_load_explicit(&log->finished, memory_order_acquire);
+}
+
+static inline void call_log_finish(call_log *log, uint64_t number) {
+    atomic_store_explicit(&log->finished, number, memory_order_release);
+}
+
+/* Returns the call's number. */
+static inline uint64_t call_log_append(call_log *log, const call_record *record) {
     uint64_t number = atomic_load_explicit(&log->calls, memory_order_relaxed) + 1;
     _Atomic uint64_t *entry = log->entries[number % CALL_LOG_ENTRIES];
     atomic_store_explicit(&entry[0], record->history, memory_order_release);
@@ -39,6 +49,7 @@ static inline void call_log_append(call_log *log, const call_record *record) {
     atomic_store_explicit(&entry[2], record->words[1], memory_order_release);
     atomic_store_explicit(&entry[3], record->words[2], memory_order_release);
     atomic_store_explicit(&log->calls, number, memory_order_release);
+    return number;
 }
 
 /* Reads a call that has begun. False if its entry has been, or is being, used again: whoever sees

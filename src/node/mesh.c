@@ -1,6 +1,7 @@
 #include "node/mesh.h"
 
-#include "os/arena.h"
+#include "node/places.h"
+#include "node/sleep.h"
 
 enum {
     RING_BUDGET = 2 << 20, /* per member and lane */
@@ -36,20 +37,20 @@ size_t mesh_bytes(int size) { return arena_round(pipe_offset(size, LANE_SPREAD, 
 covey_status mesh_open(mesh *self, node *owner, uint64_t place, const int *seats, int size,
                        int index) {
     void *memory = NULL;
-    COVEY_TRY(node_open(owner, place, mesh_bytes(size), &memory));
+    COVEY_TRY(place_open(owner, place, mesh_bytes(size), &memory));
     *self = (mesh){owner, memory, place, index, size, seats};
     return COVEY_OK;
 }
 
 void mesh_leave(mesh *self) {
     atomic_store(&self->header->members[self->index].left, true);
-    if (node_has_sleepers(self->node))
-        for (int i = 0; i < self->size; i++) node_wake_seat(self->node, self->seats[i]);
+    if (atomic_load(&self->node->roster->sleepers))
+        for (int i = 0; i < self->size; i++) sleep_wake(self->node, self->seats[i]);
 }
 
 void mesh_close(mesh *self) {
     bool last = atomic_fetch_add(&self->header->closed, 1) + 1 == self->size;
-    node_close(self->node, self->place, mesh_bytes(self->size), self->header, last);
+    place_close(self->node, self->place, mesh_bytes(self->size), self->header, last);
 }
 
 void mesh_open_writer(const mesh *self, lane which, int to, pipe_writer *writer) {

@@ -5,6 +5,7 @@
 
 #include "node/call_log.h"
 #include "node/pipe.h"
+#include "node/wait_board.h"
 
 /* Lanes keep kinds of traffic from blocking each other. */
 typedef enum lane {
@@ -20,6 +21,7 @@ typedef struct mesh_member {
     APART _Atomic bool left;
     _Atomic bool knocked;   /* a sender of tagged messages is stuck on this member */
     APART _Atomic int core; /* where it last waited, if ranks outnumber cores */
+    APART wait_board wait;  /* used in a family's first group */
     APART call_log log;
 } mesh_member;
 

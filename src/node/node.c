@@ -1,40 +1,22 @@
 #include "node/node.h"
 
-#include "os/arena.h"
+#include "node/places.h"
+#include "node/seats.h"
 #include "os/cgroup.h"
-#include "os/futex.h"
 #include "os/process.h"
 #include <covey/system.h>
-#include <sched.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-#define VACATING_NAP_SECONDS 0.1
-
 /* What a peer finds at `beacon`. */
 static const uint64_t beacon_value = 0x636f766579212121;
-
-/* Where a split fails, some ranks never open its memory, so none closes it as the last. */
-typedef struct private_range {
-    struct private_range *next;
-    void *memory;
-    size_t bytes;
-} private_range;
-
-static size_t roster_bytes(int seats) {
-    return arena_round(sizeof(roster) + (size_t)seats * (sizeof(occupant) + sizeof(failure)));
-}
-
-static failure *failure_at(const node *self, int index) {
-    return (failure *)&self->roster->seats[self->seats] + index;
-}
 
 static void take_seat(node *self, roster *shared, int file, int index, int seats) {
     *self = (node){.roster = shared, .file = file, .seat = index, .seats = seats, .references = 1};
     self->process = getpid();
-    atomic_flag_clear(&self->reported);
+    self->spare_failure = index;
+    pthread_mutex_init(&self->failing, NULL);
     atomic_store(&shared->seats[index].beacon, (uintptr_t)&beacon_value);
     atomic_store(&shared->seats[index].state, SEAT_TAKEN);
 }
@@ -59,16 +41,6 @@ covey_status node_create_threads(int seats, node **nodes) {
     return COVEY_OK;
 }
 
-void node_init_stand_in(node *self, void (*on_wake)(node *self)) {
-    static union {
-        roster roster;
-        char with_one_seat[sizeof(roster) + sizeof(occupant)];
-    } elsewhere = {.roster.sleepers = 1};
-    *self = (node){
-        .roster = &elsewhere.roster, .file = ARENA_ELSEWHERE, .seats = 1, .on_wake = on_wake};
-    heap_init(&self->heap, ARENA_PRIVATE, 0, 1, 0, 0);
-}
-
 static covey_status attach(node *self, int file, int index, int seats, bool traced) {
     uint64_t size = 0;
     void *shared = NULL;
@@ -84,8 +56,8 @@ static covey_status attach(node *self, int file, int index, int seats, bool trac
     if (index == 0) atomic_store(&((roster *)shared)->traced, traced);
     take_seat(self, shared, file, index, seats);
     self->crowded = true; /* until all have brought their cores */
-    self->mesh_limit = arena_round(size / 2);
-    heap_init(&self->heap, file, index, seats, self->mesh_limit, size);
+    self->place_limit = arena_round(size / 2);
+    heap_init(&self->heap, file, index, seats, self->place_limit, size);
     return COVEY_OK;
 }
 
@@ -101,43 +73,7 @@ covey_status node_attach(int file, int index, int seats, bool traced, node **att
     return status;
 }
 
-static void wake_all(const node *self) {
-    for (int i = 0; i < self->seats; i++) node_wake_seat(self, i);
-}
-
-static seat_state state_of(const node *self, int index) {
-    return atomic_load(&self->roster->seats[index].state);
-}
-
-bool node_seat_is_empty(const node *self, int index) { return state_of(self, index) == SEAT_EMPTY; }
-bool node_is_complete(const node *self) { return atomic_load(&self->roster->complete); }
-
-void node_declare_complete(node *self) {
-    atomic_store(&self->roster->complete, true);
-    wake_all(self);
-}
-
 bool node_is_inherited(const node *self) { return self->process != getpid(); }
-
-bool node_vacate(node *self) {
-    return atomic_exchange(&self->roster->seats[self->seat].state, SEAT_VACATED) != SEAT_VACATED &&
-           atomic_fetch_add(&self->roster->vacated, 1) + 1 == self->seats;
-}
-
-int node_vacate_together(node *self) {
-    if (node_vacate(self)) wake_all(self);
-    for (;; node_sleep(self, VACATING_NAP_SECONDS)) {
-        node_arm(self);
-        bool all_vacated = true;
-        for (int i = 0; i < self->seats && !node_failed(self); i++) {
-            bool lost = node_seat_is_lost(self, i);
-            if (state_of(self, i) == SEAT_VACATED) continue;
-            if (lost) return i;
-            all_vacated = false;
-        }
-        if (all_vacated || node_failed(self)) return -1;
-    }
-}
 
 static bool can_pull_from(const node *self, int index) {
     pid_t pid;
@@ -165,136 +101,12 @@ node *node_retain(node *self) {
     return self;
 }
 
-static covey_status map_private(roster *shared, size_t bytes, uint64_t *place) {
-    private_range *range = malloc(sizeof *range);
-    covey_status status =
-        range ? arena_map(ARENA_PRIVATE, 0, bytes, &range->memory) : error_no_memory();
-    if (!range || status != COVEY_OK) {
-        free(range);
-        return status;
-    }
-    range->bytes = bytes;
-    *place = (uintptr_t)range->memory;
-    pthread_mutex_lock(&shared->private_lock);
-    range->next = shared->private_ranges;
-    shared->private_ranges = range;
-    pthread_mutex_unlock(&shared->private_lock);
-    return COVEY_OK;
-}
-
-static void unmap_private(roster *shared, const void *memory) {
-    pthread_mutex_lock(&shared->private_lock);
-    private_range **link = &shared->private_ranges;
-    while ((*link)->memory != memory) link = &(*link)->next;
-    private_range *range = *link;
-    *link = range->next;
-    pthread_mutex_unlock(&shared->private_lock);
-    arena_unmap(range->memory, range->bytes);
-    free(range);
-}
-
 void node_release(node *self) {
     if (atomic_fetch_sub(&self->references, 1) > 1) return;
     heap_destroy(&self->heap);
-    bool last = node_vacate(self);
-    while (last && self->roster->private_ranges)
-        unmap_private(self->roster, self->roster->private_ranges->memory);
+    bool last = seat_vacate(self);
+    if (last) places_close_rest(self->roster);
     if (self->file != ARENA_PRIVATE || last) arena_unmap(self->roster, roster_bytes(self->seats));
     if (self->file != ARENA_PRIVATE) close(self->file);
     free(self);
-}
-
-uint64_t node_first_place(const node *self) { return roster_bytes(self->seats); }
-
-covey_status node_reserve(node *self, size_t bytes, uint64_t *place) {
-    if (self->file == ARENA_PRIVATE) return map_private(self->roster, bytes, place);
-    /* From the top down, clear of the first place. Places are never used twice. */
-    uint64_t taken = atomic_fetch_add(&self->roster->reserved, bytes) + bytes;
-    if (taken > self->mesh_limit / 2)
-        return covey_set_error(COVEY_ERR_SYSTEM, "the file size limit (ulimit -f) is too low");
-    *place = self->mesh_limit - taken;
-    return COVEY_OK;
-}
-
-covey_status node_open(node *self, uint64_t place, size_t bytes, void **memory) {
-    if (self->file == ARENA_PRIVATE) {
-        *memory = (void *)(uintptr_t)place;
-        return COVEY_OK;
-    }
-    if (place == node_first_place(self) && place + bytes > self->mesh_limit / 2)
-        return covey_set_error(COVEY_ERR_SYSTEM, "the file size limit (ulimit -f) is too low");
-    return arena_map(self->file, place, bytes, memory);
-}
-
-void node_close(node *self, uint64_t place, size_t bytes, void *memory, bool last) {
-    if (self->file != ARENA_PRIVATE)
-        arena_unmap(memory, bytes);
-    else if (last)
-        unmap_private(self->roster, memory);
-    if (last) arena_discard(self->file, place, bytes);
-}
-
-bool node_seat_is_lost(const node *self, int index) {
-    seat_state state = state_of(self, index);
-    if (state != SEAT_TAKEN) return state == SEAT_VACATED;
-    pid_t pid;
-    return self->file != ARENA_PRIVATE && index != self->seat &&
-           !process_holds(self->file, index, &pid);
-}
-
-void node_fail(node *self, const failure *what) {
-    /* Each seat writes its own entry before it competes, so a rank that dies here blocks nobody. */
-    if (atomic_flag_test_and_set(&self->reported)) {
-        while (!node_failed(self)) sched_yield();
-        return;
-    }
-    *failure_at(self, self->seat) = *what;
-    int none = 0;
-    atomic_compare_exchange_strong(&self->roster->failed_seat, &none, self->seat + 1);
-    wake_all(self);
-}
-
-void node_fail_with(node *self, covey_status status, const char *message) {
-    failure what = {.status = status, .cause = status};
-    snprintf(what.message, sizeof what.message, "%s", message);
-    node_fail(self, &what);
-}
-
-bool node_failed_here(const node *self) {
-    return atomic_load(&self->roster->failed_seat) == self->seat + 1;
-}
-
-const failure *node_failure(const node *self) {
-    int index = atomic_load(&self->roster->failed_seat) - 1;
-    if (self->file == ARENA_PRIVATE)
-        for (int i = 0; i < self->seats; i++)
-            while (atomic_load(&self->roster->seats[i].borrowing)) sched_yield();
-    return failure_at(self, index);
-}
-
-bool node_borrow_begin(node *self) {
-    atomic_fetch_add(&self->roster->seats[self->seat].borrowing, 1);
-    return !atomic_load(&self->roster->failed_seat) || node_borrow_end(self);
-}
-
-bool node_borrow_end(node *self) {
-    atomic_fetch_sub(&self->roster->seats[self->seat].borrowing, 1);
-    return !atomic_load(&self->roster->failed_seat);
-}
-
-void node_doze_begin(node *self) { atomic_fetch_add(&self->roster->sleepers, 1); }
-void node_doze_end(node *self) { atomic_fetch_sub(&self->roster->sleepers, 1); }
-void node_arm(node *self) { atomic_exchange(&self->roster->seats[self->seat].asleep, 1); }
-
-void node_sleep(node *self, double seconds) {
-    futex_sleep(&self->roster->seats[self->seat].asleep, 1, seconds);
-}
-
-void node_wake_seat(const node *self, int index) {
-    if (self->on_wake) {
-        self->on_wake((node *)self);
-        return;
-    }
-    _Atomic uint32_t *asleep = &self->roster->seats[index].asleep;
-    if (atomic_exchange(asleep, 0)) futex_wake_all(asleep);
 }

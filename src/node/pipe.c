@@ -1,9 +1,18 @@
 #include "node/pipe.h"
 
-#include "os/arena.h"
+#include "node/sleep.h"
 #include "os/process.h"
 
 enum { WARM_AFTER_BYTES = 8 << 10, WARM_STEP_BYTES = 128 << 10 };
+
+static const _Atomic int always = 1;
+
+static void wake_readers(pipe_writer *writer) {
+    for (int i = 0; writer->seats && i < writer->readers; i++)
+        if (i != writer->own) sleep_wake(writer->node, writer->seats[i]);
+}
+
+static void wake_writer(pipe_reader *reader) { sleep_wake(reader->node, reader->seat); }
 
 void pipe_open_writer(pipe_writer *writer, node *owner, char *memory, pipe_shape shape,
                       const int *seats, int own) {
@@ -14,6 +23,8 @@ void pipe_open_writer(pipe_writer *writer, node *owner, char *memory, pipe_shape
                             .slot_mask = shape.slots - 1,
                             .ring_bytes = shape.ring_bytes,
                             .cold_from = WARM_AFTER_BYTES,
+                            .listeners = &owner->roster->sleepers,
+                            .tell = wake_readers,
                             .node = owner,
                             .receipts = receipts,
                             .seats = seats,
@@ -30,8 +41,22 @@ void pipe_open_reader(pipe_reader *reader, node *owner, char *memory, pipe_shape
                             .slot_mask = shape.slots - 1,
                             .ring_bytes = shape.ring_bytes,
                             .node = owner,
+                            .listeners = &owner->roster->sleepers,
+                            .tell = wake_writer,
                             .receipt = &receipts[receipt],
                             .seat = seat};
+}
+
+void pipe_carry_writer(pipe_writer *writer, void *carrier, void (*tell)(pipe_writer *)) {
+    writer->listeners = &always;
+    writer->tell = tell;
+    writer->carrier = carrier;
+}
+
+void pipe_carry_reader(pipe_reader *reader, void *carrier, void (*tell)(pipe_reader *)) {
+    reader->listeners = &always;
+    reader->tell = tell;
+    reader->carrier = carrier;
 }
 
 void pipe_close_writer(pipe_writer *writer) {
@@ -50,6 +75,7 @@ bool pipe_drained(pipe_writer *writer) {
     uint32_t most = 0;
     for (int i = 0; i < writer->readers; i++) {
         uint32_t behind = unfinished(writer, i);
+        assert(behind <= writer->posted - writer->acknowledged);
         if (behind > most) most = behind;
     }
     writer->acknowledged = writer->posted - most;
@@ -70,14 +96,10 @@ void pipe_warm(pipe_writer *writer) {
     writer->cold_from = rest <= WARM_STEP_BYTES ? UINT32_MAX : start + WARM_STEP_BYTES;
 }
 
-void pipe_wake_readers(const pipe_writer *writer) {
-    for (int i = 0; writer->seats && i < writer->readers; i++)
-        if (i != writer->own) node_wake_seat(writer->node, writer->seats[i]);
-}
-
 fragment_kind pipe_reach(pipe_writer *writer, const void *memory, size_t bytes, uint64_t *loan) {
     node *owner = writer->node;
     *loan = (uintptr_t)memory;
+    if (writer->carrier) return FRAGMENT_STAGED;
     if (owner->file == ARENA_PRIVATE || !writer->seats) return FRAGMENT_ADDRESS;
     if (heap_locate(&owner->heap, memory, bytes, loan)) return FRAGMENT_SHARED;
     for (int i = 0; i < writer->readers; i++)
@@ -107,7 +129,7 @@ covey_status pipe_reserve_spill(pipe_writer *writer, size_t bytes, char **room) 
 void pipe_post_spill(pipe_writer *writer, size_t bytes, uint64_t stamp, uint64_t total) {
     uint64_t loan;
     fragment_kind kind = pipe_reach(writer, writer->spill, bytes, &loan);
-    pipe_lend(writer, kind, loan, bytes, stamp, total);
+    pipe_lend(writer, writer->carrier ? FRAGMENT_ADDRESS : kind, loan, bytes, stamp, total);
 }
 
 const char *pipe_lent_data(const pipe_reader *reader, const fragment *slot) {

@@ -13,6 +13,8 @@
 #define COVEY_NODE_PIPE_H
 
 #include "node/node.h"
+#include "os/hot.h"
+#include <assert.h>
 
 enum { PIPE_INLINE_BYTES = 96, PIPE_LINE = 64 };
 
@@ -50,12 +52,15 @@ HOT_INLINE size_t pipe_bytes(pipe_shape shape) {
            shape.ring_bytes;
 }
 
-/* Users of one end take turns, in the order in which they drew a ticket. */
+/* Users of one end take turns, in the order in which they drew a turn. */
 typedef struct pipe_turns {
     uint32_t drawn, served;
 } pipe_turns;
 
-typedef struct pipe_writer {
+typedef struct pipe_writer pipe_writer;
+typedef struct pipe_reader pipe_reader;
+
+struct pipe_writer {
     fragment *slots;
     char *ring;
     uint32_t slot_mask, ring_bytes;
@@ -63,30 +68,42 @@ typedef struct pipe_writer {
     uint32_t head, tail;           /* ring bytes */
     uint32_t cold_from;            /* where pipe_warm is next due, on the first lap */
     pipe_turns turns;
+    const _Atomic int *listeners; /* while that is not 0, each post calls `tell` */
+    void (*tell)(pipe_writer *self);
+    void *carrier; /* takes the fragments to a reader that shares no memory; else NULL */
     node *node;
     const pipe_receipt *receipts;
     const int *seats; /* of each receipt's reader; NULL if the reader is in this rank */
     int readers, own; /* receipt `own` is unused; -1 if all are in use */
     void *spill;      /* holds a fragment too large for the ring */
     size_t spill_bytes;
-} pipe_writer;
+};
 
-typedef struct pipe_reader {
+struct pipe_reader {
     const fragment *slots;
     const char *ring;
     uint32_t slot_mask, ring_bytes;
     uint32_t taken;
+    int seat;      /* the writer's */
     size_t offset; /* bytes consumed of the current fragment */
     pipe_turns turns;
+    const _Atomic int *listeners; /* while that is not 0, each finished fragment calls `tell` */
+    void (*tell)(pipe_reader *self);
+    void *carrier;
     node *node;
     pipe_receipt *receipt;
-    int seat; /* the writer's */
-} pipe_reader;
+};
 
+/* Ends whose other end is at a seat of this node, and is woken there. */
 void pipe_open_writer(pipe_writer *writer, node *owner, char *memory, pipe_shape shape,
                       const int *seats, int own);
 void pipe_open_reader(pipe_reader *reader, node *owner, char *memory, pipe_shape shape, int receipt,
                       int seat);
+
+/* Turns an open end over to a carrier, which hears of every post or every finished fragment. */
+void pipe_carry_writer(pipe_writer *writer, void *carrier, void (*tell)(pipe_writer *));
+void pipe_carry_reader(pipe_reader *reader, void *carrier, void (*tell)(pipe_reader *));
+
 void pipe_close_writer(pipe_writer *writer);
 
 /* The most that pipe_reserve takes. */
@@ -102,14 +119,13 @@ bool pipe_lags(pipe_writer *writer, int index);
  * where it would map one at a time behind a writer of small messages. */
 SLOW_PATH void pipe_warm(pipe_writer *writer);
 
-SLOW_PATH void pipe_wake_readers(const pipe_writer *writer);
-
 HOT_INLINE uint32_t pipe_staging_position(uint32_t head, uint32_t ring_bytes, size_t bytes) {
     uint32_t to_end = ring_bytes - (head & (ring_bytes - 1));
     return bytes <= to_end ? head : head + to_end;
 }
 
 HOT_INLINE char *pipe_room(const pipe_writer *writer, size_t bytes) {
+    assert(bytes <= pipe_capacity(writer) && writer->head - writer->tail <= writer->ring_bytes);
     if (writer->posted - writer->acknowledged > writer->slot_mask) return NULL;
     if (bytes <= PIPE_INLINE_BYTES)
         return writer->slots[writer->posted & writer->slot_mask].payload;
@@ -129,17 +145,19 @@ HOT_INLINE char *pipe_reserve(pipe_writer *writer, size_t bytes) {
 HOT_INLINE void pipe_publish(pipe_writer *writer, fragment_kind kind, uint32_t position,
                              size_t bytes, uint64_t stamp, uint64_t total) {
     fragment *slot = &writer->slots[writer->posted & writer->slot_mask];
+    assert(writer->posted - writer->acknowledged <= writer->slot_mask);
     slot->position = position;
     slot->stamp = stamp;
     slot->total = total;
     slot->bytes = bytes;
     slot->kind = kind;
     atomic_store_explicit(&slot->sequence, ++writer->posted, memory_order_release);
-    if (node_has_sleepers(writer->node)) pipe_wake_readers(writer);
+    if (atomic_load_explicit(writer->listeners, memory_order_relaxed)) writer->tell(writer);
 }
 
 /* Sends what was written after pipe_reserve of the same size. */
 HOT_INLINE void pipe_post(pipe_writer *writer, size_t bytes, uint64_t stamp, uint64_t total) {
+    assert(pipe_room(writer, bytes));
     uint32_t position = writer->head;
     bool staged = bytes > PIPE_INLINE_BYTES;
     if (staged) {
@@ -194,8 +212,8 @@ HOT_INLINE bool fragment_is_lent(const fragment *slot) { return slot->kind > FRA
 
 SLOW_PATH const char *pipe_lent_data(const pipe_reader *reader, const fragment *slot);
 
-/* The unread bytes of any fragment but a FRAGMENT_PULL. Read lent ones within node_borrow_begin and
- * node_borrow_end; for those it is NULL, with the message set, on failure. */
+/* The unread bytes of any fragment but a FRAGMENT_PULL. Read lent ones within epoch_borrow_begin
+ * and epoch_borrow_end; for those it is NULL, with the message set, on failure. */
 HOT_INLINE const char *pipe_data(const pipe_reader *reader, const fragment *slot) {
     if (slot->kind == FRAGMENT_INLINE) return slot->payload + reader->offset;
     if (fragment_is_lent(slot)) return pipe_lent_data(reader, slot);
@@ -207,13 +225,15 @@ bool pipe_pull(const pipe_reader *reader, const fragment *slot, void *to, size_t
 
 /* Marks the current fragment as read. Its slot is then the writer's again. */
 HOT_INLINE void pipe_skip(pipe_reader *reader) {
+    assert(pipe_peek(reader));
     reader->offset = 0;
     atomic_store_explicit(&reader->receipt->taken, ++reader->taken, memory_order_release);
-    if (node_has_sleepers(reader->node)) node_wake_seat(reader->node, reader->seat);
+    if (atomic_load_explicit(reader->listeners, memory_order_relaxed)) reader->tell(reader);
 }
 
 /* Marks some of its bytes as read. */
 HOT_INLINE void pipe_consume(pipe_reader *reader, const fragment *slot, size_t bytes) {
+    assert(bytes <= slot->bytes - reader->offset);
     reader->offset += bytes;
     if (reader->offset == slot->bytes) pipe_skip(reader);
 }

@@ -10,8 +10,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { ARENA_PRIVATE = -1, ARENA_ELSEWHERE = -2 }; /* in place of a file */
-enum { ARENA_ALIGNMENT = 1 << 16 };                /* a multiple of every usual page size */
+enum { ARENA_PRIVATE = -1 };        /* in place of a file */
+enum { ARENA_ALIGNMENT = 1 << 16 }; /* a multiple of every usual page size */
 
 static inline size_t arena_round(size_t bytes) {
     return (bytes + ARENA_ALIGNMENT - 1) & ~(size_t)(ARENA_ALIGNMENT - 1);

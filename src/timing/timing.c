@@ -1,5 +1,6 @@
 /* Gathers every rank's ledger into one report. */
 #include "core/group.h"
+#include "timing/phases.h"
 
 #include <covey/collectives.h>
 #include <covey/timing.h>
@@ -25,12 +26,12 @@ static char *put(char *to, const void *from, size_t bytes) {
     return (char *)memcpy(to, from, bytes) + bytes;
 }
 
-static char *pack_ledger(ledger *own, size_t *bytes) {
-    tally sum = ledger_settle(own);
-    uint64_t ticks = own->mark_ticks - own->start_ticks;
+static char *pack_ledger(const ledger *own, phases *named, size_t *bytes) {
+    tally sum = phases_settle(named, own);
+    uint64_t ticks = named->mark_ticks - own->start_ticks;
     double tick_seconds = ticks ? (covey_seconds() - own->start_seconds) / (double)ticks : 0;
-    *bytes = (size_t)(FIXED_ROWS + own->phase_count) * sizeof(figures);
-    for (int i = 0; i < own->phase_count; i++) *bytes += strlen(own->phases[i].path) + 1;
+    *bytes = (size_t)(FIXED_ROWS + named->count) * sizeof(figures);
+    for (int i = 0; i < named->count; i++) *bytes += strlen(named->all[i].path) + 1;
     char *packed = malloc(*bytes);
     if (!packed) return NULL;
 
@@ -41,8 +42,8 @@ static char *pack_ledger(ledger *own, size_t *bytes) {
         row = figures_of(each.calls, each.ticks, each, tick_seconds);
         next = put(next, &row, sizeof row);
     }
-    for (int i = 0; i < own->phase_count; i++) {
-        const phase *each = &own->phases[i];
+    for (int i = 0; i < named->count; i++) {
+        const phase *each = &named->all[i];
         row = figures_of(each->entries, each->ticks, each->inside, tick_seconds);
         next = put(put(next, &row, sizeof row), each->path, strlen(each->path) + 1);
     }
@@ -145,7 +146,8 @@ covey_status covey_timing_gather(covey_group *group, covey_timing **timing) {
                             "timing_gather needs a place for its result");
     ledger *own = &group->family->ledger;
     size_t bytes = 0, *sizes = calloc((size_t)group->size, sizeof *sizes);
-    char *packed = pack_ledger(own, &bytes);
+    phases *named = phases_of(group->family);
+    char *packed = named ? pack_ledger(own, named, &bytes) : NULL;
     *timing = calloc(1, sizeof **timing);
     operation before = ledger_enter_outer(own, OPERATION_TIMING);
     covey_status status = sizes && packed && *timing

@@ -1,35 +1,74 @@
 #include "timing/trace.h"
 
 #include "core/group.h"
-#include "timing/timeline.h"
+#include "timing/phases.h"
 #include <covey/collectives.h>
 #include <covey/message.h>
 #include <covey/timing.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* What a job's threads have left behind. */
-struct trace_pool {
+typedef struct trace_pool {
     _Atomic int staying;
     int size;
     timeline **timelines;
-    ledger *ledgers; /* they own the names of the phases */
-};
+    phases *phases; /* they own the names in the timelines */
+    struct trace *traces;
+} trace_pool;
 
-/* A job inside a rank is part of that rank's work. */
-bool trace_is_wanted(void) { return timeline_wanted() && !group_runs_rank(); }
+typedef struct trace {
+    family_part part;
+    trace_pool *pool;   /* of threads */
+    covey_group *group; /* of processes */
+} trace;
 
 static covey_status create_timeline(int rank, timeline **events) {
     return timeline_create(clock_ticks, rank == 0 ? timeline_wanted() : NULL, events);
 }
 
+static void add_call(ledger *account, operation kind, uint64_t start, uint64_t bytes) {
+    timeline_add(account->phases->timeline, EVENT_CALL,
+                 (timeline_event){.name = operation_name(account->outer ? account->outer : kind),
+                                  .begin = start,
+                                  .end = clock_ticks(),
+                                  .bytes = bytes,
+                                  .waiting = account->waiting});
+}
+
+/* The family has its phases by now, so the trace ends before they do. */
+static void begin_recording(trace *self, family *owner, timeline *events) {
+    owner->ledger.phases->timeline = events;
+    owner->ledger.observe = add_call;
+    family_add_part(owner, &self->part);
+}
+
+static void fail_on_error(family *owner, covey_status status) {
+    if (status != COVEY_OK) family_fail(owner, status, "%s", covey_error());
+}
+
 static void destroy_pool(trace_pool *pool) {
     for (int rank = 0; rank < pool->size; rank++) {
         timeline_destroy(pool->timelines[rank]);
-        ledger_destroy(&pool->ledgers[rank]);
+        phases_clear(&pool->phases[rank]);
     }
     free((void *)pool->timelines);
-    free(pool->ledgers);
+    free(pool->phases);
+    free(pool->traces);
     free(pool);
+}
+
+static void leave_in_pool(family_part *part, family *owner) {
+    trace_pool *pool = ((trace *)part)->pool;
+    phases *own = owner->ledger.phases;
+    owner->ledger.observe = NULL;
+    pool->phases[owner->node->seat] = *own;
+    own->all = NULL;
+    own->count = 0;
+    if (atomic_fetch_sub(&pool->staying, 1) > 1) return;
+    if (!family_has_failed(owner))
+        fail_on_error(owner, timeline_save_all(pool->timelines, pool->size));
+    destroy_pool(pool);
 }
 
 covey_status trace_open_threads(covey_group **groups, int ranks) {
@@ -37,53 +76,23 @@ covey_status trace_open_threads(covey_group **groups, int ranks) {
     if (!pool) return error_no_memory();
     *pool = (trace_pool){.staying = ranks,
                          .timelines = calloc((size_t)ranks, sizeof(timeline *)),
-                         .ledgers = calloc((size_t)ranks, sizeof(ledger))};
-    covey_status status = pool->timelines && pool->ledgers ? COVEY_OK : error_no_memory();
+                         .phases = calloc((size_t)ranks, sizeof(phases)),
+                         .traces = calloc((size_t)ranks, sizeof(trace))};
+    covey_status status =
+        pool->timelines && pool->phases && pool->traces ? COVEY_OK : error_no_memory();
     for (; status == COVEY_OK && pool->size < ranks; pool->size++)
-        status = create_timeline(pool->size, &pool->timelines[pool->size]);
+        status = phases_of(groups[pool->size]->family)
+                     ? create_timeline(pool->size, &pool->timelines[pool->size])
+                     : error_no_memory();
     if (status != COVEY_OK) {
         destroy_pool(pool);
         return status;
     }
     for (int rank = 0; rank < ranks; rank++) {
-        groups[rank]->family->trace_pool = pool;
-        groups[rank]->family->ledger.timeline = pool->timelines[rank];
+        pool->traces[rank] = (trace){.part.end = leave_in_pool, .pool = pool};
+        begin_recording(&pool->traces[rank], groups[rank]->family, pool->timelines[rank]);
     }
     return COVEY_OK; /* NOLINT(clang-analyzer-unix.Malloc): there is at least one rank */
-}
-
-static covey_status leave_in_pool(family *owner) {
-    trace_pool *pool = owner->trace_pool;
-    owner->trace_pool = NULL;
-    pool->ledgers[owner->node->seat] = owner->ledger;
-    ledger_init(&owner->ledger);
-    if (atomic_fetch_sub(&pool->staying, 1) > 1) return COVEY_OK;
-    covey_status status =
-        node_failed(owner->node) ? COVEY_OK : timeline_save_all(pool->timelines, pool->size);
-    destroy_pool(pool);
-    return status;
-}
-
-covey_status trace_open_processes(covey_group **group) {
-    covey_group *first = *group, *twin = NULL;
-    family *owner = first->family;
-    timeline *events = NULL;
-    covey_status status = create_timeline(first->rank, &events);
-    if (status != COVEY_OK) {
-        family_fail(owner, status, "%s", covey_error());
-        *group = NULL;
-        return covey_group_free(first);
-    }
-    /* A peer that is ahead may fail during the split. That is for the program's calls to report. */
-    if (covey_group_split(first, 0, 0, &twin) != COVEY_OK) {
-        timeline_destroy(events);
-        return COVEY_OK;
-    }
-    covey_timing_reset(first);
-    owner->ledger.timeline = events;
-    owner->trace_group = first;
-    *group = twin;
-    return COVEY_OK;
 }
 
 static covey_status send_text(void *group, int peer, const void *data, size_t bytes) {
@@ -104,18 +113,40 @@ static covey_status save_together(covey_group *group, const timeline *events) {
     return covey_barrier(group); /* so every rank learns whether the file is there */
 }
 
-static void fail_on_error(family *owner, covey_status status) {
-    if (status != COVEY_OK && !node_failed(owner->node))
-        family_fail(owner, status, "%s", covey_error());
-}
-
-void trace_close_if_last(family *owner) {
-    if (owner->trace_pool && !owner->groups) fail_on_error(owner, leave_in_pool(owner));
-    covey_group *group = owner->trace_group;
-    if (!group || owner->groups != group) return;
-    timeline *events = ledger_take_timeline(&owner->ledger);
-    owner->trace_group = NULL;
+static void end_together(family_part *part, family *owner) {
+    covey_group *group = ((trace *)part)->group;
+    timeline *events = owner->ledger.phases->timeline;
+    owner->ledger.observe = NULL;
     fail_on_error(owner, save_together(group, events));
     timeline_destroy(events);
     covey_group_free(group);
+    free(part);
+}
+
+covey_status trace_open_processes(covey_group **group) {
+    covey_group *first = *group, *twin = NULL;
+    family *owner = first->family;
+    timeline *events = NULL;
+    trace *self = phases_of(owner) ? malloc(sizeof *self) : NULL;
+    covey_status status = self ? create_timeline(first->rank, &events) : error_no_memory();
+    if (status != COVEY_OK) {
+        free(self);
+        fail_on_error(owner, status);
+        *group = NULL;
+        return covey_group_free(first);
+    }
+    /* A peer that is ahead may fail during the split. That is for the program's calls to report. */
+    if (covey_group_split(first, 0, 0, &twin) != COVEY_OK) {
+        free(self);
+        timeline_destroy(events);
+        return COVEY_OK;
+    }
+    covey_timing_reset(first);
+    memcpy(twin->name, first->name, sizeof twin->name);
+    first->is_part = true;
+    owner->program_groups--;
+    *self = (trace){.part.end = end_together, .group = first};
+    begin_recording(self, owner, events);
+    *group = twin;
+    return COVEY_OK;
 }

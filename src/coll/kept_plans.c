@@ -1,0 +1,87 @@
+#include "coll/kept_plans.h"
+
+#include "coll/steps.h"
+#include <stdlib.h>
+
+/* Past these, planning is a small part of a call, and kept plans would grow with the group. */
+enum { MOST_KEPT_PORTS = 128, MOST_KEPT_LIST_BYTES = 2048 };
+
+static void destroy(kept_plan *kept) {
+    plan_destroy(&kept->steps);
+    free(kept->lists);
+}
+
+void kept_plans_destroy(kept_plans *self) {
+    for (int i = 0; i < 1 << KEPT_PLAN_BITS; i++) destroy(&self->slots[i]);
+    destroy(&self->latest);
+}
+
+static task task_of(const collective *call, size_t window) {
+    const covey_group *group = call->request.group;
+    const reducer *with = call->reducer;
+    return (task){.kind = call->call.kind,
+                  .topology = &group->topology,
+                  .rank = group->rank,
+                  .size = group->size,
+                  .root = call->call.root,
+                  .in = call->in,
+                  .out = call->out,
+                  .owners = call->owners,
+                  .in_place = call->in_place,
+                  .shifts = call->shifts,
+                  .distance = call->call.kind == OPERATION_ALLMERGE ? (int)call->call.count : 0,
+                  .window = window,
+                  .element_size = call->in.element_size,
+                  .wide_size = with ? with->wide_size : call->in.element_size,
+                  .widens = with && with->widen,
+                  .is_users = with && with->user,
+                  .commutes = !with || !with->user || with->user->commutative};
+}
+
+static call_record record_of(const collective *call, uint8_t forced) {
+    signature whole = call->call;
+    whole.forced = forced;
+    if (whole.kind == OPERATION_REDUCE_SCATTER) whole.counts = blocks_hash(&call->in, call->owners);
+    if (whole.kind == OPERATION_ALLGATHERV) whole.counts = blocks_hash(&call->out, NULL);
+    return signature_record(&whole);
+}
+
+/* The slot's old memory serves for the next plan. */
+static const kept_plan *keep_latest(kept_plans *self, const collective *call) {
+    kept_plan *made = &self->latest;
+    size_t bytes = collective_list_bytes(call);
+    if (made->steps.more || made->steps.port_count > MOST_KEPT_PORTS ||
+        bytes > MOST_KEPT_LIST_BYTES)
+        return made;
+    if (bytes > made->list_bytes) {
+        char *lists = realloc(made->lists, bytes);
+        if (!lists) return made;
+        made->lists = lists;
+    }
+    made->list_bytes = bytes;
+    collective_copy_lists(call, made->lists);
+    made->key = plan_key_of(call);
+    kept_plan *slot = kept_plans_slot(self, made->key), old = *slot;
+    *slot = *made;
+    *made = old;
+    return slot;
+}
+
+const kept_plan *kept_plans_get(kept_plans *self, const collective *call, size_t window) {
+    const kept_plan *found = window == 0 ? kept_plans_find(self, call) : NULL;
+    if (found) return found;
+    covey_group *group = call->request.group;
+    task whole = task_of(call, window);
+    uint8_t forced = self->choices.forced[whole.kind];
+    const algorithm *chosen = algorithm_choose(&whole, forced);
+    covey_status status = algorithm_plan(chosen, &whole, &self->latest.steps);
+    if (status != COVEY_OK) {
+        family_fail(group->family, status, "rank %d: %s by '%s': %s",
+                    group_job_rank(group, group->rank), operation_name(whole.kind), chosen->name,
+                    covey_error());
+        return NULL;
+    }
+    steps_bind(group, &self->latest.steps);
+    self->latest.record = record_of(call, forced);
+    return window == 0 ? keep_latest(self, call) : &self->latest;
+}
