@@ -18,6 +18,7 @@ typedef struct coding {
 typedef struct collective {
     covey_request request;
     signature call;
+    uint64_t what; /* signature_what, kept for the reason in os/hot.h */
     blocks in, out;
     bool in_place, shifts, detached;
     const int *owners; /* of each block of `in`; NULL if block r is rank r's */
@@ -35,14 +36,15 @@ HOT_INLINE covey_status collective_init(collective *self, covey_group *group, op
                                         covey_type type, int root, covey_request **request) {
     if (request) *request = NULL;
     if (!group) return group_missing();
+    COVEY_TRY(family_check(group->family));
     self->request = (covey_request){.group = group, .family = group->family, .kind = kind};
     self->call = (signature){kind, group->family->ledger.outer, type, .root = root};
+    self->what = signature_what(&self->call);
     self->in_place = self->shifts = false;
     self->detached = request;
     self->owners = NULL;
     self->reducer = NULL;
     self->coding = NULL;
-    COVEY_TRY(family_check(group->family));
     return (unsigned)root < (unsigned)group->size ? COVEY_OK : collective_refuse_root(self);
 }
 

@@ -129,7 +129,7 @@ covey_status exchange_plan_leg(const covey_exchange *owner, exchange_leg *leg,
     blocks_measure(&whole.out, owner->element_size);
     covey_status status = algorithm_plan(algorithm_choose(&whole, 0), &whole, &leg->steps);
     if (status != COVEY_OK) return group_refuse(group, status, "exchange: %s", covey_error());
-    steps_bind(group, &leg->steps);
+    steps_bind(group, NULL, &leg->steps);
     return COVEY_OK;
 }
 

@@ -60,7 +60,7 @@ static const kept_plan *keep_latest(kept_plans *self, const collective *call) {
     }
     made->list_bytes = bytes;
     collective_copy_lists(call, made->lists);
-    made->key = plan_key_of(call);
+    made->key = plan_key_of(call, true);
     kept_plan *slot = kept_plans_slot(self, made->key), old = *slot;
     *slot = *made;
     *made = old;
@@ -68,7 +68,7 @@ static const kept_plan *keep_latest(kept_plans *self, const collective *call) {
 }
 
 const kept_plan *kept_plans_get(kept_plans *self, const collective *call, size_t window) {
-    const kept_plan *found = window == 0 ? kept_plans_find(self, call) : NULL;
+    const kept_plan *found = window == 0 ? kept_plans_find(self, call, true) : NULL;
     if (found) return found;
     covey_group *group = call->request.group;
     task whole = task_of(call, window);
@@ -81,7 +81,7 @@ const kept_plan *kept_plans_get(kept_plans *self, const collective *call, size_t
                     covey_error());
         return NULL;
     }
-    steps_bind(group, &self->latest.steps);
+    steps_bind(group, call->reducer, &self->latest.steps);
     self->latest.record = record_of(call, forced);
     return window == 0 ? keep_latest(self, call) : &self->latest;
 }

@@ -9,7 +9,7 @@ enum { KEPT_PLAN_BITS = 5 };
 
 /* With the lists, all that a plan depends on. */
 typedef struct plan_key {
-    uint64_t what, count, how, bytes;
+    uint64_t what, count, op, bytes;
 } plan_key;
 
 typedef struct kept_plan {
@@ -29,15 +29,15 @@ typedef struct kept_plans {
 
 void kept_plans_destroy(kept_plans *self);
 
-HOT_INLINE plan_key plan_key_of(const collective *call) {
-    uint64_t layout = (uint64_t)call->in_place | (uint64_t)call->shifts << 1 |
-                      (uint64_t)(call->in.offsets != NULL) << 2;
-    return (plan_key){signature_what(&call->call) | layout << 24, call->call.count,
-                      signature_how(&call->call), call->in.bytes + call->out.bytes};
+HOT_INLINE plan_key plan_key_of(const collective *call, bool may_have_lists) {
+    uint64_t layout = call->in_place;
+    if (may_have_lists) layout |= (uint64_t)call->shifts << 1 | (uint64_t) !!call->in.offsets << 2;
+    return (plan_key){call->what | layout << 24, call->call.count, call->call.op,
+                      call->in.bytes + call->out.bytes};
 }
 
 HOT_INLINE kept_plan *kept_plans_slot(kept_plans *self, plan_key key) {
-    uint64_t mixed = (key.what * 0x9e3779b1 + key.bytes) * 0x9e3779b97f4a7c15;
+    uint64_t mixed = (key.what + (key.bytes << 16)) * 0x9e3779b97f4a7c15;
     return &self->slots[mixed >> (64 - KEPT_PLAN_BITS)];
 }
 
@@ -56,12 +56,13 @@ HOT_INLINE bool kept_plan_has_lists(const kept_plan *kept, const collective *cal
 }
 
 /* NULL unless the call's plan is kept. */
-HOT_INLINE const kept_plan *kept_plans_find(kept_plans *self, const collective *call) {
-    plan_key key = plan_key_of(call);
+HOT_INLINE const kept_plan *kept_plans_find(kept_plans *self, const collective *call,
+                                            bool may_have_lists) {
+    plan_key key = plan_key_of(call, may_have_lists);
     const kept_plan *kept = kept_plans_slot(self, key);
     bool same = kept->key.what == key.what && kept->key.count == key.count &&
-                kept->key.how == key.how && kept->key.bytes == key.bytes;
-    return same && kept_plan_has_lists(kept, call) ? kept : NULL;
+                kept->key.op == key.op && kept->key.bytes == key.bytes;
+    return same && (!may_have_lists || kept_plan_has_lists(kept, call)) ? kept : NULL;
 }
 
 /* The plan of one of the call's windows, which lasts until the next is asked for. NULL once it has

@@ -45,7 +45,7 @@ static covey_status pass(covey_group *group, passage *way) {
     way->call = &call;
     /* The steps count as one call. */
     group->family->ledger.operations[OPERATION_ALLMERGE].calls--;
-    covey_status status = schedule_run(&call, NULL);
+    covey_status status = schedule_run(&call, false, NULL);
     way->call = NULL;
     return status == COVEY_OK ? family_check(group->family) : status;
 }

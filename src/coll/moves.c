@@ -39,7 +39,7 @@ HOT_PATH covey_status covey_ibroadcast(covey_group *group, void *data, size_t co
     COVEY_TRY(collective_init(&call, group, OPERATION_BROADCAST, type, root, request));
     COVEY_TRY(set_buffers(&call, unused, blocks_uniform(data, 1, count), type));
     call.call.count = count;
-    return schedule_run(&call, request);
+    return schedule_run(&call, false, request);
 }
 
 static covey_status run_gather(collective *call, const void *in, size_t count, blocks out,
@@ -49,7 +49,7 @@ static covey_status run_gather(collective *call, const void *in, size_t count, b
     if (is_root)
         COVEY_TRY(
             check_own_block(call, blocks_at(&call->in, 0), blocks_at(&call->out, call->call.root)));
-    return schedule_run(call, request);
+    return schedule_run(call, out.counts, request);
 }
 
 HOT_PATH covey_status covey_igather(covey_group *group, const void *in, void *out, size_t count,
@@ -77,7 +77,7 @@ static covey_status run_scatter(collective *call, blocks in, void *out, size_t c
     if (is_root)
         COVEY_TRY(
             check_own_block(call, blocks_at(&call->in, call->call.root), blocks_at(&call->out, 0)));
-    return schedule_run(call, request);
+    return schedule_run(call, in.counts, request);
 }
 
 HOT_PATH covey_status covey_iscatter(covey_group *group, const void *in, void *out, size_t count,
@@ -103,7 +103,7 @@ static covey_status run_allgather(collective *call, const void *in, size_t count
     COVEY_TRY(set_buffers(call, blocks_uniform(in, 1, count), out, type));
     COVEY_TRY(check_own_block(call, blocks_at(&call->in, 0),
                               blocks_at(&call->out, call->request.group->rank)));
-    return schedule_run(call, request);
+    return schedule_run(call, out.counts, request);
 }
 
 HOT_PATH covey_status covey_iallgather(covey_group *group, const void *in, void *out, size_t count,
@@ -130,7 +130,7 @@ static covey_status run_alltoall(collective *call, blocks in, blocks out, covey_
     int own = call->request.group->rank;
     COVEY_TRY(set_buffers(call, in, out, type));
     COVEY_TRY(check_own_block(call, blocks_at(&call->in, own), blocks_at(&call->out, own)));
-    return schedule_run(call, request);
+    return schedule_run(call, out.counts, request);
 }
 
 HOT_PATH covey_status covey_ialltoall(covey_group *group, const void *in, void *out, size_t count,

@@ -47,6 +47,7 @@ typedef struct step {
     int first_port, sources, sinks; /* set by the functions below */
     int shortcut;                   /* for whoever runs the plan to fill in */
     size_t bytes;                   /* likewise */
+    const port *ports;              /* likewise */
 } step;
 
 /* Starts as all zero. */

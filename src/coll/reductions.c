@@ -25,7 +25,7 @@ static inline covey_status run_on_vector(collective *call, const void *in, void 
                                      blocks_uniform(out, gets_result, count), call->reducer->size));
     COVEY_TRY(collective_check_overlap(call, gets_result && in == out));
     call->call.count = count;
-    return schedule_run(call, request);
+    return schedule_run(call, false, request);
 }
 
 HOT_PATH covey_status covey_iallreduce(covey_group *group, const void *in, void *out, size_t count,
@@ -89,7 +89,7 @@ static covey_status run_reduce_scatter(collective *call, const void *in, void *o
     bool at_own_block = out == blocks_start(&call->in, own_block(call));
     COVEY_TRY(collective_check_overlap(call, own_count && (out == in || at_own_block)));
     call->shifts = call->in_place && !at_own_block;
-    return schedule_run(call, request);
+    return schedule_run(call, true, request);
 }
 
 HOT_PATH covey_status covey_ireduce_scatter(covey_group *group, const void *in, void *out,

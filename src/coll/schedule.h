@@ -43,8 +43,8 @@ HOT_INLINE covey_status schedule_hurry(schedule *self, collective *call, const c
                                        const call_record *record) {
     call_log *log = call->request.group->log;
     uint64_t number = schedule_log(self, log, record);
-    int done = steps_hurry(call, bound, self->history);
-    if (done < bound->step_count) return schedule_finish(call, bound, done);
+    const step *rest = steps_hurry(call, bound, self->history);
+    if (rest) return schedule_finish(call, bound, (int)(rest - bound->steps));
     call_log_finish(log, number);
     return COVEY_OK;
 }
@@ -55,9 +55,10 @@ HOT_INLINE void schedule_charge(const collective *call, uint64_t start) {
 }
 
 /* Runs the call to its end or, given a place for a request, starts a copy of it. */
-HOT_INLINE covey_status schedule_run(collective *call, covey_request **request) {
+HOT_INLINE covey_status schedule_run(collective *call, bool may_have_lists,
+                                     covey_request **request) {
     schedule *self = schedule_if_idle(call, request);
-    const kept_plan *kept = self ? kept_plans_find(&self->plans, call) : NULL;
+    const kept_plan *kept = self ? kept_plans_find(&self->plans, call, may_have_lists) : NULL;
     uint64_t start = ledger_now(&call->request.family->ledger);
     covey_status status = kept && !kept->steps.work_bytes
                               ? schedule_hurry(self, call, &kept->steps, &kept->record)

@@ -9,25 +9,32 @@ typedef enum shortcut {
     SHORTCUT_NONE,
     SHORTCUT_SEND,    /* from memory to one pipe, and perhaps to memory */
     SHORTCUT_RECEIVE, /* from a pipe to memory */
-    SHORTCUT_FOLD,    /* to memory */
+    SHORTCUT_PAIR,    /* a simple fold of memory and a pipe, to memory */
     SHORTCUT_ANY      /* the rest */
 } shortcut;
 
-static shortcut choose_shortcut(const step *each, const port *ports) {
+HOT_INLINE fold fold_of(const reducer *with, const step *each) {
+    return (fold){with, each->divisor, each->partial_in, each->partial_out};
+}
+
+static shortcut choose_shortcut(const step *each, const port *ports, const reducer *with) {
     if (each->work == FLOW_MOVE || each->work == FLOW_SHIFT) return SHORTCUT_ANY;
     if (each->work == FLOW_UNSIZED || each->bytes > SMALLEST_FRAGMENT ||
         each->count * each->in_size > SMALLEST_FRAGMENT)
         return SHORTCUT_NONE;
     for (int i = 0; i < each->sinks; i++)
         if (each->bytes > pipe_capacity(ports[each->sources + i].pipe)) return SHORTCUT_NONE;
-    if (each->work == FLOW_FOLD && !each->sinks) return SHORTCUT_FOLD;
+    fold how = fold_of(with, each);
+    if (each->work == FLOW_FOLD && !each->sinks && fold_is_simple(&how, each->sources) &&
+        !ports[0].area != !ports[1].area)
+        return SHORTCUT_PAIR;
     if (each->work != FLOW_COPY) return SHORTCUT_ANY;
     if (each->kept.area) return SHORTCUT_NONE;
     if (ports->area) return each->sinks == 1 ? SHORTCUT_SEND : SHORTCUT_ANY;
     return each->sinks ? SHORTCUT_ANY : SHORTCUT_RECEIVE;
 }
 
-void steps_bind(covey_group *group, call_plan *made) {
+void steps_bind(covey_group *group, const reducer *with, call_plan *made) {
     for (step *each = made->steps; each != made->steps + made->step_count; each++) {
         port *ports = made->ports + each->first_port;
         for (int i = 0; i < each->sources + each->sinks; i++)
@@ -36,7 +43,8 @@ void steps_bind(covey_group *group, call_plan *made) {
                                     ? (void *)peer_reader(group, ports[i].lane, ports[i].peer)
                                     : (void *)peer_writer(group, ports[i].lane, ports[i].peer);
         each->bytes = each->count * each->out_size;
-        each->shortcut = (int)choose_shortcut(each, ports);
+        each->shortcut = (int)choose_shortcut(each, ports, with);
+        each->ports = ports;
     }
 }
 
@@ -78,12 +86,14 @@ HOT_INLINE const char *find_arrival(setting here, const port *from, size_t bytes
 }
 
 HOT_INLINE bool send(setting here, const step *each, const port *ports) {
-    char *room = find_room(here, ports[1].pipe, each->bytes);
+    pipe_writer *writer = ports[1].pipe;
+    size_t bytes = each->bytes;
+    char *room = find_room(here, writer, bytes);
     if (!room) return false;
-    stage_bytes(room, address_of(here, ports), each->bytes);
-    post(here, ports[1].pipe, each->bytes);
+    stage_bytes(room, address_of(here, ports), bytes);
+    post(here, writer, bytes);
     if (each->out.area)
-        deliver_bytes(address_of(here, &each->out), address_of(here, ports), each->bytes, false);
+        deliver_bytes(address_of(here, &each->out), address_of(here, ports), bytes, false);
     return true;
 }
 
@@ -92,6 +102,19 @@ HOT_INLINE bool receive(setting here, const step *each, const port *ports) {
     if (!data) return false;
     deliver_bytes(address_of(here, &each->out), data, each->bytes, false);
     pipe_skip(ports->pipe);
+    return true;
+}
+
+HOT_INLINE bool fold_pair(setting here, const step *each, const port *ports) {
+    bool own_is_left = ports->area;
+    const port *from = ports + own_is_left;
+    const char *other = find_arrival(here, from, each->bytes);
+    if (!other) return false;
+    const char *own = address_of(here, ports + !own_is_left);
+    if (each->count)
+        here.call->reducer->combine(address_of(here, &each->out), own_is_left ? own : other,
+                                    own_is_left ? other : own, each->count);
+    pipe_skip(from->pipe);
     return true;
 }
 
@@ -113,30 +136,11 @@ HOT_INLINE void skip_inputs(const step *each, const port *ports) {
         if (!from->area) pipe_skip(from->pipe);
 }
 
-HOT_INLINE fold fold_of(const collective *call, const step *each) {
-    return (fold){call->reducer, each->divisor, each->partial_in, each->partial_out};
-}
-
-/* Returns the result's place, which is `out` unless that is NULL; NULL if the family failed. */
-HOT_INLINE const char *fold_into(setting here, const step *each, char *out) {
-    covey_group *group = here.call->request.group;
-    fold how = fold_of(here.call, each);
-    if (!out || !fold_is_simple(&how, each->sources))
-        return flow_fold_inputs(group, &how, each->sources, out, each->count);
-    how.reducer->combine(out, group->fold_inputs[0], group->fold_inputs[1], each->count);
-    return out;
-}
-
-HOT_INLINE bool fold_to_memory(setting here, const step *each, const port *ports) {
-    if (!find_inputs(here, each, ports)) return false;
-    if (each->count && !fold_into(here, each, address_of(here, &each->out))) return false;
-    skip_inputs(each, ports);
-    return true;
-}
-
 static bool produce(setting here, const step *each, const port *sinks) {
     const coding *coded = here.call->coding;
-    const char *result = here.call->request.group->fold_inputs[0];
+    covey_group *group = here.call->request.group;
+    fold how = fold_of(here.call->reducer, each);
+    const char *result = group->fold_inputs[0];
     char *out = each->out.area ? address_of(here, &each->out) : NULL;
     switch (each->work) {
     case FLOW_SHIFT: memmove(out, result, each->bytes); return true;
@@ -148,7 +152,7 @@ static bool produce(setting here, const step *each, const port *sinks) {
         coded->codec->unpack(coded->context, each->part, result, 0, each->count);
         return true;
     case FLOW_MOVE: coded->codec->move(coded->context, each->part); return true;
-    case FLOW_FOLD: result = fold_into(here, each, out); break;
+    case FLOW_FOLD: result = flow_fold_inputs(group, &how, each->sources, out, each->count); break;
     default: break;
     }
     for (int i = 0; result && i < each->sinks; i++)
@@ -171,21 +175,21 @@ SLOW_PATH HOT_PATH static bool take_any(const setting *given, const step *each, 
 
 HOT_INLINE bool take_shortcut(setting here, const step *each, const port *ports) {
     if (each->shortcut == SHORTCUT_SEND) return send(here, each, ports);
-    if (each->shortcut == SHORTCUT_FOLD) return fold_to_memory(here, each, ports);
+    if (each->shortcut == SHORTCUT_PAIR) return fold_pair(here, each, ports);
     if (each->shortcut == SHORTCUT_RECEIVE) return receive(here, each, ports);
     return each->shortcut == SHORTCUT_ANY &&
            take_any(&(setting){here.call, here.stamp, here.areas, here.may_wait}, each, ports);
 }
 
-HOT_PATH int steps_hurry(const collective *call, const call_plan *bound, uint64_t stamp) {
+HOT_PATH const step *steps_hurry(const collective *call, const call_plan *bound, uint64_t stamp) {
     uintptr_t areas[AREAS];
     areas[AREA_IN] = (uintptr_t)call->in.base;
     areas[AREA_OUT] = (uintptr_t)call->out.base;
     setting here = {call, stamp, areas, true};
-    int done = 0;
-    for (const step *each = bound->steps; done < bound->step_count; each++, done++)
-        if (!take_shortcut(here, each, bound->ports + each->first_port)) break;
-    return done;
+    const step *each = bound->steps;
+    for (int left = bound->step_count; left > 0; left--, each++)
+        if (!take_shortcut(here, each, each->ports)) return each;
+    return NULL;
 }
 
 /* Whether nothing that has begun must come before the step. */
@@ -216,7 +220,7 @@ static void make_flow(active_call *self, setting here, const step *each, const p
                    .needs = &flows[each->needs > first ? each->needs : first],
                    .needs_end = &flows[each->needs_end > first ? each->needs_end : first],
                    .work = each->work,
-                   .fold = fold_of(here.call, each),
+                   .fold = fold_of(here.call->reducer, each),
                    .part = each->part,
                    .lending = each->lending};
     for (const port *at = ports; at != ports + each->sources + each->sinks; at++) {
@@ -266,7 +270,7 @@ bool steps_begin(active_call *self, const call_plan *bound, int first, bool may_
                               (uintptr_t)self->work};
     for (int i = first; i < bound->step_count; i++) {
         const step *each = &bound->steps[i];
-        const port *ports = bound->ports + each->first_port;
+        const port *ports = each->ports;
         /* Peers should not idle while this rank works on its own, nor it keep what could have gone.
          */
         while (each->work == FLOW_MOVE && flows_advance(flows)) continue;

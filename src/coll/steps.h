@@ -22,11 +22,11 @@ typedef struct active_call {
 void active_call_destroy(active_call *self);
 
 /* Finds each step's pipes and its shortcut. The plan is then this group's alone. */
-void steps_bind(covey_group *group, call_plan *made);
+void steps_bind(covey_group *group, const reducer *with, call_plan *made);
 
 /* For a blocking call with nothing else pending and no working memory: takes shortcuts, waiting
- * briefly, as far as they go. Returns how many steps that was. */
-int steps_hurry(const collective *call, const call_plan *bound, uint64_t stamp);
+ * briefly, as far as they go. Returns the first step that is left, or NULL. */
+const step *steps_hurry(const collective *call, const call_plan *bound, uint64_t stamp);
 
 /* Begins the steps from `first` on, for one whose `call` and whose flows' stamp and call are set.
  * It then no longer needs the plan. False when out of memory. */

@@ -71,13 +71,9 @@ static inline uint64_t signature_what(const signature *call) {
            (uint64_t)call->forced << 24 | (uint64_t)call->root << 32;
 }
 
-static inline uint64_t signature_how(const signature *call) {
-    return call->op | (uint64_t)call->counts << 32;
-}
-
 /* Its `history` is that of this call alone. */
 static inline call_record signature_record(const signature *call) {
-    uint64_t what = signature_what(call), how = signature_how(call);
+    uint64_t what = signature_what(call), how = call->op | (uint64_t)call->counts << 32;
     return (call_record){call_mix(call_mix(call_mix(0, what), call->count), how),
                          {what, call->count, how}};
 }

@@ -44,6 +44,10 @@ static int64_t host_in_sizes(const char *layout, int rank, int size) {
     }
 }
 
+int host_layout_host(const char *layout, int rank, int size) {
+    return (int)(strchr(layout, ',') ? host_in_list : host_in_sizes)(layout, rank, size);
+}
+
 static uint64_t machine_identity(void) {
     char boot[64] = "";
     FILE *file = fopen("/proc/sys/kernel/random/boot_id", "re");
@@ -66,7 +70,7 @@ covey_status host_layout_locate(int rank, int size, whereabouts *found) {
     found->host = host_identity(found->machine);
     const char *layout = getenv("COVEY_HOSTS");
     if (!layout || !*layout) return COVEY_OK;
-    int64_t host = (strchr(layout, ',') ? host_in_list : host_in_sizes)(layout, rank, size);
+    int host = host_layout_host(layout, rank, size);
     if (host < 0)
         return covey_set_error(COVEY_ERR_ARGUMENT, "COVEY_HOSTS=%s is no layout of %d ranks",
                                layout, size);

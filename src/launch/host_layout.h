@@ -14,4 +14,7 @@ typedef struct whereabouts {
  * sizes, "8x2" is eight hosts of two, and "0,1,0,1" gives each rank's host. */
 covey_status host_layout_locate(int rank, int size, whereabouts *found);
 
+/* A rank's host in such a layout, or -1 unless that holds exactly `size` ranks. */
+int host_layout_host(const char *layout, int rank, int size);
+
 #endif
