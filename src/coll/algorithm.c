@@ -8,6 +8,7 @@
 #define ALGORITHM_TABLE(ROW)                                                                       \
     ROW(flat, ranks <= 2 ? bytes < (self->is_users ? USER_FLAT_BYTES : LEND_BYTES)                 \
                          : ranks <= FLAT_RANKS && bytes <= FLAT_BYTES)                             \
+    ROW(doubling, hosts > 1 && bytes <= SMALLEST_SLICE)                                            \
     ROW(sliced, true)                                                                              \
     ROW(owners, true)                                                                              \
     ROW(prefixes, true)                                                                            \
