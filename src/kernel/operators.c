@@ -6,6 +6,8 @@
 
 enum { MAX_USER_OPS = 4096, FIRST_USER_OP = 256, NAME_BYTES = 64 };
 
+#define COMMUTATIVE_BIT 0x40000000u /* of an identity */
+
 typedef struct user_op {
     atomic_bool in_use;
     uint32_t identity;
@@ -52,23 +54,27 @@ const reducer *operator_find_user(covey_type type, covey_op op) {
 uint32_t operator_user_identity(covey_op op) { return user_ops[op - FIRST_USER_OP].identity; }
 
 void operator_describe(uint32_t identity, char *text, size_t capacity) {
-    snprintf(text, capacity, "%s",
-             identity < BUILTIN_OPS ? op_names[identity] : "another user operator");
-    if (identity < BUILTIN_OPS) return;
+    if (identity < BUILTIN_OPS) {
+        snprintf(text, capacity, "%s", op_names[identity]);
+        return;
+    }
+    const char *kind = identity & COMMUTATIVE_BIT ? "commutative " : "";
+    snprintf(text, capacity, "another %suser operator", kind);
     pthread_mutex_lock(&user_ops_lock);
     for (const user_op *entry = user_ops; entry < user_ops + MAX_USER_OPS; entry++)
-        if (atomic_load(&entry->in_use) && entry->identity == identity)
-            snprintf(text, capacity, "%s'%s' on %zu bytes",
-                     entry->spec.commutative ? "commutative " : "", entry->name,
+        if (atomic_load(&entry->in_use) &&
+            (entry->identity | COMMUTATIVE_BIT) == (identity | COMMUTATIVE_BIT))
+            snprintf(text, capacity, "%s'%s' on %zu bytes", kind, entry->name,
                      entry->spec.element_size);
     pthread_mutex_unlock(&user_ops_lock);
 }
 
 /* FNV-1a, with the top bit set to keep it apart from the built-in operators. */
 static uint32_t identity_of(const covey_op_spec *spec) {
-    uint32_t hash = 2166136261u ^ (uint32_t)(spec->element_size * 2 + spec->commutative);
+    uint32_t hash = 2166136261u ^ (uint32_t)spec->element_size;
     for (const char *c = spec->name; *c; c++) hash = (hash * 16777619u) ^ (unsigned char)*c;
-    return (hash * 16777619u) | 0x80000000u;
+    return (hash * 16777619u & ~COMMUTATIVE_BIT) | 0x80000000u |
+           (spec->commutative ? COMMUTATIVE_BIT : 0);
 }
 
 covey_status covey_op_create(const covey_op_spec *spec, covey_op *op) {

@@ -14,6 +14,16 @@ foreach(isa base avx2)
                                                      ENVIRONMENT COVEY_ISA=${isa})
 endforeach()
 
+# Each algorithm that some call can do without, where the table would not choose it.
+foreach(algorithm flat sliced doubling)
+  add_test(NAME conformance-${algorithm} COMMAND conformance threads 11)
+  add_test(NAME conformance-${algorithm}-hosts COMMAND conformance openmpi 1+4+1)
+  set_tests_properties(conformance-${algorithm} conformance-${algorithm}-hosts PROPERTIES
+                       TIMEOUT 600 SKIP_RETURN_CODE 77 ENVIRONMENT COVEY_ALGORITHM=${algorithm})
+  set_tests_properties(conformance-${algorithm} PROPERTIES LABELS sanitize)
+  set_tests_properties(conformance-${algorithm}-hosts PROPERTIES LABELS long)
+endforeach()
+
 function(covey_add_conformance back_end layout)
   set(name conformance-${back_end}-${layout})
   add_test(NAME ${name} COMMAND conformance ${back_end} ${layout})

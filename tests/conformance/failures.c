@@ -181,3 +181,20 @@ FAILING_CASE(bad_count_that_overflows, 1) {
         COVEY_ERR_ARGUMENT, ODD_NAME, "larger than any buffer");
     return COVEY_OK;
 }
+
+static void keep_left(void *left, const void *right, size_t count, void *context) {
+    (void)left, (void)right, (void)count, (void)context;
+}
+
+FAILING_CASE(wrong_claim_that_an_operator_commutes, 2) {
+    covey_op op;
+    COVEY_TRY(covey_op_create(
+        &(covey_op_spec){
+            .name = "left", .element_size = 1, .combine = keep_left, .commutative = ODD},
+        &op));
+    char value = 0;
+    covey_status status = covey_allreduce(group, &value, &value, 1, COVEY_CUSTOM, op);
+    covey_op_free(op);
+    EXPECT_ERROR(status, COVEY_ERR_MISMATCH, ODD_NAME, "custom, commutative ");
+    return COVEY_OK;
+}

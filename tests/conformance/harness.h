@@ -9,28 +9,28 @@
 typedef struct test_case {
     const char *name;
     covey_rank_fn *run;
-    int fewest_ranks;
+    int fewest_ranks, most_ranks;
     bool fails; /* the group is meant to fail, so covey_run's status is not the verdict */
 } test_case;
 
 void register_case(const test_case *added);
 
-#define DEFINE_CASE(NAME, FEWEST_RANKS, FAILS)                                                     \
+#define DEFINE_CASE(NAME, FEWEST_RANKS, MOST_RANKS, FAILS)                                         \
     static covey_status NAME(covey_group *group, int rank, int ranks);                             \
     static covey_status run_##NAME(covey_group *group, void *arg) {                                \
         (void)arg;                                                                                 \
         return NAME(group, covey_rank(group), covey_size(group));                                  \
     }                                                                                              \
     __attribute__((constructor)) static void register_##NAME(void) {                               \
-        static const test_case entry = {#NAME, run_##NAME, FEWEST_RANKS, FAILS};                   \
+        static const test_case entry = {#NAME, run_##NAME, FEWEST_RANKS, MOST_RANKS, FAILS};       \
         register_case(&entry);                                                                     \
     }                                                                                              \
     static covey_status NAME(covey_group *group, __attribute__((unused)) int rank,                 \
                              __attribute__((unused)) int ranks)
 
 /* The body sees `group`, `rank` and `ranks`. */
-#define CASE(NAME, FEWEST_RANKS) DEFINE_CASE(NAME, FEWEST_RANKS, false)
-#define FAILING_CASE(NAME, FEWEST_RANKS) DEFINE_CASE(NAME, FEWEST_RANKS, true)
+#define CASE(NAME, FEWEST_RANKS) DEFINE_CASE(NAME, FEWEST_RANKS, COVEY_MAX_HOST_RANKS, false)
+#define FAILING_CASE(NAME, FEWEST_RANKS) DEFINE_CASE(NAME, FEWEST_RANKS, COVEY_MAX_HOST_RANKS, true)
 
 /* Marks the case as failed, from any thread. */
 covey_status expectation_failed(const char *file, int line, const char *format, ...)

@@ -56,9 +56,13 @@ static bool passes(const test_case *chosen) {
            (status == COVEY_OK || chosen->fails);
 }
 
+static bool applies(const test_case *chosen) {
+    return rank_count >= chosen->fewest_ranks && rank_count <= chosen->most_ranks;
+}
+
 static void report_case(void **state) {
     const test_case *chosen = *state;
-    if (rank_count < chosen->fewest_ranks) skip();
+    if (!applies(chosen)) skip();
     if (!passes(chosen)) fail_msg("%s", covey_error());
 }
 
@@ -72,7 +76,7 @@ static int run_cases(const char *pattern, int process) {
         if (fnmatch(pattern, each->name, 0) != 0) continue;
         tests[test_count++] = (struct CMUnitTest){
             .name = each->name, .test_func = report_case, .initial_state = (void *)each};
-        if (process == 0 || rank_count < each->fewest_ranks || passes(each)) continue;
+        if (process == 0 || !applies(each) || passes(each)) continue;
         fprintf(stderr, "%s failed on rank %d: %s\n", each->name, process, covey_error());
         failed++;
     }

@@ -8,6 +8,17 @@ add_executable(test-cores cores.c ${PROJECT_SOURCE_DIR}/src/os/cores.c
 target_link_libraries(test-cores PRIVATE PkgConfig::CMOCKA ${CMAKE_DL_LIBS})
 add_test(NAME cores COMMAND test-cores)
 
+foreach(part pipe node)
+  add_executable(test-${part} ${part}.c)
+  target_link_libraries(test-${part} PRIVATE covey-internals PkgConfig::CMOCKA)
+  add_test(NAME ${part} COMMAND test-${part})
+  set_tests_properties(${part} PROPERTIES TIMEOUT 120 LABELS sanitize)
+endforeach()
+
+add_test(NAME sleep-model COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check-sleep-model)
+add_test(NAME layers COMMAND ${PROJECT_SOURCE_DIR}/scripts/check-layers
+                             "$<JOIN:$<TARGET_OBJECTS:covey>,;>" COMMAND_EXPAND_LISTS)
+
 # The benchmark checks each result, so a short run tests both it and the blocking forms.
 add_test(NAME bench COMMAND covey-command bench -n 3 --max 40000 --seconds 0.0001 --type f64)
 add_test(NAME bench-in-place COMMAND covey-command bench -n 2 --max 40000 --seconds 0.0001

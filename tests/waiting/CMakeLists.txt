@@ -1,0 +1,25 @@
+add_executable(programs programs.c program.c)
+target_link_libraries(programs PRIVATE covey relaunch Threads::Threads m)
+
+function(covey_add_programs label back_end ranks kind count)
+  set(name programs-${kind}-${back_end}-${count})
+  add_test(NAME ${name} COMMAND programs ${back_end} ${ranks} ${kind} 0 ${count} ${ARGN})
+  set_tests_properties(${name} PROPERTIES TIMEOUT 1800 SKIP_RETURN_CODE 77 LABELS ${label})
+endfunction()
+
+covey_add_programs(sanitize threads 8 wrong 80)
+covey_add_programs(sanitize threads 8 right 40)
+covey_add_programs(quick openmpi 2+1+1 wrong 4)
+covey_add_programs(long threads 8 wrong 1000 2)
+covey_add_programs(long threads 8 right 1000)
+foreach(place "processes;5" "openmpi;2+1+2" "mpich;1+1+1")
+  covey_add_programs(long ${place} wrong 100 2)
+  covey_add_programs(long ${place} right 30)
+endforeach()
+
+if(NOT COVEY_SANITIZE) # forked children do not mix with the sanitizers
+  add_executable(test-lost lost.c)
+  target_link_libraries(test-lost PRIVATE covey PkgConfig::CMOCKA)
+  add_test(NAME lost-ranks COMMAND test-lost)
+  set_tests_properties(lost-ranks PROPERTIES TIMEOUT 120)
+endif()
