@@ -16,11 +16,26 @@ def _is_frame(X: Matrix) -> bool:
     return hasattr(X, "iloc") and X.ndim == 2
 
 
-def _holds_categories(column: Any) -> bool:
-    """A column of objects may well hold numbers, and None for its gaps."""
-    if column.dtype.name == "object":
-        return any(isinstance(value, str | bytes) for value in column.unique())
-    return bool(column.dtype.kind in "OSU")
+def _holds_words(values: Any) -> bool:
+    """Objects may well be numbers, with None for gaps, and text may spell numbers."""
+    try:
+        np.array([value for value in values if isinstance(value, str | bytes)], float)
+    except ValueError:
+        return True
+    return False
+
+
+def _found_places(X: Matrix) -> list[int]:
+    if _is_frame(X):
+        return [
+            place
+            for place, dtype in enumerate(X.dtypes)
+            if dtype.name == "category"
+            or (dtype.kind in "OSU" and _holds_words(X.iloc[:, place].unique()))
+        ]
+    if isinstance(X, np.ndarray) and X.ndim == 2 and X.dtype.kind in "OSU":
+        return [place for place, column in enumerate(X.T) if _holds_words(column.tolist())]
+    return []
 
 
 def _places(X: Matrix, chosen: Any) -> list[int]:
@@ -58,11 +73,9 @@ class Categories:
     numbers: dict[int, dict[Any, int]] = field(default_factory=dict)
 
     @staticmethod
-    def of(X: Matrix, chosen: Any) -> Categories:
+    def of(X: Matrix, chosen: Any, find_more: bool) -> Categories:
         places = [] if chosen is None else _places(X, chosen)
-        if _is_frame(X):
-            others = [place for place, dtype in enumerate(X.dtypes) if dtype.kind not in "biuf"]
-            places += [place for place in others if _holds_categories(X.iloc[:, place])]
+        places += _found_places(X) if find_more else []
         return Categories({place: {} for place in sorted(places)})
 
     def marks(self, width: int) -> Array:

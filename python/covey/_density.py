@@ -64,7 +64,7 @@ class DensityClassifier(ClassifierMixin, BaseEstimator):
         Threads. None uses all cores, or fewer for small X.
     method : "auto", "blend" or "grid"
     categorical_features : names, places or a mask of columns, or None
-        These are categories, besides a data frame's columns that hold no numbers.
+        These are categories, besides the columns that hold words or have pandas' type `category`.
     sample_size : int or None
         The most rows that a blend learns from. None is 65,536, or fewer with over 32 features.
     keep_sample : bool
@@ -152,8 +152,11 @@ class DensityClassifier(ClassifierMixin, BaseEstimator):
     def _fit(
         self, X: Matrix, y: Any, given: ArrayLike | None, earlier: _learn.DensityModel | None
     ) -> DensityClassifier:
-        categories = self._categories if earlier else Categories.of(X, self.categorical_features)
-        categories = categories.with_those_of(X)
+        if earlier:
+            categories = self._categories.with_those_of(X)
+        else:
+            categories = Categories.of(X, self.categorical_features, self._blends())
+            categories = categories.with_those_of(X)
         X, y = validated(
             self, categories.numbered(X), y, accept_sparse="csr", reset=earlier is None
         )
@@ -182,6 +185,14 @@ class DensityClassifier(ClassifierMixin, BaseEstimator):
         )
         self.n_rows_outside_ = fit["rows_outside"]
         return self
+
+    def _blends(self) -> bool:
+        automatic = self.alpha, self.basis, self.scale, self.normalise
+        return (
+            self.method != "grid"
+            and all(isinstance(value, str) and value == "auto" for value in automatic)
+            and not (self.level or self.refine or self.cv_loss != "error")
+        )
 
     def _alphas(self) -> Array:
         if isinstance(self.alpha, str) and self.alpha == "auto":
@@ -235,12 +246,7 @@ class DensityClassifier(ClassifierMixin, BaseEstimator):
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
-        automatic = self.alpha, self.basis, self.scale, self.normalise
-        tags.input_tags.allow_nan = (
-            self.method != "grid"
-            and all(isinstance(value, str) and value == "auto" for value in automatic)
-            and (self.level, self.refine, self.cv_loss) == (None, 0, "error")
-        )
+        tags.input_tags.allow_nan = self._blends()
         return tags
 
 

@@ -1,6 +1,6 @@
 #include "learn/density/blend/folds.h"
 
-enum { ENOUGH_HELD = 2500, MOST_HELD = 8192, MOST_HELD_SCORES = 1 << 19 };
+enum { ENOUGH_HELD = 1200, MOST_HELD = 8192, MOST_HELD_SCORES = 1 << 19 };
 
 static covey_status deal_fold(const row_sample *sample, size_t index, size_t period, pool *arrays,
                               fold *made) {

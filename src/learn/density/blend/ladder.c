@@ -9,7 +9,7 @@ enum {
     ROWS_TO_STAY = 3,
     POWER_STEPS = 10,
     /* A classifier needs rough mixtures, and a density good ones. */
-    CLASS_STEPS = 8,
+    CLASS_STEPS = 6,
     DENSITY_STEPS = 40
 };
 

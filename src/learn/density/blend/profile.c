@@ -52,10 +52,21 @@ static void draw_values(const row_sample *sample, extent *extents, profile *all)
     }
 }
 
+/* At quantiles. A value that many rows share counts for no more than a step between knots, so that
+ * the others still get theirs. */
 static void place_knots(profile *self) {
+    const double *sorted = self->sorted;
+    double kept[PROFILE_VALUES];
+    size_t count = self->count;
+    for (size_t most = SIZE_MAX; most > 1 + count / (RULER_KNOTS - 1);) {
+        most = 1 + count / (RULER_KNOTS - 1);
+        count = 0;
+        for (size_t i = 0; i < self->count; i++)
+            if (i < most || sorted[i] != sorted[i - most]) kept[count++] = sorted[i];
+    }
     ruler *own = &self->ruler;
-    for (size_t i = 0; self->count && i < RULER_KNOTS; i++) {
-        const double at = self->sorted[i * (self->count - 1) / (RULER_KNOTS - 1)];
+    for (size_t i = 0; count && i < RULER_KNOTS; i++) {
+        const double at = kept[i * (count - 1) / (RULER_KNOTS - 1)];
         if (!own->knots || at > own->at[own->knots - 1]) own->at[own->knots++] = at;
     }
 }

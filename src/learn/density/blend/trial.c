@@ -84,6 +84,7 @@ static covey_status choose_experts(trial *self) {
         if (all->classes == 1 || each->weight < LEAST_WEIGHT * total)
             *each = (candidate){.view = each->view, .rung = each->rung};
     if (all->classes > 1) COVEY_TRY(panel_weigh(all));
+    panel_doubt(all);
     for (uint32_t kind = 0; kind < VIEW_KINDS; kind++)
         for (const candidate *each = all->candidates; each < end; each++) {
             const bool is_densest = kind == self->densest.view && each->rung == self->densest.rung;

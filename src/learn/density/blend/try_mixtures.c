@@ -5,9 +5,15 @@
 #include <covey/collectives.h>
 #include <math.h>
 
-enum { CHEAP_RUNG = 512 /* components times squared axes; it is tried without a gain before it */ };
+/* A rung's work is its components times its squared axes. */
+enum {
+    CHEAP_RUNG = 512,    /* is tried even if the last one gained nothing */
+    RUNG_OF_ONE_VIEW = 3 /* from which a classifier goes on with one */
+};
 
-#define WORTH_A_RUNG 0.004 /* of the loss */
+/* The share of the loss that a rung must gain for the next to be tried, and more for its work. */
+#define WORTH_A_RUNG 0.004
+#define WORTH_ITS_WORK 7e-7
 #define TELLING_WEIGHT 0.02
 
 /* Each class of each fold goes to the rank with the fewest rows so far, which the views share. */
@@ -131,14 +137,26 @@ static void judge_candidate(trial *self, const candidate *each) {
     memcpy(self->densest_logs, self->logs, self->folds.held_count * sizeof *self->logs);
 }
 
-static bool is_worth_climbing(const trial *self, const candidate *last, bool has_gained) {
+static bool is_worth_climbing(const trial *self, const candidate *last, double gain) {
     const view *in = &self->blend->views[last->view];
     const int misses = self->ascents[last->view].misses;
     const size_t work = (in->dims * in->dims + 4 * (in->width - in->dims)) << last->rung;
     if (last->rung == RUNG_SHARED) return true;
     if (self->sample.classes == 1) return misses < (work <= CHEAP_RUNG ? 2 : 1);
-    if (has_gained && last->weight > TELLING_WEIGHT) return misses < 2;
+    if (gain > WORTH_A_RUNG + WORTH_ITS_WORK * (double)work && last->weight > TELLING_WEIGHT)
+        return misses < 2;
     return work <= CHEAP_RUNG && misses < (in->width <= 4 ? 2 : 1);
+}
+
+/* High rungs take most of the time, and the views' gains on them overlap. */
+static void keep_best_ascent(trial *self, const candidate *newest) {
+    const candidate *best = NULL;
+    for (; newest < self->panel.candidates + self->panel.count; newest++) {
+        if (!self->ascents[newest->view].goes_on) continue;
+        const bool is_better = !best || newest->weight > best->weight;
+        if (best) self->ascents[is_better ? best->view : newest->view].goes_on = false;
+        if (is_better) best = newest;
+    }
 }
 
 covey_status try_mixtures(trial *self) {
@@ -157,10 +175,12 @@ covey_status try_mixtures(trial *self) {
             judge_candidate(self, &all->candidates[e]);
         }
         if (all->classes > 1 && rung != RUNG_SHARED) COVEY_TRY(agree(self->crew, panel_weigh(all)));
-        const bool has_gained = before - all->loss > WORTH_A_RUNG * before + 0.5;
+        const double gain = (before - all->loss - 0.5) / before;
         for (const candidate *each = all->candidates + first; each < all->candidates + all->count;
              each++)
-            self->ascents[each->view].goes_on = is_worth_climbing(self, each, has_gained);
+            self->ascents[each->view].goes_on = is_worth_climbing(self, each, gain);
+        if (all->classes > 1 && rung >= RUNG_OF_ONE_VIEW)
+            keep_best_ascent(self, all->candidates + first);
     }
     return COVEY_OK;
 }

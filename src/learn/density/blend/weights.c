@@ -10,6 +10,8 @@ enum { STEPS = 30 };
 #define ON_WEIGHTS 2.0
 #define ON_THEIR_SUM 1.0 /* for its distance from 1 */
 #define ON_BIASES 2.0
+#define CHANCE_GAIN 3.0 /* which one of many experts may well reach on labels that are noise */
+#define DOUBT 0.2
 #define FRESH_WEIGHT 0.02 /* to start from, since a root of 0 would never move */
 
 /* The variables are the square roots of the weights, and then the biases. */
@@ -97,4 +99,13 @@ covey_status panel_weigh(panel *self) {
     covey_status status = weigh(&job);
     pool_free(&job.arrays);
     return status;
+}
+
+void panel_doubt(panel *self) {
+    double plain_loss = 0;
+    for (size_t i = 0; i < self->folds->tiles * TILE; i++)
+        if (self->folds->truths[i] != NO_CLASS) plain_loss -= log(self->shares[self->folds->truths[i]]);
+    if (plain_loss < 3 * CHANCE_GAIN || plain_loss - self->loss > CHANCE_GAIN) return;
+    for (size_t e = 0; e < self->count; e++) self->candidates[e].weight *= DOUBT;
+    for (size_t c = 0; c < self->classes; c++) self->biases[c] *= DOUBT;
 }

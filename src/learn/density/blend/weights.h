@@ -24,4 +24,7 @@ typedef struct panel {
 /* Goes on from the weights and biases that it has. No weight is below 0. */
 covey_status panel_weigh(panel *self);
 
+/* Shrinks them if there were rows enough to show more than chance, and they did not. */
+void panel_doubt(panel *self);
+
 #endif
