@@ -153,7 +153,8 @@ typedef struct covey_density_result {
     int lambda_count; /* 0 without cross-validation */
     double lambdas[COVEY_DENSITY_MAX_LAMBDAS], losses[COVEY_DENSITY_MAX_LAMBDAS];
     double read_seconds, fit_seconds;
-    size_t sample_rows; /* of a blend */
+    size_t sample_rows;                           /* of a blend */
+    char columns_taken[COVEY_COLUMNS_TEXT_BYTES]; /* of a file, as in "label: y; values: a, b" */
 } covey_density_result;
 
 /* Collective; every rank gets the model and the result, which may be NULL. With rank 0's `earlier`,
@@ -190,6 +191,7 @@ typedef struct covey_density_tally {
     size_t unknown;     /* of the labelled rows, those of no class in the model */
     bool titles_differ; /* the file has none of the model's, so columns went by position */
     double read_seconds, predict_seconds;
+    char columns_taken[COVEY_COLUMNS_TEXT_BYTES];
 } covey_density_tally;
 
 /* Collective. Predicts the file `rows->path` in batches, and writes CSV on rank 0. Columns are

@@ -31,10 +31,10 @@ _WORK_PER_ANSWER = {"grid": 1, "blend": 4}
 class DensityClassifier(ClassifierMixin, BaseEstimator):
     """Estimates each class's density, and predicts the likeliest class.
 
-    By default it blends Gaussian mixtures and an additive grid, as validation finds best. That takes
-    missing values and categories. `level`, `alpha`, `cv_loss`, `basis`, `scale`, `normalise` and
-    `refine` are for a sparse grid, and any of them chooses one. The parameters are the options of
-    `covey density fit`.
+    By default it blends Gaussian mixtures and an additive grid, as validation finds best. That
+    takes missing values and categories. `level`, `alpha`, `cv_loss`, `basis`, `scale`, `normalise`
+    and `refine` are for a sparse grid, and any of them chooses one. The parameters are the options
+    of `covey density fit`.
 
     Parameters
     ----------

@@ -3,7 +3,7 @@
 #include <covey/system.h>
 #include <math.h>
 
-enum { MAX_CLASSES_SHOWN = 20, MAX_FEATURES_SHOWN = 12 };
+enum { MAX_CLASSES_SHOWN = 20 };
 
 typedef struct job {
     density_request *request;
@@ -72,29 +72,22 @@ static json_t *fit_summary(const covey_density *model, const covey_density_resul
     for (int i = 0; i < result->lambda_count; i++)
         json_array_append_new(validation, json_pack("{sf so}", "lambda", result->lambdas[i], "loss",
                                                     learner_json_number(result->losses[i])));
-    return json_pack("{sI sI sI sI ss si sf si sI sb so so ss sI sI so}", "rows",
-                     (json_int_t)result->rows, "rows_outside", (json_int_t)result->rows_outside,
-                     "features", (json_int_t)info.features, "quantile_features",
-                     (json_int_t)info.quantile_features, "basis",
-                     covey_option_word(covey_density_basis_words, info.basis), "level", info.level,
-                     "lambda", info.lambda, "refinement_steps", result->steps, "stale_batches",
-                     (json_int_t)result->stale_batches, "factor_was_stored",
-                     result->factor_was_stored, "classes", classes, "cross_validation", validation,
-                     "method", covey_option_word(covey_density_method_words, info.method),
-                     "categorical_features", (json_int_t)count_categorical(&info), "sample_rows",
-                     (json_int_t)result->sample_rows, "experts", list_experts(model));
+    return json_pack(
+        "{sI sI sI sI ss si sf si sI sb so so ss sI sI so ss}", "rows", (json_int_t)result->rows,
+        "rows_outside", (json_int_t)result->rows_outside, "features", (json_int_t)info.features,
+        "quantile_features", (json_int_t)info.quantile_features, "basis",
+        covey_option_word(covey_density_basis_words, info.basis), "level", info.level, "lambda",
+        info.lambda, "refinement_steps", result->steps, "stale_batches",
+        (json_int_t)result->stale_batches, "factor_was_stored", result->factor_was_stored,
+        "classes", classes, "cross_validation", validation, "method",
+        covey_option_word(covey_density_method_words, info.method), "categorical_features",
+        (json_int_t)count_categorical(&info), "sample_rows", (json_int_t)result->sample_rows,
+        "experts", list_experts(model), "columns_taken", result->columns_taken);
 }
 
-static void print_titles(const covey_density_info *info) {
-    if (!*info->titles[0]) return;
-    for (size_t k = 0; k < info->features && k < MAX_FEATURES_SHOWN; k++) {
-        fputs(k ? ", " : "features ", stdout);
-        learner_print_text(stdout, info->titles[k]);
-    }
-    if (info->features > MAX_FEATURES_SHOWN) fputs(", ...", stdout);
-    if (*info->titles[info->features]) fputs("; labels from ", stdout);
-    learner_print_text(stdout, info->titles[info->features]);
-    putchar('\n');
+static void print_columns(FILE *out, const char *taken) {
+    learner_print_text(out, taken);
+    if (*taken) putc('\n', out);
 }
 
 static void print_grids(const covey_density *model, const covey_density_result *result) {
@@ -128,9 +121,7 @@ static void print_fit(const density_request *request, const covey_density *model
     if (common->quiet) return;
     printf("%zu rows, %zu features; ", result->rows, info.features);
     (info.method == COVEY_DENSITY_BLEND ? print_blend : print_grids)(model, result);
-    print_titles(&info);
-    if (count_categorical(&info))
-        printf("%zu of the features taken as categories\n", count_categorical(&info));
+    print_columns(stdout, result->columns_taken);
     if (info.quantile_features)
         printf("%zu of the features scaled by quantiles\n", info.quantile_features);
     for (size_t c = 0; c < info.classes && c < MAX_CLASSES_SHOWN; c++) {
@@ -188,6 +179,8 @@ static covey_status load_and_open(job *self, FILE **out) {
 static void print_tally(const density_request *request, const covey_density_tally *tally,
                         double accuracy) {
     const char *command = request->learner.command;
+    FILE *messages = request->output ? stdout : stderr;
+    if (!request->learner.quiet) print_columns(messages, tally->columns_taken);
     if (tally->titles_differ)
         fprintf(stderr, "%s: no column has a title that the model knows, so they go by position\n",
                 command);
@@ -196,7 +189,6 @@ static void print_tally(const density_request *request, const covey_density_tall
                 "%s: %zu of the rows have labels that the model lacks, and count as wrong\n",
                 command, tally->unknown);
     if (request->learner.quiet) return;
-    FILE *messages = request->output ? stdout : stderr;
     if (tally->labelled)
         fprintf(messages, "accuracy %.4f: %zu of %zu rows\n", accuracy, tally->correct,
                 tally->labelled);

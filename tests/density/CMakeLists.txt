@@ -25,7 +25,7 @@ endif()
 
 # The system's interpreter comes first, since it is the one that sees the system's NumPy.
 find_program(COVEY_DENSITY_PYTHON python3 HINTS /usr/bin REQUIRED)
-foreach(name command methods real_data)
+foreach(name blend command methods real_data)
   add_test(NAME density-${name}
            COMMAND ${COVEY_DENSITY_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/test_${name}.py)
   set_tests_properties(density-${name} PROPERTIES TIMEOUT 300 SKIP_RETURN_CODE 77 ENVIRONMENT

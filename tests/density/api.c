@@ -131,12 +131,62 @@ static void ranks_do_not_change_the_model(void **state) {
     assert_true(stale > 0);
 }
 
+static job blending_job(void) {
+    job made = new_job();
+    made.options = covey_density_defaults();
+    return made;
+}
+
+static void ranks_do_not_change_a_blend(void **state) {
+    (void)state;
+    job alone = blending_job();
+    run(&alone, 1);
+    assert_int_equal(covey_density_describe(alone.model).method, COVEY_DENSITY_BLEND);
+    assert_int_equal(covey_density_describe(alone.model).kept_rows, ROWS);
+    for (const int *ranks = (const int[]){2, 3, 9, 0}; *ranks; ranks++) {
+        job together = blending_job();
+        run(&together, *ranks);
+        assert_true(has_same_outcome(&alone, &together));
+        covey_density_free(together.model);
+    }
+    covey_density_free(alone.model);
+}
+
+static covey_status fail_on_rank_one(const covey_density_progress *progress, void *step) {
+    if (progress->rank != 1 || progress->step != *(int *)step) return COVEY_OK;
+    return covey_set_error(COVEY_ERR_ABORTED, "enough");
+}
+
+static covey_status fail_and_blend(covey_group *group, void *arg) {
+    const job *self = arg;
+    for (int step = 0; step < 3; step++) {
+        covey_density_options options = self->options;
+        options.on_batch = fail_on_rank_one;
+        options.context = &step;
+        covey_density *model;
+        if (covey_density_fit(group, &self->rows, &options, NULL, &model, NULL) !=
+                COVEY_ERR_ABORTED ||
+            model)
+            return covey_set_error(COVEY_ERR_ARGUMENT, "the failure in step %d was lost", step);
+    }
+    return fit_and_predict(group, arg);
+}
+
+/* Nine ranks are more than the crew. */
+static void a_failure_in_a_blend_reaches_all(void **state) {
+    (void)state;
+    job self = blending_job();
+    if (covey_run_threads(9, fail_and_blend, &self) != COVEY_OK) fail_msg("%s", covey_error());
+    assert_int_equal(self.result.sample_rows, ROWS);
+    covey_density_free(self.model);
+}
+
 static int compare_launched_ranks(void) {
     covey_group *group;
     covey_status status = covey_group_open(&group);
     bool same = true;
-    for (size_t i = 0; i < REFINEMENTS && status == COVEY_OK; i++) {
-        job alone = refining_job(i), together = refining_job(i);
+    for (size_t i = 0; i <= REFINEMENTS && status == COVEY_OK; i++) {
+        job alone = i < REFINEMENTS ? refining_job(i) : blending_job(), together = alone;
         status = fit_and_predict(group, &together);
         if (status != COVEY_OK || covey_rank(group)) continue;
         status = covey_run_threads(1, fit_and_predict, &alone);
@@ -302,6 +352,8 @@ int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(openblas_starts_no_threads),
         cmocka_unit_test(ranks_do_not_change_the_model),
+        cmocka_unit_test(ranks_do_not_change_a_blend),
+        cmocka_unit_test(a_failure_in_a_blend_reaches_all),
         cmocka_unit_test(batches_and_layouts_do_not_change_the_model),
         cmocka_unit_test(names_label_the_classes),
         cmocka_unit_test(damaged_models_are_refused),

@@ -113,6 +113,26 @@ class Files(CommandTest):
         process = self.covey("predict", self.model, self.save("1,1,1,AA\n1,1,1,aa\n1,1,1,aa\n"))
         self.assertIn("1 of the rows have labels that the model lacks", process.stderr)
 
+    def test_exact_labels_are_as_spelt(self):
+        codes = "7.5", "7.50", "0075", "75"
+        rows = "".join(f"{i % 4 + i / 999},{i % 3},{codes[i % 4]}\n" for i in range(80))
+        for options in (), QUICK:
+            summary = self.fit(rows, "--exact-labels", *options)
+            self.assertCountEqual([each["label"] for each in summary["classes"]], codes)
+            self.assertEqual(len(self.fit(rows, "--from", self.model)["classes"]), 4)
+            summary, table = self.predict(rows)
+            self.assertEqual([row[0] for row in table[1:]], [*codes] * 20)
+            self.assertEqual(summary["accuracy"], 1)
+        self.assertEqual([each["label"] for each in self.fit(rows)["classes"]], ["7.5", "75"])
+
+    def test_predicting_the_training_file_warns_of_nothing(self):
+        rows = self.save(text("{},{},{},{}\n", "a,b,c,y\n"))
+        for options in (), QUICK:
+            self.fit(rows, *options)
+            process = self.covey("predict", self.model, rows, "-o", self.folder / "out")
+            self.assertEqual(process.stderr, "")
+            self.assertIn("label: y; values: a, b, c", process.stdout)
+
     def test_a_stored_factor(self):
         for name, *options in ["plain"], ["dense", "--refine", 1, "--coarsen", 2]:
             options += [*QUICK, "--factor", self.folder / name]

@@ -13,4 +13,8 @@ covey_density_options density_options(unsigned kind);
 /* A few rows of any number of features, in two classes if labelled. */
 covey_density_rows density_rows(size_t features, bool labelled);
 
+/* Enough rows of three features for a blend to have several components. They have gaps, and the
+ * last feature has categories. */
+covey_density_rows blend_rows(bool labelled);
+
 #endif

@@ -20,8 +20,9 @@ X, Y = datasets.make_moons((400, 200), noise=0.2, random_state=0)
 
 
 @pytest.mark.filterwarnings("ignore")
-def test_scikit_learns_checks():
-    check(covey.DensityClassifier())
+@pytest.mark.parametrize("method", ["auto", "grid"])
+def test_scikit_learns_checks(method):
+    check(covey.DensityClassifier(method=method))
 
 
 @pytest.mark.parametrize(

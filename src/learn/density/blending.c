@@ -38,6 +38,7 @@ static covey_status make_new(const supply *rows, const covey_density_options *op
     for (size_t k = 0; k < rows->dims; k++) {
         const bool marked = rows->reader ? rows->columns.categorical[k]
                                          : rows->given->categorical && rows->given->categorical[k];
+        model->feature_columns[k] = (uint32_t)(rows->reader ? rows->columns.features[k] : k);
         if (marked) COVEY_TRY(categories_mark(&model->categories, k, rows->dims));
     }
     return describe_columns(model, rows);

@@ -17,7 +17,7 @@ static bool is_feature(const column_choice *choice, size_t column) {
 }
 
 static bool is_ignored(const column_choice *choice, size_t column) {
-    return is_among(choice->ignored, choice->ignored_count, column);
+    return is_among(choice->ignored.columns, choice->ignored.count, column);
 }
 
 bool columns_is_name(const row_reader *reader, const column_choice *choice, size_t column) {
@@ -46,19 +46,16 @@ static covey_status find_column(const row_reader *reader, const char *name, size
                     width);
 }
 
-static covey_status find_ignored(const row_reader *reader, const char *list,
-                                 column_choice *choice) {
-    while (list && *(list += strspn(list, ", "))) {
-        char name[256];
-        const size_t length = strcspn(list, ",");
-        snprintf(name, sizeof name, "%.*s", (int)smaller(length, sizeof name), list);
-        list += length;
-        if (choice->ignored_count == MAX_IGNORED)
-            return covey_set_error(COVEY_ERR_ARGUMENT, "at most %d columns can be ignored",
-                                   MAX_IGNORED);
-        COVEY_TRY(find_column(reader, name, &choice->ignored[choice->ignored_count++]));
-    }
-    return COVEY_OK;
+static void add_listed(size_t column, void *context) {
+    column_list *list = context;
+    if (list->count < MAX_LISTED) list->columns[list->count] = column;
+    list->count++;
+}
+
+static covey_status find_listed(const row_reader *reader, const char *text, column_list *list) {
+    COVEY_TRY(rows_each_listed(reader, text, add_listed, list));
+    if (list->count <= MAX_LISTED) return COVEY_OK;
+    return covey_set_error(COVEY_ERR_ARGUMENT, "a list has at most %d columns", MAX_LISTED);
 }
 
 static size_t last_column(const row_reader *reader, const column_choice *choice) {
@@ -81,22 +78,62 @@ static covey_status check_default_label(const row_reader *reader, const column_c
     for (size_t column = choice->keeps_ids ? columns.first_value : 0; column < last; column++)
         if (is_label_title(rows_title(reader, column)) && !is_ignored(choice, column))
             return BAD_DATA(
-                "column %zu is titled \"%s\", but labels are usually last; give --label "
-                "%zu or --label %zu",
-                column + 1, rows_title(reader, column), column + 1, last + 1);
+                "column %zu is titled \"%s\", but labels are usually last; give %s or %s",
+                column + 1, rows_title(reader, column),
+                SETTING_OF(covey_density_rows, label_column, "%zu", column + 1),
+                SETTING_OF(covey_density_rows, label_column, "%zu", last + 1));
     return COVEY_OK;
 }
 
-static void take_all_but(const row_reader *reader, size_t label, column_choice *choice) {
+static void take(column_choice *choice, size_t column, bool categorical) {
+    if (choice->count < MAX_DIMS) {
+        choice->features[choice->count] = column;
+        choice->categorical[choice->count] = categorical;
+    }
+    choice->count++;
+}
+
+/* Words beside the columns of numbers are names, unless they are wanted as categories. */
+static void take_features(const row_reader *reader, size_t label, bool outer_words,
+                          const column_list *listed, column_choice *choice) {
     const row_columns columns = rows_columns(reader);
     choice->label = label;
     choice->count = 0;
-    for (size_t column = columns.first_value; column < columns.values_end; column++) {
+    for (size_t column = 0; column < columns.width; column++) {
         if (column == label || is_ignored(choice, column)) continue;
-        if (rows_kind(reader, column) == COLUMN_NAMES) continue;
-        if (choice->count < MAX_DIMS) choice->features[choice->count] = column;
-        choice->count++;
+        const bool inner = column >= columns.first_value && column < columns.values_end;
+        const bool words = rows_kind(reader, column) == COLUMN_TEXT && (inner || outer_words);
+        const bool categorical =
+            words || (listed && is_among(listed->columns, listed->count, column));
+        if (categorical || rows_may_hold_values(reader, column)) take(choice, column, categorical);
     }
+}
+
+static void take_all_but(const row_reader *reader, size_t label, column_choice *choice) {
+    take_features(reader, label, false, NULL, choice);
+}
+
+/* A few rows do not show which words are categories, so these go by their places in the training
+ * file, with or without its labels. */
+static bool match_places(const row_reader *reader, const covey_density *model,
+                         column_choice *choice) {
+    const size_t width = rows_columns(reader).width;
+    const bool lacks_label = model->labelled && width + 1 == model->file_width;
+    if (!model->categories.tables || (width != model->file_width && !lacks_label)) return false;
+    choice->label = model->labelled && !lacks_label && model->label_column < width
+                        ? model->label_column
+                        : NO_COLUMN;
+    choice->count = 0;
+    for (size_t k = 0; k < model->points.dims; k++) {
+        const size_t place = model->feature_columns[k];
+        const size_t column = place - (lacks_label && place > model->label_column);
+        if (column >= width ||
+            (!model->categories.marks[k] && !rows_may_hold_values(reader, column) &&
+             reader->notes[column].numberless))
+            return false;
+        take(choice, column, false);
+    }
+    return true;
 }
 
 /* Takes the model's features if any of their titles is there; otherwise takes none. */
@@ -135,11 +172,18 @@ static covey_status match_model(const row_reader *reader, const covey_density *m
     const size_t dims = model->points.dims, width = rows_columns(reader).width;
     if (match_layout(reader, model, choice) && (given == NO_COLUMN || given == choice->label)) {
         if (!wants_label) choice->label = NO_COLUMN;
+        choice->by_title = *model->titles[0];
         return COVEY_OK;
     }
     choice->count = 0;
     COVEY_TRY(match_titles(reader, model, choice));
     const bool by_title = choice->by_title = choice->count;
+    if (!by_title && match_places(reader, model, choice) &&
+        (given == NO_COLUMN || given == choice->label)) {
+        if (!wants_label) choice->label = NO_COLUMN;
+        return COVEY_OK;
+    }
+    if (!by_title) choice->count = 0;
     const size_t labels[] = {given, find_title(reader, choice, model->titles[dims]),
                              !by_title && width == model->file_width ? model->label_column
                                                                      : NO_COLUMN,
@@ -157,12 +201,17 @@ static covey_status match_model(const row_reader *reader, const covey_density *m
                     choice->count);
 }
 
+static covey_status refuse_categories(size_t column) {
+    return BAD_DATA(
+        "column %zu has categories, which a grid does not take; give %s, or no option of grids",
+        column + 1, SETTING_OF(covey_density_rows, ignored_columns, "%zu", column + 1));
+}
+
 covey_status columns_choose(const row_reader *reader, const covey_density_rows *rows,
                             const covey_density *model, bool for_blend, column_choice *choice) {
     size_t label = NO_COLUMN;
-    (void)for_blend;
     *choice = (column_choice){.keeps_ids = rows->table.labels != COVEY_DETECT};
-    COVEY_TRY(find_ignored(reader, rows->ignored_columns, choice));
+    COVEY_TRY(find_listed(reader, rows->ignored_columns, &choice->ignored));
     if (rows->label_column && !rows->unlabelled)
         COVEY_TRY(find_column(reader, rows->label_column, &label));
     if (model)
@@ -171,27 +220,51 @@ covey_status columns_choose(const row_reader *reader, const covey_density_rows *
         COVEY_TRY(check_default_label(reader, choice));
         label = last_column(reader, choice);
     }
-    take_all_but(reader, label, choice);
+    column_list listed = {0};
+    COVEY_TRY(find_listed(reader, rows->category_columns, &listed));
+    take_features(reader, label, for_blend && !rows->unlabelled, &listed, choice);
     if (choice->count > MAX_DIMS)
         return BAD_DATA("there are %zu features, and the limit is %d", choice->count, MAX_DIMS);
-    for (size_t i = 0; i < choice->count; i++)
-        if (rows_kind(reader, choice->features[i]) == COLUMN_DOUBTFUL)
+    for (size_t i = 0; i < choice->count; i++) {
+        if (choice->categorical[i] && !for_blend) return refuse_categories(choice->features[i]);
+        if (!choice->categorical[i] && rows_kind(reader, choice->features[i]) == COLUMN_DOUBTFUL)
             return rows_ask(reader, choice->features[i]);
+    }
     if (choice->count) return COVEY_OK;
     return BAD_DATA("there is no column of numbers besides the label; for a density of rows "
-                    "without labels, give --label none");
+                    "without labels, give %s",
+                    SETTING_OF(covey_density_rows, label_column, "none"));
+}
+
+covey_status columns_report(const row_reader *reader, const column_choice *choice,
+                            const covey_density *model, char text[COVEY_COLUMNS_TEXT_BYTES]) {
+    enum { NAMES, LABEL, VALUES, CATEGORIES, ROLES };
+    static const char *const roles[] = {"names", "label", "values", "categories"};
+    const size_t width = rows_columns(reader).width;
+    size_t *lists, counts[ROLES] = {0};
+    COVEY_TRY(array_alloc(&lists, ROLES * (width + MAX_DIMS), sizeof *lists));
+#define ADD(role, column) (lists[(role) * (width + MAX_DIMS) + counts[role]++] = (column))
+    for (size_t column = 0; column < width; column++)
+        if (column != choice->label && !is_feature(choice, column) && !is_ignored(choice, column) &&
+            (rows_kind(reader, column) == COLUMN_NAMES || rows_kind(reader, column) == COLUMN_TEXT))
+            ADD(NAMES, column);
+    if (choice->label != NO_COLUMN) ADD(LABEL, choice->label);
+    for (size_t k = 0; k < choice->count; k++) {
+        const size_t role = model->categories.marks[k] ? CATEGORIES : VALUES;
+        ADD(role, choice->features[k]);
+    }
+#undef ADD
+    for (size_t role = 0; role < ROLES; role++)
+        report_columns(text, roles[role], reader, lists + role * (width + MAX_DIMS), counts[role]);
+    report_totals(text, reader);
+    array_free(lists);
+    return COVEY_OK;
 }
 
 covey_status columns_start(row_reader *reader, const column_choice *choice,
                            const category_set *categories) {
     reader->words = categories ? categories->marks : NULL;
     return rows_start(reader, choice->features, choice->count, choice->label);
-}
-
-covey_status refuse_categories(size_t column) {
-    return BAD_DATA("column %zu has categories, which a grid does not take; leave it out, or give "
-                    "no option of grids",
-                    column + 1);
 }
 
 covey_status matrix_rows(const covey_matrix *matrix, size_t first, size_t count,

@@ -5,13 +5,17 @@
 #include "data/rows.h"
 #include "learn/density/model.h"
 
-enum { MAX_IGNORED = 1024 };
+enum { MAX_LISTED = 1024 };
+
+typedef struct column_list {
+    size_t columns[MAX_LISTED], count;
+} column_list;
 
 typedef struct column_choice {
     size_t features[MAX_DIMS], count;
     bool categorical[MAX_DIMS]; /* by feature, without a model */
     size_t label;               /* or NO_COLUMN */
-    size_t ignored[MAX_IGNORED], ignored_count;
+    column_list ignored;
     bool keeps_ids; /* the user has said which columns name the rows */
     bool by_title;
 } column_choice;
@@ -24,8 +28,9 @@ covey_status columns_choose(const row_reader *reader, const covey_density_rows *
 covey_status columns_start(row_reader *reader, const column_choice *choice,
                            const category_set *categories);
 
-/* The failure of a grid that is given a column of categories. */
-covey_status refuse_categories(size_t column);
+/* Says which columns were taken as what. */
+covey_status columns_report(const row_reader *reader, const column_choice *choice,
+                            const covey_density *model, char text[COVEY_COLUMNS_TEXT_BYTES]);
 
 /* Whether a column that is neither a feature nor the label tells which row is which. */
 bool columns_is_name(const row_reader *reader, const column_choice *choice, size_t column);

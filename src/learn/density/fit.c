@@ -63,10 +63,14 @@ static covey_status begin(covey_group *group, const covey_density_rows *given,
     }
     const int ranks = covey_size(group);
     COVEY_TRY(covey_phase_begin(group, "read"));
-    return end_phase(
+    COVEY_TRY(end_phase(
         group, plan->blends
                    ? start_blending(m->rows, given, options, earlier, ranks, &m->model, &plan->crew)
-                   : start_model(m->rows, given, options, earlier, ranks, &m->model));
+                   : start_model(m->rows, given, options, earlier, ranks, &m->model)));
+    const supply *rows = m->rows;
+    return rows->reader
+               ? columns_report(rows->reader, &rows->columns, m->model, m->result->columns_taken)
+               : COVEY_OK;
 }
 
 covey_status covey_density_fit(covey_group *group, const covey_density_rows *given,

@@ -41,6 +41,7 @@ struct covey_density {
     /* A blend has no points. Its box only tells where its sample lies. */
     struct blend *blend;
     category_set categories;
+    uint32_t feature_columns[MAX_DIMS]; /* in the first training file */
     row_sample sample;
 
     /* Set by model_prepare. */

@@ -255,6 +255,7 @@ void put_blend(FILE *out, const covey_density *model, bool with_sample) {
     put_values(out, self->shares, self->classes);
     put_values(out, self->biases, self->classes);
     for (size_t k = 0; k < self->features; k++) {
+        PUT(out, model->feature_columns[k]);
         put_categories(out, &model->categories, k);
         put_ruler(out, &self->rulers[k]);
     }
@@ -282,6 +283,7 @@ covey_status take_blend(model_reader *in, size_t classes, covey_density *model) 
     for (size_t c = 0; c < classes; c++) REQUIRE(self->shares[c] > 1e-9 && self->shares[c] <= 1);
     for (size_t k = 0, slot = 1; k < features; slot += ruler_slots(&self->rulers[k++])) {
         const category_set *all = &model->categories;
+        TAKE(in, model->feature_columns[k]);
         COVEY_TRY(take_categories(in, &model->categories, k, features));
         COVEY_TRY(take_ruler(in, all->marks[k] ? all->tables[k].count : 0, slot, &self->rulers[k]));
     }

@@ -26,7 +26,8 @@ static covey_status open_rows(supply *self, const covey_density *earlier, bool f
         if (!self->dims || self->dims > MAX_DIMS)
             return BAD_DATA("there are %zu features; 1 to %d are allowed", self->dims, MAX_DIMS);
         for (size_t k = 0; !for_blend && given->categorical && k < self->dims; k++)
-            if (given->categorical[k]) return refuse_categories(k);
+            if (given->categorical[k])
+                return BAD_DATA("feature %zu has categories, which a grid does not take", k + 1);
     }
     if (!earlier) return COVEY_OK;
     if (self->dims != earlier->points.dims)
@@ -180,10 +181,14 @@ static covey_status refuse_serial_numbers(const supply *self, const batch *rows)
         size_t i = 1;
         while (i < rows->count && values[i * self->dims] == *values + (double)i) i++;
         if (i == rows->count && !self->columns.categorical[k] &&
+            !self->reader->notes[self->columns.features[k]].given &&
             !self->reader->notes[self->columns.features[k]].given)
-            return BAD_DATA("column %zu counts the rows; give --ignore %zu, or --label-columns to "
-                            "take it as a feature",
-                            self->columns.features[k] + 1, self->columns.features[k] + 1);
+            return BAD_DATA("column %zu counts the rows; give %s or %s",
+                            self->columns.features[k] + 1,
+                            SETTING_OF(covey_density_rows, ignored_columns, "%zu",
+                                       self->columns.features[k] + 1),
+                            SETTING_OF(covey_table_options, value_columns, "%zu",
+                                       self->columns.features[k] + 1));
     }
     return COVEY_OK;
 }

@@ -64,6 +64,7 @@ static covey_status begin_file(void *context, size_t room) {
     job->tally.titles_differ =
         !job->columns.by_title && *model->titles[0] && rows_columns(job->reader).titled;
     COVEY_TRY(find_names(job));
+    COVEY_TRY(columns_report(job->reader, &job->columns, model, job->tally.columns_taken));
     job->tally.read_seconds = covey_seconds() - start;
     return in_file(path, columns_start(job->reader, &job->columns, model_categories(model)));
 }

@@ -104,7 +104,8 @@ covey_status panel_weigh(panel *self) {
 void panel_doubt(panel *self) {
     double plain_loss = 0;
     for (size_t i = 0; i < self->folds->tiles * TILE; i++)
-        if (self->folds->truths[i] != NO_CLASS) plain_loss -= log(self->shares[self->folds->truths[i]]);
+        if (self->folds->truths[i] != NO_CLASS)
+            plain_loss -= log(self->shares[self->folds->truths[i]]);
     if (plain_loss < 3 * CHANCE_GAIN || plain_loss - self->loss > CHANCE_GAIN) return;
     for (size_t e = 0; e < self->count; e++) self->candidates[e].weight *= DOUBT;
     for (size_t c = 0; c < self->classes; c++) self->biases[c] *= DOUBT;

@@ -1,0 +1,74 @@
+#!/usr/bin/env python3
+"""The default classifier beside scikit-learn's, on the sets of datasets.py.
+
+A time is that of one fit and the test rows' probabilities, in Python, on all cores.
+"""
+
+import argparse
+import sys
+import time
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import datasets
+import numpy as np
+from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import log_loss
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+
+def measure(make: Callable[[], Any], split: list[np.ndarray], runs: int) -> list[float]:
+    """The accuracy, the log loss, and the least of the runs' times in milliseconds."""
+    train, test, labels, truth = split
+    seconds = []
+    for _ in range(runs):
+        start = time.perf_counter()
+        found = make().fit(train, labels).predict_proba(test)
+        seconds.append(time.perf_counter() - start)
+    loss = log_loss(truth, found, labels=np.unique(labels))
+    return [(found.argmax(1) == truth).mean(), loss, 1000 * min(seconds)]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("build")
+    parser.add_argument("groups", nargs="*", default=list(datasets.GROUPS))
+    parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("--seed", type=int, default=0, help="of the splits")
+    options = parser.parse_args()
+    sys.path.insert(0, f"{options.build}/python")
+    import covey
+
+    warnings.simplefilter("ignore")
+    learners = [
+        (covey.DensityClassifier, options.runs),
+        (HistGradientBoostingClassifier, options.runs),
+        (lambda: make_pipeline(StandardScaler(), LogisticRegression(max_iter=1000)), 1),
+        (lambda: covey.DensityClassifier(method="grid"), 1),
+    ]
+    print(
+        "| Set | Majority | Grid | covey | Boosting | Logistic | covey, ms | Boosting, ms | Ratio |"
+    )
+    print("|---" * 9 + "|")
+    for group in options.groups:
+        rows = []
+        for name in datasets.GROUPS[group]:
+            split = datasets.split(name, options.seed)
+            found = [measure(make, split, runs) for make, runs in learners]
+            rows.append([np.bincount(split[3]).max() / len(split[3]), *np.ravel(found)])
+            show(f"{name}, {len(split[0]):,} x {split[0].shape[1]}", rows[-1])
+        show(f"**Mean of {group}**", np.mean(rows, 0).tolist())
+
+
+def show(title: str, row: list[float]) -> None:
+    ours, boosting, logistic, grid = np.reshape(row[1:], (4, 3))
+    scores = " | ".join(f"{each[0]:.3f} ({each[1]:.3f})" for each in (ours, boosting, logistic))
+    times = f"{ours[2]:.0f} | {boosting[2]:.0f} | {boosting[2] / ours[2]:.1f}"
+    print(f"| {title} | {row[0]:.3f} | {grid[0]:.3f} | {scores} | {times} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
