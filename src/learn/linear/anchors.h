@@ -1,47 +1,59 @@
 /* An exact change of variables for L-BFGS, which takes the offsets out of the features.
  *
- * A date such as 20240116 is, to six digits, a multiple of the constant, and what tells examples
- * apart is lost in rounding. So features that occur together, each with nearly the same value every
- * time, form a family. One of them is its anchor, and each other is replaced by itself less a
- * multiple of the anchor. Only the anchor's weight changes its meaning by that.
- *
- * The families are found from a sample. A wrong guess costs time, and never changes the optimum. */
+ * A date such as 20240116 is, to six digits, a multiple of the constant, and a time of arrival is
+ * nearly the time of departure. What tells examples apart is then lost in rounding. So such a
+ * feature is replaced by itself less multiples of others, its anchors. families.h and dependents.h
+ * choose them; a wrong choice costs time, and never changes the optimum. */
 #ifndef COVEY_LEARN_LINEAR_ANCHORS_H
 #define COVEY_LEARN_LINEAR_ANCHORS_H
 
-#include "learn/linear/store.h"
 #include "learn/linear/walk.h"
 
-/* A family's members stand together, with the anchor first. */
+/* The target's value loses `ratio` times the anchor's. Both are members' numbers. */
+typedef struct subtraction {
+    uint32_t target, anchor;
+    double ratio;
+} subtraction;
+
+/* A feature that takes part. */
 typedef struct member {
     uint32_t slot;
-    uint32_t anchor, end; /* where its family starts and ends */
-    double ratio;         /* the multiple of the anchor that is taken off; 0 for the anchor */
+    bool anchors_others;
+    uint32_t position;   /* in the example at hand, from 1 */
+    double given, value; /* there, before and after the change */
+    double error;        /* about how much of `value` is rounding */
 } member;
 
+/* Start from {0}, which changes nothing. */
 typedef struct anchors {
-    size_t count;
+    slot_map map;
+    size_t count, step_count;
     member *members;
-
-    uint32_t shift, index_mask, *index; /* open addressing by slot; a member's number from 1 */
-    struct presence *presences;         /* by member, in the example at hand */
-    uint32_t *present_families;
+    subtraction *steps; /* taken in order */
+    size_t member_room, step_room;
+    uint32_t index_mask, *index; /* open addressing by slot; a member's number from 1 */
     buffer slots, values;
 } anchors;
 
-/* What the choice of an anchor depends on: the penalty over the loss's summed curvature. */
-typedef struct anchor_penalty {
-    double weights, constant;
-} anchor_penalty;
+/* Adds a last step, between features given by their first slots. */
+covey_status anchors_subtract(anchors *self, const slot_map *map, uint32_t target, uint32_t anchor,
+                              double ratio);
 
-/* Collective; the lowest rank that has a `sample` decides. There `scratch` is a zeroed table of the
- * model's shape, and is left so. */
-covey_status anchors_find(anchors *self, covey_group *group, const store *sample, walker *walk,
-                          void *scratch, anchor_penalty penalty);
-void anchors_free(anchors *self);
+/* Goes back to when there were so many members and steps. */
+void anchors_truncate(anchors *self, size_t count, size_t step_count);
+
+/* NULL if this slot takes no part. */
+member *anchors_member(const anchors *self, uint32_t slot_number);
 
 /* The example's features in the new variables. They last until the next call. */
-covey_status anchors_apply(anchors *self, const slot_map *map, const example *current,
-                           feature_list *changed);
+covey_status anchors_apply(anchors *self, const example *current, feature_list *changed);
+
+/* These work on a number for each member: a gradient changes as values do, and weights inversely.
+ */
+void anchors_change_values(const anchors *self, double *values);
+void anchors_change_weights(const anchors *self, double *weights);
+void anchors_restore_weights(const anchors *self, double *weights);
+
+void anchors_free(anchors *self);
 
 #endif

@@ -172,9 +172,28 @@ static covey_status advance(solver *self) {
     return COVEY_OK;
 }
 
-static covey_status start(solver *self) {
+static covey_status precondition(solver *self, bool *changed) {
     COVEY_TRY(objective_start(self->problem, self->here.weights, self->direction));
-    COVEY_TRY(preconditioner_make(&self->preconditioner, self->problem, self->direction));
+    return preconditioner_make(&self->preconditioner, self->problem, self->direction, changed);
+}
+
+/* An outlier makes its feature look far stiffer than it is once that example is fitted. The gains
+ * then dwindle for some dozens of steps, before they come back. */
+static double least_gain(const solver *self) {
+    enum { PATIENT_PASSES = 100 };
+    bool patient = self->problem->has_outliers && self->passes < PATIENT_PASSES &&
+                   self->problem->model->spec.task.loss == COVEY_LINEAR_LOGISTIC;
+    return self->options->termination * self->here.value * (patient ? 1e-6 : 1);
+}
+
+static covey_status start(solver *self) {
+    bool changed = false;
+    COVEY_TRY(precondition(self, &changed));
+    if (changed) {
+        preconditioner_free(&self->preconditioner);
+        COVEY_TRY(objective_recount(self->problem));
+        COVEY_TRY(precondition(self, NULL));
+    }
     self->scale = 1;
     COVEY_TRY(evaluate(self, &self->here));
     return isfinite(self->here.value) ? COVEY_OK : values_too_large();
@@ -215,7 +234,7 @@ static covey_status iterate(solver *self, covey_linear_result *result) {
         if (-slope > 1e-14 * self->here.value) COVEY_TRY(search_line(self, slope, &found));
         result->converged = !found && self->passes < options->passes;
         if (!found) break;
-        bool small = self->here.value - self->trial.value < options->termination * self->here.value;
+        bool small = self->here.value - self->trial.value < least_gain(self);
         small_gains = small ? small_gains + 1 : 0;
         COVEY_TRY(advance(self));
     }

@@ -1,12 +1,17 @@
 #include "learn/linear/objective.h"
 
 #include "learn/agree.h"
+#include "learn/linear/families.h"
 #include "learn/linear/run.h"
 
 #include <covey/collectives.h>
 
 /* The gap keeps a weight and its sum from competing for one set of the cache. */
 enum { MOST_CACHED_CELLS = 1 << 13, CELL_GAP = 264 };
+
+/* Squares that differ by this are out of scale; so many values tell what is usual. */
+#define OUT_OF_SCALE 1e8
+enum { USUAL_AFTER = 8 };
 
 /* Before the first evaluation, the cells' memory holds this for each slot, and is then zeroed. */
 typedef struct __attribute__((may_alias)) census {
@@ -37,14 +42,21 @@ static covey_status add_curvature(const example *current, void *context) {
     const feature_list list = current->features;
     double bend = bend_of(self, current);
     if (bend == 0) return COVEY_OK;
+    size_t huge = 0, tiny = 0;
     for (size_t i = 0; i < list.count; i++) {
         census *own = &table[list.slots[i]];
         /* What this value adds to the square of its slot's total, should the slot repeat. */
-        own->sum += bend * list.values[i] * (list.values[i] + 2.0 * own->pending);
+        double added = bend * list.values[i] * (list.values[i] + 2.0 * own->pending);
+        double if_usual = added * own->occurrences;
+        huge += (own->occurrences >= USUAL_AFTER) & (if_usual > OUT_OF_SCALE * own->sum);
+        tiny += (added > 0) & (if_usual * OUT_OF_SCALE < own->sum);
+        own->sum += added;
         own->pending += list.values[i];
         own->occurrences += own->occurrences != UINT32_MAX;
     }
     for (size_t i = 0; i < list.count; i++) table[list.slots[i]].pending = 0;
+    self->sums.huge_values += (double)huge;
+    self->sums.tiny_values += (double)tiny;
     self->sums.examples++;
     self->sums.weight += bend / bend_at_zero(self);
     return COVEY_OK;
@@ -61,7 +73,7 @@ static covey_status add_moments(const example *current, void *context) {
 typedef struct block_sum {
     size_t count;
     uint64_t sparsity;
-    double *hessian;
+    double *hessian, *rounding;
     double values[MAX_BLOCK]; /* of the example at hand */
 } block_sum;
 
@@ -97,6 +109,11 @@ static covey_status add_block_curvature(const example *current, void *context) {
     else
         add_sparse_square(block, filled, bend);
     memset(values, 0, block->count * sizeof *values);
+    for (size_t i = 0; i < self->anchors.count; i++) {
+        const member *own = &self->anchors.members[i];
+        size_t place = census_at(self, own->slot)->place;
+        if (place) block->rounding[place - 1] += bend * own->error * own->error;
+    }
     self->sums.weight += bend / bend_at_zero(self);
     return COVEY_OK;
 }
@@ -174,7 +191,7 @@ static bool has_examples(const objective *self) { return self->first_batch < sel
 static covey_status visit_anchored(const example *current, void *context) {
     objective *self = context;
     example changed = {.record = current->record, .number = current->number};
-    COVEY_TRY(anchors_apply(&self->anchors, &self->model->map, current, &changed.features));
+    COVEY_TRY(anchors_apply(&self->anchors, current, &changed.features));
     return self->visit(&changed, self);
 }
 
@@ -244,46 +261,73 @@ static covey_status find_anchors(objective *self) {
     double examples = (double)self->examples;
     COVEY_TRY(covey_allreduce(self->group, &examples, &examples, 1, COVEY_F64, COVEY_SUM));
     double penalty = self->options->l2 / (bend_at_zero(self) * fmax(examples, 1));
-    return anchors_find(&self->anchors, self->group, self->examples ? self->store : NULL,
-                        &self->walker, self->cells.weights,
-                        (anchor_penalty){penalty, self->options->free_constant ? 0 : penalty});
+    return anchor_families(&self->anchors, self->group, self->examples ? self->store : NULL,
+                           &self->walker, self->cells.weights,
+                           (anchor_penalty){penalty, self->options->free_constant ? 0 : penalty});
 }
 
-static covey_status place_members(objective *self) {
+covey_status objective_place_anchors(objective *self) {
     const size_t count = self->anchors.count;
+    array_free(self->member_places);
+    array_free(self->member_work);
+    self->member_places = NULL;
+    self->member_work = NULL;
     COVEY_TRY(array_alloc(&self->member_places, count, sizeof(size_t)));
     for (size_t i = 0; i < count; i++)
         self->member_places[i] = place_in_use(self, self->anchors.members[i].slot);
-    return array_alloc(&self->anchor_slopes, count * self->model->outputs, sizeof(double));
+    return array_alloc(&self->member_work, count * (self->model->outputs + 1), sizeof(double));
 }
 
-/* Takes the weights in `whole` to the new variables if `sign` is 1, and back if it is -1. */
-static void move_anchors(objective *self, double sign) {
-    const size_t *places = self->member_places;
-    for (size_t i = 0; i < self->anchors.count; i++) {
-        const member *own = &self->anchors.members[i];
-        for (size_t j = 0; j < self->model->outputs; j++)
-            self->whole[places[own->anchor] + j] += sign * own->ratio * self->whole[places[i] + j];
+/* Takes the weights in `whole` to the new variables, or back. */
+static void convert_weights(objective *self, void (*convert)(const anchors *, double *)) {
+    const size_t count = self->anchors.count, *places = self->member_places;
+    for (size_t j = 0; count && j < self->model->outputs; j++) {
+        for (size_t i = 0; i < count; i++) self->member_work[i] = self->whole[places[i] + j];
+        convert(&self->anchors, self->member_work);
+        for (size_t i = 0; i < count; i++) self->whole[places[i] + j] = self->member_work[i];
     }
 }
 
-/* The penalty falls on an anchor's weight w, and the caller puts it on the variable u. This keeps
- * each member's part of the difference's gradient, and returns the difference. */
+/* The penalty falls on the model's weights w, and the caller puts it on the variables u in `whole`.
+ * Returns the difference, and leaves its gradient in `member_work`, by output and member. */
 static double note_anchor_penalties(objective *self) {
-    const member *members = self->anchors.members;
-    const size_t outputs = self->model->outputs, *places = self->member_places;
+    const size_t count = self->anchors.count, *places = self->member_places;
     double difference = 0;
-    for (size_t anchor = 0; anchor < self->anchors.count; anchor = members[anchor].end)
-        for (size_t j = 0; j < outputs; j++) {
-            double l2 = l2_at(self, places[anchor]), u = self->whole[places[anchor] + j], w = u;
-            for (size_t i = anchor + 1; i < members[anchor].end; i++)
-                w -= members[i].ratio * self->whole[places[i] + j];
-            for (size_t i = anchor; i < members[anchor].end; i++)
-                self->anchor_slopes[i * outputs + j] =
-                    l2 * (i == anchor ? w - u : -members[i].ratio * w);
-            difference += l2 / 2 * (w - u) * (w + u);
+    for (size_t j = 0; count && j < self->model->outputs; j++) {
+        double *w = self->member_work + j * count;
+        const double *u = self->whole + j;
+        for (size_t i = 0; i < count; i++) w[i] = u[places[i]];
+        anchors_restore_weights(&self->anchors, w);
+        for (size_t i = 0; i < count; i++) {
+            double l2 = l2_at(self, places[i]);
+            difference += l2 / 2 * (w[i] - u[places[i]]) * (w[i] + u[places[i]]);
+            w[i] *= l2;
         }
+        anchors_change_values(&self->anchors, w);
+        for (size_t i = 0; i < count; i++) w[i] -= l2_at(self, places[i]) * u[places[i]];
+    }
     return difference;
+}
+
+/* The penalty on an anchor's weight acts as an example that has the anchor alone. Returns that
+ * example in the new variables, by member; NULL if it has no penalty or anchors nothing. */
+static const double *penalty_example(objective *self, size_t index) {
+    const anchors *change = &self->anchors;
+    if (l2_at(self, self->member_places[index]) == 0 || !change->members[index].anchors_others)
+        return NULL;
+    memset(self->member_work, 0, change->count * sizeof *self->member_work);
+    self->member_work[index] = 1;
+    anchors_change_values(change, self->member_work);
+    return self->member_work;
+}
+
+covey_status objective_recount(objective *self) {
+    COVEY_TRY(sum_over_examples(self, add_curvature));
+    /* An outlier that comes first makes all after it look tiny. */
+    self->has_outliers =
+        self->sums.huge_values > 0 ||
+        self->sums.tiny_values > self->sums.examples / (4 * covey_size(self->group));
+    return COVEY_OK;
 }
 
 /* A weight and its sum share a cache line, unless they all fit in the cache. Apart, one example's
@@ -309,12 +353,12 @@ covey_status objective_prepare(objective *self) {
     if (status == COVEY_OK) status = alloc_bits(model, &bits);
     status = agree(self->group, status);
     if (status == COVEY_OK) status = find_anchors(self);
-    if (status == COVEY_OK) status = sum_over_examples(self, add_curvature);
+    if (status == COVEY_OK) status = objective_recount(self);
     if (status == COVEY_OK) status = list_used_slots(self, bits);
     array_free(bits);
     COVEY_TRY(status);
 
-    COVEY_TRY(agree(self->group, place_members(self)));
+    COVEY_TRY(agree(self->group, objective_place_anchors(self)));
     arrange_cells(self);
     if (self->options->free_constant) free_constant(self);
     self->feature_count = self->used.count / model->outputs;
@@ -328,7 +372,7 @@ void objective_free(objective *self) {
     walker_free(&self->walker);
     anchors_free(&self->anchors);
     array_free(self->member_places);
-    array_free(self->anchor_slopes);
+    array_free(self->member_work);
     buffer_free(&self->scratch);
     array_free(self->used.slots);
     array_free(self->widths);
@@ -343,10 +387,6 @@ static covey_status sum_slices(objective *self, size_t width, double *slice) {
                                 COVEY_SUM);
 }
 
-static uint32_t first_slot_of(const objective *self, size_t feature) {
-    return self->used.slots[feature * self->model->outputs];
-}
-
 /* Adds up the census's sums, of which each rank gets its slice, and starts them anew. */
 static covey_status collect_sums(objective *self, double *slice) {
     size_t ranks = (size_t)covey_size(self->group);
@@ -359,11 +399,39 @@ static covey_status collect_sums(objective *self, double *slice) {
     return sum_slices(self, self->slice_features, slice);
 }
 
+static void add_penalty_diagonal(objective *self, double *curvature) {
+    const size_t first = (size_t)covey_rank(self->group) * self->slice_features;
+    for (size_t anchor = 0; anchor < self->anchors.count; anchor++) {
+        const double *values = penalty_example(self, anchor);
+        for (size_t i = 0; values && i < self->anchors.count; i++) {
+            size_t feature = self->member_places[i] / self->model->outputs - first;
+            if (i != anchor && feature < self->slice_features)
+                curvature[feature] += self->options->l2 * values[i] * values[i];
+        }
+    }
+}
+
+static void add_penalty_block(objective *self, const hessian_block *block, double *values) {
+    for (size_t anchor = 0; anchor < self->anchors.count; anchor++) {
+        const double *by_member = penalty_example(self, anchor);
+        if (!by_member) continue;
+        for (size_t i = 0; i < block->count; i++) {
+            const member *own =
+                anchors_member(&self->anchors, first_slot_of(self, block->features[i]));
+            values[i] = own ? by_member[own - self->anchors.members] : 0;
+            if (own == &self->anchors.members[anchor])
+                block->hessian[triangle_row(i) + i] -= self->options->l2;
+        }
+        self->walker.kernels->add_square(block->hessian, self->options->l2, values, block->count);
+    }
+}
+
 covey_status objective_start(objective *self, double *weights, double *curvature) {
     COVEY_TRY(collect_sums(self, curvature));
+    add_penalty_diagonal(self, curvature);
     for (size_t i = 0; !covey_rank(self->group) && i < self->used.count; i++)
         self->whole[i] = exact_weight(self->model, &self->model->state, self->used.slots[i]);
-    if (!covey_rank(self->group)) move_anchors(self, 1);
+    if (!covey_rank(self->group)) convert_weights(self, anchors_change_weights);
     COVEY_TRY(covey_scatter(self->group, self->whole, weights, self->width, COVEY_F64, 0));
     memset(self->whole, 0, self->feature_count * sizeof *self->whole);
     for (size_t i = 0; has_examples(self) && i < self->feature_count; i++) {
@@ -380,10 +448,12 @@ covey_status objective_moments(objective *self, double *moments) {
     return collect_sums(self, moments);
 }
 
-covey_status objective_block(objective *self, const size_t *features, size_t count,
-                             uint64_t sparsity, double *hessian) {
+covey_status objective_block(objective *self, hessian_block *wanted) {
     const evaluation all = self->sums;
-    block_sum block = {count, sparsity, hessian, {0}};
+    const size_t count = wanted->count, *features = wanted->features;
+    double *hessian = wanted->hessian;
+    block_sum block = {count, wanted->sparsity, hessian, wanted->rounding, {0}};
+    memset(wanted->rounding, 0, sizeof wanted->rounding);
     for (size_t i = 0; has_examples(self) && i < count; i++)
         census_at(self, first_slot_of(self, features[i]))->place = (uint32_t)i + 1;
     size_t size = triangle_row(count);
@@ -395,8 +465,13 @@ covey_status objective_block(objective *self, const size_t *features, size_t cou
         census_at(self, first_slot_of(self, features[i]))->place = 0;
     COVEY_TRY(status);
     COVEY_TRY(covey_allreduce(self->group, hessian, hessian, size, COVEY_F64, COVEY_SUM));
-    for (size_t i = 0; self->sums.weight > 0 && i < size; i++)
-        hessian[i] *= all.weight / self->sums.weight;
+    if (self->anchors.count)
+        COVEY_TRY(covey_allreduce(self->group, wanted->rounding, wanted->rounding, count, COVEY_F64,
+                                  COVEY_SUM));
+    const double factor = self->sums.weight > 0 ? all.weight / self->sums.weight : 1;
+    for (size_t i = 0; i < size; i++) hessian[i] *= factor;
+    for (size_t i = 0; i < count; i++) wanted->rounding[i] *= factor;
+    add_penalty_block(self, wanted, block.values);
     self->sums = all;
     return COVEY_OK;
 }
@@ -427,8 +502,9 @@ covey_status objective_evaluate(objective *self, const double *weights, double *
     else
         memset(self->whole, 0, self->used.count * sizeof *self->whole);
     self->sums.loss += penalty;
-    for (size_t i = 0; !covey_rank(self->group) && i < self->anchors.count * outputs; i++)
-        self->whole[self->member_places[i / outputs] + i % outputs] += self->anchor_slopes[i];
+    const size_t members = self->anchors.count;
+    for (size_t i = 0; !covey_rank(self->group) && i < members * outputs; i++)
+        self->whole[self->member_places[i % members] + i / members] += self->member_work[i];
     return sum_slices(self, self->width, gradient);
 }
 
@@ -456,7 +532,7 @@ static covey_status keep_remainders(const objective *self) {
 
 covey_status objective_finish(objective *self, const double *weights) {
     COVEY_TRY(covey_allgather(self->group, weights, self->whole, self->width, COVEY_F64));
-    move_anchors(self, -1);
+    convert_weights(self, anchors_restore_weights);
     for (size_t i = 0; self->holds_model && i < self->used.count; i++)
         self->model->table[self->used.slots[i]].weight = (float)self->whole[i];
     return agree(self->group, self->holds_model ? keep_remainders(self) : COVEY_OK);

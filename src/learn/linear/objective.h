@@ -6,10 +6,12 @@
 
 #include "learn/linear/anchors.h"
 #include "learn/linear/slot_set.h"
+#include "learn/linear/store.h"
 
 /* Sums over examples, weighted by importance. */
 typedef struct evaluation {
     double loss, examples, weight, holdout_loss, holdout_weight;
+    double huge_values, tiny_values; /* counted in the census, against those before them */
 } evaluation;
 
 typedef struct objective {
@@ -24,7 +26,7 @@ typedef struct objective {
 
     anchors anchors;
     size_t *member_places; /* in `used` */
-    double *anchor_slopes; /* by member and output */
+    double *member_work;   /* a number for each member, for each output and one more */
     example_fn *visit;     /* of the walk at hand, which gets the new variables */
     slot_list used;
     size_t first_free, free_count; /* the places in `used` that bear no penalty */
@@ -40,6 +42,7 @@ typedef struct objective {
     evaluation sums;
     double product; /* its logarithm is still to be added to sums.loss */
     struct block_sum *block;
+    bool has_outliers; /* some value is out of all scale with its feature's others */
 } objective;
 
 /* The loss's second derivative at a score of 0. */
@@ -55,12 +58,26 @@ static inline double l2_at(const objective *self, size_t place) {
     return place - self->first_free < self->free_count ? 0 : self->options->l2;
 }
 
+static inline double l2_of_feature(const objective *self, size_t feature) {
+    return l2_at(self, feature * self->model->outputs);
+}
+
+static inline uint32_t first_slot_of(const objective *self, size_t feature) {
+    return self->used.slots[feature * self->model->outputs];
+}
+
 /* The fields down to batch_step are set. Finds the slots in use, and the sums but for the losses.
  */
 covey_status objective_prepare(objective *self);
 void objective_free(objective *self);
 
-/* Once, after objective_prepare: the model's weights, and by feature the diagonal of the Hessian at
+/* After a change to the anchors, among slots in use. Not collective. */
+covey_status objective_place_anchors(objective *self);
+
+/* Takes the census again, for objective_start in new variables. */
+covey_status objective_recount(objective *self);
+
+/* Once for each census: the model's weights, and by feature the diagonal of the Hessian at
  * 0. Leaves in `whole` how often each feature occurs. One of the next two calls may follow. */
 covey_status objective_start(objective *self, double *weights, double *curvature);
 
@@ -69,10 +86,16 @@ covey_status objective_moments(objective *self, double *moments);
 
 enum { MAX_BLOCK = 256 };
 
-/* The Hessian at 0 among `count` features, estimated from one example in `sparsity`: the lower
- * triangle, laid out by triangle_row. */
-covey_status objective_block(objective *self, const size_t *features, size_t count,
-                             uint64_t sparsity, double *hessian);
+typedef struct hessian_block {
+    size_t count, features[MAX_BLOCK];
+    uint64_t sparsity; /* one example in so many is used */
+    double *hessian;   /* the lower triangle, laid out by triangle_row */
+    double
+        rounding[MAX_BLOCK]; /* how much of its diagonal may be rounding, for anchored features */
+} hessian_block;
+
+/* Estimates the Hessian at 0, with what the anchors add to a penalty on these variables. */
+covey_status objective_block(objective *self, hessian_block *block);
 
 /* Sets `sums` too. Its loss includes what the anchors add to a penalty on these variables. */
 covey_status objective_evaluate(objective *self, const double *weights, double *gradient);

@@ -1,6 +1,7 @@
 #include "learn/linear/preconditioner.h"
 
 #include "learn/agree.h"
+#include "learn/linear/dependents.h"
 
 #include <covey/collectives.h>
 
@@ -14,19 +15,23 @@ enum { MOST_PRODUCTS = 100000000, LEAST_SAMPLES = 20 * MAX_BLOCK, MOST_SAMPLES =
  */
 #define LEAST_COVER 0.95
 
+/* Smaller values, as floats, have too few digits for a near dependence to tell much. */
+#define LARGE_SQUARE 1e5
+
 /* Returns how often the chosen slots occur in all. */
 static double choose_block(preconditioner *self) {
     const objective *problem = self->problem;
     const double *counts = problem->whole;
-    size_t *chosen = self->features;
+    size_t *chosen = self->block.features;
     for (size_t i = 0; i < problem->feature_count; i++) {
-        if (counts[i] <= (self->count < MAX_BLOCK ? 0 : counts[chosen[MAX_BLOCK - 1]])) continue;
-        size_t at = self->count < MAX_BLOCK ? self->count++ : MAX_BLOCK - 1;
+        if (counts[i] <= (self->block.count < MAX_BLOCK ? 0 : counts[chosen[MAX_BLOCK - 1]]))
+            continue;
+        size_t at = self->block.count < MAX_BLOCK ? self->block.count++ : MAX_BLOCK - 1;
         for (; at && counts[chosen[at - 1]] < counts[i]; at--) chosen[at] = chosen[at - 1];
         chosen[at] = i;
     }
     double total = 0;
-    for (size_t i = 0; i < self->count; i++) total += counts[chosen[i]];
+    for (size_t i = 0; i < self->block.count; i++) total += counts[chosen[i]];
     return total;
 }
 
@@ -36,18 +41,14 @@ static size_t first_feature(const preconditioner *self) {
 
 /* Moves the block's part of a slice with `outputs` places a feature to `part`, on every rank. */
 static covey_status collect_part(const preconditioner *self, const double *v, size_t outputs) {
-    for (size_t i = 0, first = first_feature(self); i < self->count; i++) {
-        size_t feature = self->features[i] - first;
+    for (size_t i = 0, first = first_feature(self); i < self->block.count; i++) {
+        size_t feature = self->block.features[i] - first;
         for (size_t j = 0; j < outputs; j++)
-            self->part[j * self->count + i] =
+            self->part[j * self->block.count + i] =
                 feature < self->problem->slice_features ? v[feature * outputs + j] : 0;
     }
-    return covey_allreduce(self->problem->group, self->part, self->part, self->count * outputs,
-                           COVEY_F64, COVEY_SUM);
-}
-
-static double l2_of(const preconditioner *self, size_t feature) {
-    return l2_at(self->problem, feature * self->problem->model->outputs);
+    return covey_allreduce(self->problem->group, self->part, self->part,
+                           self->block.count * outputs, COVEY_F64, COVEY_SUM);
 }
 
 static double dot(const double *a, const double *b, size_t count) {
@@ -61,9 +62,10 @@ static double dot(const double *a, const double *b, size_t count) {
 
 /* `exact` is the diagonal from all examples, which stands in where the sample fell far short. */
 static void factorise(const preconditioner *self, const double *exact) {
-    double *matrix = self->factor;
-    for (size_t i = 0; i < self->count; i++) {
-        double *row = matrix + triangle_row(i), l2 = l2_of(self, self->features[i]);
+    double *matrix = self->block.hessian;
+    for (size_t i = 0; i < self->block.count; i++) {
+        double *row = matrix + triangle_row(i),
+               l2 = l2_of_feature(self->problem, self->block.features[i]);
         for (size_t j = 0; j < i; j++)
             row[j] = (row[j] - dot(row, matrix + triangle_row(j), j)) / matrix[triangle_row(j) + j];
         double diagonal = row[i] < exact[i] / 2 ? exact[i] : row[i];
@@ -84,32 +86,39 @@ static void solve(const double *factor, size_t count, double *v) {
     }
 }
 
-static covey_status allocate(preconditioner *self) {
+static covey_status allocate(preconditioner *self, bool has_block) {
     const objective *problem = self->problem;
     COVEY_TRY(array_alloc(&self->diagonal, problem->slice_features, sizeof(double)));
-    COVEY_TRY(
-        array_alloc(&self->part, (self->count + 1) * problem->model->outputs, sizeof(double)));
-    if (!self->count) return array_alloc(&self->pull, problem->slice_features, sizeof(double));
-    return array_alloc(&self->factor, triangle_row(self->count), sizeof(double));
+    COVEY_TRY(array_alloc(&self->part, (self->block.count + 1) * problem->model->outputs,
+                          sizeof(double)));
+    return array_alloc(&self->pull, has_block ? 0 : problem->slice_features, sizeof(double));
 }
 
 static void set_diagonal(preconditioner *self, size_t i, double curvature) {
-    double sum = curvature + l2_of(self, first_feature(self) + i);
+    double sum = curvature + l2_of_feature(self->problem, first_feature(self) + i);
     self->diagonal[i] = sum > 0 ? 1 / sum : 0;
 }
 
-static covey_status make_block(preconditioner *self, objective *problem, const double *curvature,
-                               double covered) {
+static covey_status measure_block(preconditioner *self, objective *problem, double covered) {
     double examples = fmax(problem->sums.examples, 1),
            present = fmin(covered / examples + 1, MAX_BLOCK);
     double samples =
         fmin(fmax(2 * MOST_PRODUCTS / (present * present), LEAST_SAMPLES), MOST_SAMPLES);
-    COVEY_TRY(objective_block(problem, self->features, self->count,
-                              (uint64_t)ceil(examples / samples), self->factor));
-    COVEY_TRY(collect_part(self, curvature, 1));
-    factorise(self, self->part);
-    for (size_t i = 0; i < problem->slice_features; i++) set_diagonal(self, i, curvature[i]);
-    return COVEY_OK;
+    self->block.sparsity = (uint64_t)ceil(examples / samples);
+    COVEY_TRY(agree(problem->group, array_alloc(&self->block.hessian,
+                                                triangle_row(self->block.count), sizeof(double))));
+    return objective_block(problem, &self->block);
+}
+
+/* `part` has the block's curvatures, and the objective's `whole` how often each feature occurs. */
+static bool mark_large(const preconditioner *self, bool *large) {
+    const objective *problem = self->problem;
+    double bend = bend_at_zero(problem) * problem->sums.weight / fmax(problem->sums.examples, 1);
+    bool any = false;
+    for (size_t i = 0; i < self->block.count; i++)
+        any |= large[i] =
+            self->part[i] > LARGE_SQUARE * bend * problem->whole[self->block.features[i]];
+    return any;
 }
 
 /* With the moments b and the total bend c, the Hessian is taken as a diagonal plus b b' / c, which
@@ -129,28 +138,38 @@ static covey_status make_centred(preconditioner *self, objective *problem,
     return COVEY_OK;
 }
 
-covey_status preconditioner_make(preconditioner *self, objective *problem,
-                                 const double *curvature) {
-    self->problem = problem;
+covey_status preconditioner_make(preconditioner *self, objective *problem, const double *curvature,
+                                 bool *changed) {
+    *self = (preconditioner){.problem = problem};
     double covered = choose_block(self), all = 0;
     for (size_t i = 0; i < problem->feature_count; i++) all += problem->whole[i];
-    if (covered < LEAST_COVER * all) self->count = 0;
-    COVEY_TRY(agree(problem->group, allocate(self)));
-    return self->count ? make_block(self, problem, curvature, covered)
-                       : make_centred(self, problem, curvature);
+    bool has_block = self->block.count && covered >= LEAST_COVER * all, large[MAX_BLOCK];
+    COVEY_TRY(agree(problem->group, allocate(self, has_block)));
+    COVEY_TRY(collect_part(self, curvature, 1));
+    bool searches = changed && mark_large(self, large);
+    if (has_block || searches) COVEY_TRY(measure_block(self, problem, covered));
+    if (searches) COVEY_TRY(anchor_dependents(problem, &self->block, large, changed));
+    if (searches && *changed) return COVEY_OK;
+    if (!has_block) {
+        self->block.count = 0;
+        return make_centred(self, problem, curvature);
+    }
+    factorise(self, self->part);
+    for (size_t i = 0; i < problem->slice_features; i++) set_diagonal(self, i, curvature[i]);
+    return COVEY_OK;
 }
 
 static covey_status apply_block(const preconditioner *self, double scale, double *v) {
     size_t outputs = self->problem->model->outputs, features = self->problem->slice_features;
     COVEY_TRY(collect_part(self, v, outputs));
     for (size_t j = 0; j < outputs; j++)
-        solve(self->factor, self->count, self->part + j * self->count);
+        solve(self->block.hessian, self->block.count, self->part + j * self->block.count);
     for (size_t i = 0; i < features; i++)
         for (size_t j = 0; j < outputs; j++) v[i * outputs + j] *= scale * self->diagonal[i];
-    for (size_t i = 0, first = first_feature(self); i < self->count; i++) {
-        size_t feature = self->features[i] - first;
+    for (size_t i = 0, first = first_feature(self); i < self->block.count; i++) {
+        size_t feature = self->block.features[i] - first;
         for (size_t j = 0; feature < features && j < outputs; j++)
-            v[feature * outputs + j] = scale * self->part[j * self->count + i];
+            v[feature * outputs + j] = scale * self->part[j * self->block.count + i];
     }
     return COVEY_OK;
 }
@@ -173,14 +192,15 @@ static inline covey_status apply_centred(const preconditioner *self, size_t outp
 
 covey_status preconditioner_apply(const preconditioner *self, double scale, double *v) {
     size_t outputs = self->problem->model->outputs;
-    if (self->count) return apply_block(self, scale, v);
+    if (self->block.count) return apply_block(self, scale, v);
     /* The constant lets the compiler drop the inner loops. */
     return outputs == 1 ? apply_centred(self, 1, scale, v) : apply_centred(self, outputs, scale, v);
 }
 
 void preconditioner_free(preconditioner *self) {
     array_free(self->diagonal);
-    array_free(self->factor);
+    array_free(self->block.hessian);
     array_free(self->pull);
     array_free(self->part);
+    *self = (preconditioner){0};
 }

@@ -15,15 +15,16 @@
 
 typedef struct preconditioner {
     const objective *problem;
-    double *diagonal; /* by feature; unused within the block */
-    size_t count, features[MAX_BLOCK];
-    double *factor; /* the block's, by Cholesky; lower triangular */
-    double *pull;   /* without a block, by feature: M is the diagonal less pull pull' */
-    double *part;   /* by output: the block's part of a vector, or its product with `pull` */
+    double *diagonal;    /* by feature; unused within the block */
+    hessian_block block; /* its Hessian becomes the lower factor by Cholesky; the count may be 0 */
+    double *pull;        /* without a block, by feature: M is the diagonal less pull pull' */
+    double *part;        /* by output: the block's part of a vector, or its product with `pull` */
 } preconditioner;
 
-/* Just after objective_start, which gave `curvature`. */
-covey_status preconditioner_make(preconditioner *self, objective *problem, const double *curvature);
+/* Just after objective_start, which gave `curvature`. Unless `changed` is NULL, this may instead
+ * change the variables and set it. Then free this, and start again from objective_recount. */
+covey_status preconditioner_make(preconditioner *self, objective *problem, const double *curvature,
+                                 bool *changed);
 
 /* v = scale * M v */
 covey_status preconditioner_apply(const preconditioner *self, double scale, double *v);

@@ -7,6 +7,9 @@
 enum { BATCH_BYTES = 64 << 10, PREFETCH_BYTES = 4096, CACHE_LINE = 64 };
 enum { ENTRY_BYTES = sizeof(uint32_t) + sizeof(float) }; /* in a record */
 
+/* In a dense matrix a value is large only from here on, since remainders slow a row down. */
+#define HUGE_VALUE 0x1p22F
+
 static inline __attribute__((always_inline)) double element(const void *array, covey_type type,
                                                             size_t i) {
     switch (type) {
@@ -115,10 +118,20 @@ static uint32_t column_limit(const covey_matrix *matrix) {
     return (uint32_t)smaller(matrix->columns, is_signed ? (size_t)INT32_MAX + 1 : UINT32_MAX);
 }
 
-/* Finds what is wrong with a row that is not plain, or else drops its zeros and notes remainders:
- * of the `narrow` columns, or without those of the large values. */
+/* What holds for all rows of a matrix. */
+typedef struct row_rules {
+    column_swap swap;
+    plain_limits limits;
+    size_t value_size, index_size;
+    const bool *narrow;    /* by column, if a dense matrix has remainders to keep */
+    size_t direct_entries; /* rows within these first entries may be copied directly */
+} row_rules;
+
+/* Finds what is wrong with a row that is not plain, or else drops its zeros and notes the
+ * remainders of its large values and narrow columns. */
 static covey_status sift_entries(draft *example, const covey_matrix *matrix, row_view view,
-                                 const bool *narrow) {
+                                 const row_rules *rules) {
+    const bool *narrow = rules->narrow;
     const feature_columns to = example->read;
     uint32_t count = 0, limit = column_limit(matrix);
     for (size_t i = 0; i < view.count; i++) {
@@ -129,7 +142,7 @@ static covey_status sift_entries(draft *example, const covey_matrix *matrix, row
             return BAD_DATA("column %u holds %g, not a number from -1e19 to 1e19", column,
                             element(matrix->values, matrix->type, view.first + i * view.step));
         if (example->keep_remainders && value != 0 &&
-            (narrow ? narrow[column] : fabsf(value) >= LARGE_VALUE))
+            ((narrow && narrow[column]) || fabsf(value) > rules->limits.largest))
             COVEY_TRY(draft_note_remainder(
                 example, count, element(matrix->values, matrix->type, view.first + i * view.step)));
         count += value != 0;
@@ -174,15 +187,6 @@ static covey_status find_narrow_columns(const covey_matrix *matrix, buffer *mark
     return COVEY_OK;
 }
 
-/* What holds for all rows of a matrix. */
-typedef struct row_rules {
-    column_swap swap;
-    plain_limits limits;
-    size_t value_size, index_size;
-    const bool *narrow;    /* by column, if a dense matrix has remainders to keep */
-    size_t direct_entries; /* rows within these first entries may be copied directly */
-} row_rules;
-
 static bool has_remainders(const draft *example, const covey_matrix *matrix) {
     return example->keep_remainders && matrix->type != COVEY_F32 &&
            covey_type_size(matrix->type) >= 4;
@@ -195,8 +199,9 @@ static row_rules rules_for(const parser *self, const covey_matrix *matrix) {
     uint32_t special = features->no_constant ? UINT32_MAX : rules.swap.column;
     rules.limits = (plain_limits){column_limit(matrix), special, MAX_VALUE};
     rules.narrow = (const bool *)self->narrow_columns.bytes;
+    if (has_remainders(example, matrix))
+        rules.limits.largest = rules.narrow ? HUGE_VALUE : LARGE_VALUE;
     if (matrix->layout != COVEY_SPARSE_ROWS) return rules;
-    if (has_remainders(example, matrix)) rules.limits.largest = LARGE_VALUE;
     rules.value_size = covey_type_size(matrix->type);
     rules.index_size = covey_type_size(matrix->index_type);
     if ((matrix->type == COVEY_F32 || matrix->type == COVEY_F64) &&
@@ -246,7 +251,7 @@ static covey_status add_by_draft(draft *example, const covey_matrix *matrix, con
     bool plain =
         !(rules->narrow && rules->narrow[matrix->columns]) &&
         example->kernels->row_is_plain(hashes, example->read.values, head->count, rules->limits);
-    if (!plain) COVEY_TRY(sift_entries(example, matrix, view, rules->narrow));
+    if (!plain) COVEY_TRY(sift_entries(example, matrix, view, rules));
     head->valued = count_valued(example->read.values, head->count);
     memset(example->read.groups, ' ', head->count);
     if (example->keep_names) COVEY_TRY(name_columns(example));

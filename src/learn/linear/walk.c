@@ -146,10 +146,7 @@ static void drop_linear(const walker *self, example *out) {
                 (list->count - at) * sizeof *list->slots);
         memmove(list->values + at, list->values + at + count,
                 (list->count - at) * sizeof *list->values);
-        for (size_t j = list->count; j < round_to_lanes(list->count); j++) {
-            list->slots[j] = self->model->map.mask + 1;
-            list->values[j] = 0;
-        }
+        pad_features(list, &self->model->map);
         if (!self->named) continue;
         memmove(name, next, (size_t)(out->names.bytes + out->names.size - next));
         out->names.size -= (size_t)(next - name);

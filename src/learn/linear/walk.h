@@ -39,6 +39,14 @@ void walker_free(walker *self);
 covey_status walk_batch(walker *self, batch *examples, const void *table, example_fn *visit,
                         void *context);
 
+/* Ends a list that was changed by hand, as kernels.h asks. */
+static inline void pad_features(const feature_list *list, const slot_map *map) {
+    for (size_t i = list->count; i < round_to_lanes(list->count); i++) {
+        list->slots[i] = map->mask + 1;
+        list->values[i] = 0;
+    }
+}
+
 /* One example out of turn, which lasts until the walker's next use. */
 covey_status walk_record(walker *self, record *r, const example **expanded);
 
