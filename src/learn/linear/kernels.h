@@ -116,6 +116,10 @@ typedef struct linear_kernels {
     double (*exponentiate)(double *scores, size_t count, double *most);
     /* Adds factor * v v' to a lower triangle. */
     void (*add_square)(double *triangle, double factor, const double *v, size_t count);
+    /* Cholesky's factor in place, with its diagonal inverted. Each pivot is at least 0 before it
+     * gains its `extras`. `panel` is room for MAX_LANES rows. */
+    void (*factorise)(double *triangle, size_t count, const double *extras, double *panel);
+    void (*solve)(const double *factor, size_t count, double *v);
 
     /* v += a * p; returns the sum of v * q. */
     double (*shift_and_dot)(double *v, double a, const float *p, const float *q, size_t count);

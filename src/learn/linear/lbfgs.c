@@ -20,7 +20,7 @@ typedef struct solver {
     objective *problem;
     const covey_linear_options *options;
     size_t width, history;
-    int passes;
+    int passes, renewed_at;
     double *doubles;
     point here, trial;
     double *direction, *best;
@@ -199,6 +199,18 @@ static covey_status start(solver *self) {
     return isfinite(self->here.value) ? COVEY_OK : values_too_large();
 }
 
+/* What was remembered is out of date beside a fresh Hessian. */
+static covey_status renew(solver *self) {
+    bool renewed;
+    COVEY_TRY(preconditioner_renew(&self->preconditioner, self->problem,
+                                   self->passes - self->renewed_at, &renewed));
+    if (!renewed) return COVEY_OK;
+    self->renewed_at = self->passes;
+    self->oldest = self->remembered;
+    self->scale = 1;
+    return COVEY_OK;
+}
+
 static void report(const solver *self) {
     const covey_linear_options *options = self->options;
     const evaluation *sums = &self->problem->sums;
@@ -228,6 +240,7 @@ static covey_status iterate(solver *self, covey_linear_result *result) {
 
         double slope;
         bool found = false;
+        COVEY_TRY(renew(self));
         COVEY_TRY(choose_direction(self, &slope));
         if (!isfinite(slope)) return values_too_large();
         /* A gain below the rounding of the sum could not be told from a loss. */

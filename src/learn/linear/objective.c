@@ -29,11 +29,14 @@ static census *census_at(const objective *self, uint32_t first_slot) {
     return (census *)self->cells.weights + first_slot;
 }
 
-/* 0 for an example that is not learned from. */
-static double bend_of(const objective *self, const example *current) {
+double objective_importance(const objective *self, const example *current) {
     const record *r = current->record;
     if (isnan(r->label) || is_held_out(self->holdout, current->number)) return 0;
-    return importance_of(self->options, &self->model->spec, r) * bend_at_zero(self);
+    return importance_of(self->options, &self->model->spec, r);
+}
+
+static double bend_of(const objective *self, const example *current) {
+    return objective_importance(self, current) * bend_at_zero(self);
 }
 
 static covey_status add_curvature(const example *current, void *context) {
@@ -192,17 +195,18 @@ static covey_status visit_anchored(const example *current, void *context) {
     objective *self = context;
     example changed = {.record = current->record, .number = current->number};
     COVEY_TRY(anchors_apply(&self->anchors, current, &changed.features));
-    return self->visit(&changed, self);
+    return self->visit(&changed, self->context);
 }
 
-static covey_status walk_own_batches(objective *self, example_fn *visit) {
+covey_status objective_walk(objective *self, example_fn *visit, void *context) {
+    self->context = context;
     self->visit = visit;
-    if (self->anchors.count) visit = visit_anchored;
+    if (self->anchors.count) visit = visit_anchored, context = self;
     for (size_t i = self->first_batch; i < self->store->count; i += self->batch_step) {
         batch *examples;
         COVEY_TRY(check_interrupt(self->options));
         COVEY_TRY(store_get(self->store, i, &self->scratch, &examples));
-        COVEY_TRY(walk_batch(&self->walker, examples, self->cells.weights, visit, self));
+        COVEY_TRY(walk_batch(&self->walker, examples, self->cells.weights, visit, context));
     }
     return COVEY_OK;
 }
@@ -210,7 +214,7 @@ static covey_status walk_own_batches(objective *self, example_fn *visit) {
 static covey_status sum_over_examples(objective *self, example_fn *visit) {
     self->sums = (evaluation){0};
     self->product = 1;
-    COVEY_TRY(agree(self->group, walk_own_batches(self, visit)));
+    COVEY_TRY(agree(self->group, objective_walk(self, visit, self)));
     self->sums.loss += log(self->product);
     return covey_allreduce(self->group, &self->sums, &self->sums,
                            sizeof self->sums / sizeof(double), COVEY_F64, COVEY_SUM);
@@ -235,8 +239,7 @@ static covey_status list_used_slots(objective *self, uint64_t *bits) {
     return unite_slots(self->group, model, bits, &self->used);
 }
 
-/* Where a slot stands in `used`, or else the first that is greater. */
-static size_t place_in_use(const objective *self, uint32_t wanted) {
+size_t objective_place_of(const objective *self, uint32_t wanted) {
     size_t low = 0;
     for (size_t high = self->used.count; low < high;) {
         size_t middle = low + (high - low) / 2;
@@ -251,7 +254,7 @@ static size_t place_in_use(const objective *self, uint32_t wanted) {
 static void free_constant(objective *self) {
     const slot_map *map = &self->model->map;
     const uint32_t constant = first_slot(map, map->constant_hash);
-    self->first_free = place_in_use(self, constant);
+    self->first_free = objective_place_of(self, constant);
     if (map->constant && self->first_free < self->used.count &&
         self->used.slots[self->first_free] == constant)
         self->free_count = self->model->outputs;
@@ -274,7 +277,7 @@ covey_status objective_place_anchors(objective *self) {
     self->member_work = NULL;
     COVEY_TRY(array_alloc(&self->member_places, count, sizeof(size_t)));
     for (size_t i = 0; i < count; i++)
-        self->member_places[i] = place_in_use(self, self->anchors.members[i].slot);
+        self->member_places[i] = objective_place_of(self, self->anchors.members[i].slot);
     return array_alloc(&self->member_work, count * (self->model->outputs + 1), sizeof(double));
 }
 
@@ -411,7 +414,8 @@ static void add_penalty_diagonal(objective *self, double *curvature) {
     }
 }
 
-static void add_penalty_block(objective *self, const hessian_block *block, double *values) {
+void objective_add_anchor_penalty(objective *self, const hessian_block *block, double *triangle) {
+    double values[MAX_BLOCK] = {0};
     for (size_t anchor = 0; anchor < self->anchors.count; anchor++) {
         const double *by_member = penalty_example(self, anchor);
         if (!by_member) continue;
@@ -420,9 +424,9 @@ static void add_penalty_block(objective *self, const hessian_block *block, doubl
                 anchors_member(&self->anchors, first_slot_of(self, block->features[i]));
             values[i] = own ? by_member[own - self->anchors.members] : 0;
             if (own == &self->anchors.members[anchor])
-                block->hessian[triangle_row(i) + i] -= self->options->l2;
+                triangle[triangle_row(i) + i] -= self->options->l2;
         }
-        self->walker.kernels->add_square(block->hessian, self->options->l2, values, block->count);
+        self->walker.kernels->add_square(triangle, self->options->l2, values, block->count);
     }
 }
 
@@ -444,7 +448,7 @@ covey_status objective_start(objective *self, double *weights, double *curvature
 }
 
 covey_status objective_moments(objective *self, double *moments) {
-    COVEY_TRY(agree(self->group, walk_own_batches(self, add_moments)));
+    COVEY_TRY(agree(self->group, objective_walk(self, add_moments, self)));
     return collect_sums(self, moments);
 }
 
@@ -471,7 +475,7 @@ covey_status objective_block(objective *self, hessian_block *wanted) {
     const double factor = self->sums.weight > 0 ? all.weight / self->sums.weight : 1;
     for (size_t i = 0; i < size; i++) hessian[i] *= factor;
     for (size_t i = 0; i < count; i++) wanted->rounding[i] *= factor;
-    add_penalty_block(self, wanted, block.values);
+    objective_add_anchor_penalty(self, wanted, hessian);
     self->sums = all;
     return COVEY_OK;
 }

@@ -27,7 +27,8 @@ typedef struct objective {
     anchors anchors;
     size_t *member_places; /* in `used` */
     double *member_work;   /* a number for each member, for each output and one more */
-    example_fn *visit;     /* of the walk at hand, which gets the new variables */
+    void *context;
+    example_fn *visit; /* of the walk at hand, which gets the new variables */
     slot_list used;
     size_t first_free, free_count; /* the places in `used` that bear no penalty */
     size_t feature_count;          /* each has a place for every output */
@@ -96,6 +97,18 @@ typedef struct hessian_block {
 
 /* Estimates the Hessian at 0, with what the anchors add to a penalty on these variables. */
 covey_status objective_block(objective *self, hessian_block *block);
+
+/* Adds that last part alone to a triangle over the block's features. Not collective. */
+void objective_add_anchor_penalty(objective *self, const hessian_block *block, double *triangle);
+
+/* The next three are not collective either. This rank's examples, in the new variables. */
+covey_status objective_walk(objective *self, example_fn *visit, void *context);
+
+/* 0 for an example that is not learned from. */
+double objective_importance(const objective *self, const example *current);
+
+/* Where a slot stands in `used`, or else the first that is greater. */
+size_t objective_place_of(const objective *self, uint32_t wanted);
 
 /* Sets `sums` too. Its loss includes what the anchors add to a penalty on these variables. */
 covey_status objective_evaluate(objective *self, const double *weights, double *gradient);

@@ -2,14 +2,21 @@
 
 #include "learn/agree.h"
 #include "learn/linear/dependents.h"
+#include "learn/linear/softmax_hessian.h"
 
 #include <covey/collectives.h>
 
 /* The block is estimated from the most examples that this many products allow, within limits. */
 enum { MOST_PRODUCTS = 100000000, LEAST_SAMPLES = 20 * MAX_BLOCK, MOST_SAMPLES = 100000 };
 
+/* A softmax's Hessian has at most so many rows and classes. Beside its products, a pass spends on
+ * each example and class about as much as on so many more. */
+enum { MOST_JOINT = 1024, MOST_JOINT_CLASSES = 100, LEAST_PASSES_APART = 4 };
+enum { EXAMPLE_WORK = 400, CLASS_WORK = 30 };
+
 /* Keeps M sound where features are exactly collinear and there is no penalty. */
 #define RIDGE 1e-6
+#define JOINT_RIDGE 1e-9
 
 /* A block with a smaller share of all occurrences is out of step with the rest, and costs passes.
  */
@@ -60,30 +67,20 @@ static double dot(const double *a, const double *b, size_t count) {
     return (sums[0] + sums[1]) + (sums[2] + sums[3]);
 }
 
-/* `exact` is the diagonal from all examples, which stands in where the sample fell far short. */
-static void factorise(const preconditioner *self, const double *exact) {
-    double *matrix = self->block.hessian;
-    for (size_t i = 0; i < self->block.count; i++) {
-        double *row = matrix + triangle_row(i),
-               l2 = l2_of_feature(self->problem, self->block.features[i]);
-        for (size_t j = 0; j < i; j++)
-            row[j] = (row[j] - dot(row, matrix + triangle_row(j), j)) / matrix[triangle_row(j) + j];
-        double diagonal = row[i] < exact[i] / 2 ? exact[i] : row[i];
-        double rest = fmax(diagonal - dot(row, row, i), 0) + RIDGE * diagonal + l2;
-        row[i] = rest > 0 ? sqrt(rest) : 1; /* a slot's values may cancel in every example */
-    }
-}
-
-static void solve(const double *factor, size_t count, double *v) {
-    for (size_t i = 0; i < count; i++) {
-        const double *row = factor + triangle_row(i);
-        v[i] = (v[i] - dot(row, v, i)) / row[i];
-    }
-    for (size_t i = count; i--;) {
-        const double *row = factor + triangle_row(i);
-        double known = v[i] /= row[i];
-        for (size_t j = 0; j < i; j++) v[j] -= row[j] * known;
-    }
+/* Adds the penalty and the ridge. The triangle has the block's features for each of `outputs`. */
+static covey_status factorise(const preconditioner *self, double *triangle, size_t outputs,
+                              double ridge) {
+    const size_t size = outputs * self->block.count;
+    double *work = NULL;
+    COVEY_TRY(
+        agree(self->problem->group, array_alloc(&work, (MAX_LANES + 1) * size, sizeof *work)));
+    double *extras = work + MAX_LANES * size;
+    for (size_t i = 0; i < size; i++)
+        extras[i] = ridge * triangle[triangle_row(i) + i] +
+                    l2_of_feature(self->problem, self->block.features[i % self->block.count]);
+    linear_kernels_get()->factorise(triangle, size, extras, work);
+    array_free(work);
+    return COVEY_OK;
 }
 
 static covey_status allocate(preconditioner *self, bool has_block) {
@@ -140,7 +137,7 @@ static covey_status make_centred(preconditioner *self, objective *problem,
 
 covey_status preconditioner_make(preconditioner *self, objective *problem, const double *curvature,
                                  bool *changed) {
-    *self = (preconditioner){.problem = problem};
+    *self = (preconditioner){.problem = problem, .examples = problem->sums.examples};
     double covered = choose_block(self), all = 0;
     for (size_t i = 0; i < problem->feature_count; i++) all += problem->whole[i];
     bool has_block = self->block.count && covered >= LEAST_COVER * all, large[MAX_BLOCK];
@@ -154,16 +151,47 @@ covey_status preconditioner_make(preconditioner *self, objective *problem, const
         self->block.count = 0;
         return make_centred(self, problem, curvature);
     }
-    factorise(self, self->part);
+    /* The diagonal from all examples stands in where the sample fell far short. */
+    for (size_t i = 0; i < self->block.count; i++) {
+        double *diagonal = self->block.hessian + triangle_row(i) + i;
+        if (*diagonal < self->part[i] / 2) *diagonal = self->part[i];
+    }
+    COVEY_TRY(factorise(self, self->block.hessian, 1, RIDGE));
     for (size_t i = 0; i < problem->slice_features; i++) set_diagonal(self, i, curvature[i]);
     return COVEY_OK;
+}
+
+covey_status preconditioner_renew(preconditioner *self, objective *problem, int passes,
+                                  bool *renewed) {
+    const size_t classes = problem->model->outputs, count = self->block.count,
+                 size = classes * count;
+    *renewed = false;
+    if (!problem->model->spec.task.softmax || count != problem->feature_count ||
+        size > MOST_JOINT || classes > MOST_JOINT_CLASSES || !count || passes < LEAST_PASSES_APART)
+        return COVEY_OK;
+    double pass_work = self->examples * (double)(2 * size + CLASS_WORK * classes + EXAMPLE_WORK);
+    if (passes * pass_work < softmax_hessian_work(count, classes)) return COVEY_OK;
+    if (!self->joint) {
+        size_t share;
+        COVEY_TRY(memory_share(problem->group, &share));
+        if (share < 4 * triangle_row(size) * sizeof(double) +
+                        classes * classes * triangle_row(count) * sizeof(double))
+            return COVEY_OK;
+        COVEY_TRY(
+            agree(problem->group, array_alloc(&self->joint, triangle_row(size), sizeof(double))));
+    }
+    COVEY_TRY(softmax_hessian(problem, &self->block, self->joint));
+    *renewed = true;
+    return factorise(self, self->joint, classes, JOINT_RIDGE);
 }
 
 static covey_status apply_block(const preconditioner *self, double scale, double *v) {
     size_t outputs = self->problem->model->outputs, features = self->problem->slice_features;
     COVEY_TRY(collect_part(self, v, outputs));
-    for (size_t j = 0; j < outputs; j++)
-        solve(self->block.hessian, self->block.count, self->part + j * self->block.count);
+    const linear_kernels *kernels = linear_kernels_get();
+    if (self->joint) kernels->solve(self->joint, outputs * self->block.count, self->part);
+    for (size_t j = 0; !self->joint && j < outputs; j++)
+        kernels->solve(self->block.hessian, self->block.count, self->part + j * self->block.count);
     for (size_t i = 0; i < features; i++)
         for (size_t j = 0; j < outputs; j++) v[i * outputs + j] *= scale * self->diagonal[i];
     for (size_t i = 0, first = first_feature(self); i < self->block.count; i++) {
@@ -200,6 +228,7 @@ covey_status preconditioner_apply(const preconditioner *self, double scale, doub
 void preconditioner_free(preconditioner *self) {
     array_free(self->diagonal);
     array_free(self->block.hessian);
+    array_free(self->joint);
     array_free(self->pull);
     array_free(self->part);
     *self = (preconditioner){0};
