@@ -5,7 +5,7 @@
 
 #include <covey/linear.h>
 
-enum { LINEAR_KINDS = 6 };
+enum { LINEAR_KINDS = 11 };
 
 /* A small model whose kind, below LINEAR_KINDS, sets its loss and its features. */
 covey_linear *new_linear_model(unsigned kind);
@@ -13,7 +13,7 @@ covey_linear *new_linear_model(unsigned kind);
 /* Examples that any model takes. */
 extern const char linear_examples[];
 
-/* As few passes as the method allows, with the predictions written to nowhere. */
+/* Few passes, with the predictions written to nowhere. */
 covey_linear_options linear_options(covey_linear_method method);
 
 #endif

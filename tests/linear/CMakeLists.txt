@@ -15,7 +15,7 @@ foreach(mpi ${COVEY_TEST_MPIS})
     list(JOIN COVEY_MPIEXEC_${mpi} " " mpiexec)
   endif()
 endforeach()
-foreach(part methods input tables streams ranks real_data)
+foreach(part methods optimum flags input tables streams ranks real_data)
   string(REPLACE _ - name linear-${part})
   add_test(NAME ${name} COMMAND ${COVEY_LINEAR_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/test_${part}.py)
   set_tests_properties(${name} PROPERTIES TIMEOUT 300 SKIP_RETURN_CODE 77 ENVIRONMENT

@@ -1,6 +1,7 @@
 """Pipes, interruptions and full disks."""
 
 import os
+import select
 import signal
 import subprocess
 import time
@@ -39,6 +40,18 @@ class StreamTest(CommandTest):
         process.stdin.close()
         self.assertEqual(process.wait(), -signal.SIGINT)
         self.assertEqual((os.listdir(self.folder), self.read("model")), (["model"], "earlier"))
+
+    def test_each_line_of_an_open_pipe_is_answered(self):
+        self.summary(f"{self.save(FOUR_LINES)} -f model")
+        expected = self.summary("data -t -i model -p -").stdout.splitlines(keepends=True)
+        for ranks in 1, 3:
+            process = self.start(f"-t -i model -p - -n {ranks}")
+            for line, answer in zip(FOUR_LINES * 3, expected * 3, strict=True):
+                process.stdin.write(f"{line}\n".encode())
+                self.assertTrue(select.select([process.stdout], [], [], 30)[0], "no answer came")
+                self.assertEqual(process.stdout.readline().decode(), answer)
+            process.stdin.close()
+            self.assertEqual(process.wait(), 0)
 
     def test_a_reader_that_leaves(self):
         only_output = self.start("-p -")

@@ -12,6 +12,7 @@ from scipy import sparse
 from sklearn import datasets
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
+from sklearn.metrics import log_loss
 from sklearn.model_selection import GridSearchCV
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import make_pipeline
@@ -47,6 +48,92 @@ def test_logistic_regression(form, n_jobs):
     theirs = LogisticRegression(C=1 / (0.05 * WEIGHTS.sum()), tol=1e-10).fit(X, SIGNS, WEIGHTS)
     assert_allclose(ours.coef_, theirs.coef_, atol=1e-4)
     assert_allclose(ours.predict_proba(form(X)), theirs.predict_proba(X), atol=1e-4)
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("n_jobs", [1, 3])
+def test_several_classes_default_to_scikit_learns_softmax(form, n_jobs):
+    ours = covey.LinearClassifier(tol=1e-10, n_jobs=n_jobs).fit(form(X), NAMES, WEIGHTS)
+    theirs = LogisticRegression(tol=1e-10, max_iter=1000).fit(X, NAMES, WEIGHTS)
+    assert ours.multi_class_ == "softmax"
+    assert_allclose(ours.predict_proba(X), theirs.predict_proba(X), atol=1e-4)
+    assert_allclose(ours.predict_log_proba(X), theirs.predict_log_proba(X), atol=1e-3)
+
+
+@pytest.mark.parametrize("columns, classes", [(12, 11), (400, 5)])
+def test_a_softmax_of_classes_that_hardly_overlap(columns, classes):
+    rows, y = datasets.make_blobs(
+        1500, columns, centers=classes, cluster_std=columns / 4, random_state=0
+    )
+    ours = covey.LinearClassifier(alpha=0.01, tol=1e-9).fit(rows, y)
+    theirs = LogisticRegression(C=1 / 15, tol=1e-8, solver="newton-cg").fit(rows, y)
+    assert_allclose(ours.predict_proba(rows), theirs.predict_proba(rows), atol=2e-3)
+    assert columns > 12 or ours.n_iter_ < 40
+
+
+def test_online_learning_is_one_against_all_unless_it_finds_a_softmax():
+    assert covey.LinearClassifier().partial_fit(X, NAMES).multi_class_ == "ovr"
+    best = covey.LinearClassifier().fit(X, NAMES)
+    further = copy.copy(best).partial_fit(X, NAMES)
+    online = covey.LinearClassifier(solver="online", multi_class="softmax").fit(X, NAMES)
+    least = log_loss(NAMES, best.predict_proba(X))
+    for model, slack in (further, 0.2), (online, 0.005):
+        assert model.multi_class_ == "softmax"
+        assert log_loss(NAMES, model.predict_proba(X)) < least + slack
+
+
+def test_a_pickle_of_the_first_release_stays_one_against_all():
+    model = covey.LinearClassifier(multi_class="ovr").fit(X, NAMES)
+    state = {k: v for k, v in model.__getstate__().items() if not k.startswith("multi_class")}
+    opened = covey.LinearClassifier.__new__(covey.LinearClassifier)
+    opened.__setstate__(state)
+    assert_array_equal(opened.predict_proba(X), model.predict_proba(X))
+    assert opened.get_params() == model.get_params()
+
+
+@pytest.mark.parametrize("form", [np.asarray, np.asfortranarray, sparse.csr_array])
+@pytest.mark.parametrize("offset", [3e3, 20240116, 1.7e9])
+@pytest.mark.parametrize(
+    "name, y",
+    [("LinearClassifier", SIGNS), ("LinearClassifier", NAMES), ("LinearRegressor", VALUES)],
+)
+def test_an_offset_changes_only_the_intercept(name, y, offset, form):
+    shifted = X + np.array([offset, 0, -offset, 0, 0, 0, 0, 0])
+    plain, moved = (getattr(covey, name)(tol=1e-10).fit(rows, y) for rows in (X, form(shifted)))
+    moved = pickle.loads(pickle.dumps(moved))
+    assert_allclose(moved.coef_, plain.coef_, atol=1e-4)
+    answer = "predict_proba" if name == "LinearClassifier" else "predict"
+    assert_allclose(getattr(moved, answer)(shifted), getattr(plain, answer)(X), atol=1e-3)
+
+
+def test_a_total_of_rounded_columns_is_not_taken_for_a_difference():
+    parts = np.exp(random.normal(size=(400, 2))) * 1e5
+    model = covey.LinearRegressor().fit(np.column_stack([parts, parts.sum(1)]), VALUES)
+    assert np.abs(model.coef_).max() < 1e-5
+
+
+@pytest.mark.parametrize("row", [0, 200])
+def test_an_outlier_does_not_end_the_fit_early(row):
+    best = LogisticRegression(C=1e12, tol=1e-10).fit(np.delete(X, row, 0), np.delete(SIGNS, row))
+    column = np.abs(best.coef_[0]).argmax()
+    rows = X.copy()
+    rows[row, column] = 1e9 * SIGNS[row] * np.sign(best.coef_[0, column])
+    assert_allclose(covey.LinearClassifier(alpha=0).fit(rows, SIGNS).coef_, best.coef_, atol=1e-2)
+
+
+@pytest.mark.parametrize("name, y", [("LinearClassifier", NAMES), ("LinearRegressor", VALUES)])
+def test_rows_without_weight_change_nothing(name, y):
+    other = y * 1000 if name == "LinearRegressor" else y[::-1]
+    model, twin = (getattr(covey, name)() for _ in range(2))
+    for _ in range(2):
+        model.partial_fit(X, other, sample_weight=0).partial_fit(X, y)
+        twin.partial_fit(X, y)
+    model.partial_fit(X, other, sample_weight=np.zeros(400))
+    assert_array_equal(model.coef_, twin.coef_)
+    assert_array_equal(model.intercept_, twin.intercept_)
+    assert model.average_loss_ == twin.average_loss_
+    with pytest.raises(covey.DataError, match="not zero"):
+        model.fit(X, y, sample_weight=0)
 
 
 def test_one_against_all():
@@ -220,6 +307,8 @@ def test_it_warns_and_prints(capsys):
         ({"solver": "sag"}, "solver must be one of 'online', 'lbfgs', 'hybrid'"),
         ({"solver": "lbfgs", "loss": "hinge"}, "smooth loss"),
         ({"power_t": 2}, "^power_t must be a number from 0 to 1"),
+        ({"multi_class": "all"}, "multi_class must be one of"),
+        ({"multi_class": "softmax", "loss": "hinge"}, "needs loss="),
         ({"alpha": -1}, "alpha must be"),
         ({"alpha": 1, "loss": "hinge"}, "alpha is for L-BFGS"),
         ({"l2": 1, "solver": "lbfgs"}, "are for the online solver"),

@@ -32,6 +32,8 @@ covey_status online_init(online *self, covey_linear *model, const covey_linear_o
     if (!task->adaptive && !task->normalized && options->start.examples != 0)
         self->rate *= pow(options->start.examples, options->power_t);
     self->next_report = fmax(options->progress_step, 1);
+    self->predicts_first = task->update == COVEY_LINEAR_FTRL || task->update == COVEY_LINEAR_COIN ||
+                           options->class_weight_count;
     self->dual_rule = dual_rule_for(task->update, options);
     walker_init(&self->walker, model, false);
     model_state *state = &self->state;
@@ -253,7 +255,7 @@ static float lead_over(const rivals *all, size_t output, float score) {
     return score - all->most - log1pf(others);
 }
 
-/* FTRL and its kin. With one output, the score that they learn from is the prediction too. */
+/* FTRL and its kin. The loss is that of the score that they learn from. */
 static covey_status update_duals(online *self, const example *current, size_t output, float target,
                                  float importance, loss_point *point) {
     covey_linear *model = self->model;
@@ -262,7 +264,8 @@ static covey_status update_duals(online *self, const example *current, size_t ou
                                   self->scores[model->outputs + output] - base);
     if (!(fabsf(raw) <= FLT_MAX)) return values_too_large();
     float score = within_range(self, raw);
-    if (model->outputs == 1) self->scores[0] = score, self->scores[1] = raw;
+    if (model->outputs == 1 && !self->predicts_first)
+        self->scores[0] = score, self->scores[1] = raw;
     *point = loss_at(&model->spec.task, score, target);
     self->dual_rule.l1 = (float)self->l1;
     self->dual_rule.l2 = (float)self->l2;
@@ -273,6 +276,10 @@ static covey_status update_duals(online *self, const example *current, size_t ou
 static covey_status after_learning(online *self, const feature_list *features, float importance) {
     model_state *state = &self->state;
     state->importance_seen += importance;
+    if (self->model->outputs > 1) { /* vw scores all classes before it sees their targets */
+        widen_range(state, -1);
+        widen_range(state, 1);
+    }
     if (state->contraction <= LEAST_CONTRACTION || state->gravity > MOST_GRAVITY) {
         if (undo_takes_notes(self->model)) COVEY_TRY(undo_note_weights(self->model));
         fold_penalties(self->model, state);
@@ -313,8 +320,10 @@ static covey_status visit(const example *current, void *context) {
         float sum = self->walker.kernels->gather(table, features, gravity, &self->gathered);
         float raw = scored ? raw_scores[output] : r->base + contraction * sum;
         if (!(fabsf(raw) <= FLT_MAX)) return values_too_large();
-        if (learning) widen_range(state, target);
-        float score = self->scores[output] = within_range(self, raw);
+        const float before = self->predicts_first ? within_range(self, raw) : 0;
+        if (learning && model->outputs == 1) widen_range(state, target);
+        const float score = within_range(self, raw);
+        self->scores[output] = self->predicts_first ? before : score;
         raw_scores[output] = raw;
         if (self->printing && self->options->audit)
             COVEY_TRY(print_audit(self->options->audit, current, table, output, state, score,
@@ -326,7 +335,7 @@ static covey_status visit(const example *current, void *context) {
             continue;
         }
         point = loss_at(task, softmax ? lead_over(&all, output, raw) : score, target);
-        if (!learning || point.loss <= 0 || importance == 0) continue;
+        if (!learning || point.loss <= 0 || point.slope == 0 || importance == 0) continue;
         if (!repeats_known) find_repeats(self, table, current);
         repeats_known = true;
         COVEY_TRY(update_output(self, current, output, point, target, importance));

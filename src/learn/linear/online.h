@@ -28,6 +28,7 @@ typedef struct online {
     tally tally, last_report;
     double next_report; /* in summed importance, with a step or a factor */
     update_rule rule;
+    bool predicts_first; /* as vw does for some flags: before the example has changed anything */
     dual_rule dual_rule;
     float least_score, most_score; /* the task's; NaN leaves that end to the labels */
     walker walker;

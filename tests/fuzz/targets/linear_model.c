@@ -12,7 +12,8 @@ static covey_status run(covey_linear *model, const covey_linear_options *options
 void make_seeds(void) {
     for (unsigned kind = 0; kind < LINEAR_KINDS; kind++) {
         covey_linear *model = new_linear_model(kind);
-        covey_linear_options options = linear_options(COVEY_LINEAR_ONLINE);
+        covey_linear_options options =
+            linear_options(kind == 5 || kind == 6 ? COVEY_LINEAR_LBFGS : COVEY_LINEAR_ONLINE);
         options.l1 = options.l2 = kind == 2 ? 1e-3 : 0;
         CHECK(run(model, &options) == COVEY_OK);
         FILE *out = fopen(seed_path(), "w");

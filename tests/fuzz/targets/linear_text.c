@@ -100,11 +100,36 @@ static void check_learning(fuzz_input *input, const char *path) {
     free(text.predictions);
 }
 
+/* L-BFGS, which keeps remainders, anchors features and may grow its table. */
+static void check_minimising(fuzz_input *input, const char *path) {
+    covey_linear *model = new_linear_model(choose(input, LINEAR_KINDS));
+    covey_linear_options options = linear_options(COVEY_LINEAR_LBFGS);
+    options.l2 = choose(input, 2);
+    options.free_constant = choose(input, 2);
+    const covey_linear_data data = {.paths = &path, .path_count = 1, .skip_bad_lines = true};
+    covey_linear_options test = linear_options(COVEY_LINEAR_TEST);
+    covey_linear_result result;
+    bool read = accepted(covey_linear_run(alone(), model, &data, &test, &result), "");
+    options.fit_indices = read && (result.largest_index < 4096 || result.largest_index >> 31);
+    if (accepted(covey_linear_run(alone(), model, &data, &options, &result), "")) {
+        void *bytes;
+        size_t size;
+        covey_linear *copy;
+        CHECK(covey_linear_encode(model, false, &bytes, &size) == COVEY_OK);
+        CHECK(covey_linear_decode(bytes, size, &copy) == COVEY_OK);
+        covey_linear_free(copy);
+        free(bytes);
+    }
+    covey_linear_free(model);
+}
+
 void fuzz(fuzz_input *input) {
     const char *path = (choose(input, 4) == 1 ? as_gzip : as_file)(input->bytes, input->size);
     switch (choose(input, 8)) {
     case 1: check_number(input); break;
     case 2: check_shards(path, 2 + choose(input, 3)); break;
+    case 3:
+    case 4: check_minimising(input, path); break;
     default: check_learning(input, path);
     }
 }
