@@ -13,7 +13,7 @@ enum {
     COVEY_RATE_MAX_APPEARANCES = 2000000000, /* of players in games, in one history */
     COVEY_RATE_MAX_NAME_BYTES = 1000,
     COVEY_RATE_TIME_BYTES = 32,
-    COVEY_RATE_SETTINGS_BYTES = 400,
+    COVEY_RATE_SETTINGS_BYTES = 640,
     COVEY_RATE_CAUTION = 3 /* the sigmas that a rating lies below the mean */
 };
 
@@ -164,20 +164,27 @@ typedef struct covey_rate_prior {
 COVEY_API covey_status covey_rate_priors_read(const char *path, const covey_table_options *table,
                                               covey_rate_prior **priors, size_t *count);
 
-/* A sigma, gamma or draw probability of NAN is unset; see `tune` in the options. */
+/* All but the means and beta may be NAN, which is unset; see the options' `tune`. */
 typedef struct covey_rate_model {
     double mean, sigma;           /* of a new player's skill */
     double beta;                  /* the spread of a performance around the skill */
     double gamma;                 /* the drift of a skill: its variance grows gamma^2 a unit */
     double draw_probability;      /* between equal, known skills */
     double home_mean, home_sigma; /* the home advantage's prior; a sigma of NAN means beta */
+    /* The skill that experience adds in all. Above 0, newcomers also keep up with the others. */
+    double rookie_gap;
+    double reversion; /* the rate at which skills return to the mean; not with a rookie gap */
+    double fade; /* a forecast keeps exp(-fade * t) of a lead, t units after the history's end */
 } covey_rate_model;
 
 enum {
     COVEY_RATE_TUNE_SIGMA = 1,
     COVEY_RATE_TUNE_GAMMA = 2,
     COVEY_RATE_TUNE_DRAWS = 4,
-    COVEY_RATE_TUNE_UNSET = 8 /* whichever of the three are NAN */
+    COVEY_RATE_TUNE_ROOKIES = 8,
+    COVEY_RATE_TUNE_REVERSION = 16,
+    COVEY_RATE_TUNE_FADE = 32,
+    COVEY_RATE_TUNE_UNSET = 64 /* those that are NAN; the last three only if sigma and gamma are */
 };
 
 typedef struct covey_rate_progress {
@@ -191,7 +198,7 @@ typedef struct covey_rate_options {
     const covey_rate_prior *priors;
     size_t prior_count;
     /* Settings to fit to the games. Unset ones that are not fitted are a sigma of 6 betas, a gamma
-     * of 0.03 betas, and the history's share of draws. */
+     * of 0.03 betas, the history's share of draws, and otherwise 0. */
     unsigned tune;
 
     bool online; /* filter only: each point of a curve knows the games up to it, and no later */
@@ -231,6 +238,14 @@ typedef struct covey_rate_player {
     double rating; /* the mean less three sigmas, after drifting to the end of the history */
 } covey_rate_player;
 
+/* How the last years differ from the whole history. It is fitted along with the fade, and counts in
+ * forecasts only. The first two are 0 if they do not clearly differ. */
+typedef struct covey_rate_recent {
+    double home_change;      /* to add to the home advantage */
+    double draw_probability; /* in place of the model's */
+    double games; /* that those years had; updates follow the home advantage over as many */
+} covey_rate_recent;
+
 /* What an update needs to know of the games so far. */
 typedef struct covey_rate_past covey_rate_past;
 
@@ -248,7 +263,9 @@ typedef struct covey_rate_result {
     int iterations;
     double change; /* the largest move in the last iteration, in betas */
     bool converged, interrupted;
-    size_t games;          /* with those of the earlier result */
+    size_t games;         /* with those of the earlier result */
+    double newcomer_mean; /* by now; it is the model's mean unless there is a rookie gap */
+    covey_rate_recent recent;
     covey_rate_past *past; /* NULL except on rank 0, and in ratings from a table */
 } covey_rate_result;
 

@@ -187,6 +187,12 @@ def _state(given: Any) -> bytes | tuple[bytes]:
     return (os.fsencode(given),)
 
 
+def _protect(inputs: list[Any], output: str | os.PathLike[str]) -> None:
+    for path in filter(is_path, inputs):
+        if os.path.exists(path) and os.path.exists(output) and os.path.samefile(path, output):
+            raise ArgumentError(f"writing {os.fsdecode(output)} would replace an input")
+
+
 def _fit(
     games: Games,
     form: dict[str, Any],
@@ -217,6 +223,9 @@ def rate(
     beta: float = 1.0,
     gamma: float | None = None,
     draw_probability: float | None = None,
+    rookie_gap: float | None = None,
+    reversion: float | None = None,
+    fade: float | None = None,
     tune: bool = True,
     priors: Mapping[Any, Sequence[Any]] | str | os.PathLike[str] | None = None,
     home_mean: float = 0.0,
@@ -249,9 +258,12 @@ def rate(
         A new player's skill and its spread; that of a performance; and the drift per day.
     draw_probability : float
         Between equals.
+    rookie_gap, reversion, fade : float
+        The skill that experience adds; and the rates per day at which skills return to the mean,
+        and a lead fades in forecasts. If sigma or gamma is given, None is 0.
     tune : bool
-        Fit those of sigma, gamma and draw_probability that are not given. With False they are
-        6 betas, 0.03 betas and the share of draws.
+        Fit the settings that are None. With False, sigma is 6 betas, gamma is 0.03 betas and
+        draw_probability is the share of draws.
     priors : earlier Ratings, a mapping from player to (mean, sigma), or a file's path
     home_mean, home_sigma : float
         The home advantage's prior. With home_sigma=0 it is not learned.
@@ -293,6 +305,9 @@ def rate(
         "beta": beta,
         "gamma": gamma,
         "draw_probability": draw_probability,
+        "rookie_gap": rookie_gap,
+        "reversion": reversion,
+        "fade": fade,
         "home_mean": home_mean,
         "home_sigma": home_sigma,
         "tune": bool(tune),
@@ -301,6 +316,8 @@ def rate(
         "tol": tol,
         "max_iter": max_iter,
     }
+    if save is not None:
+        _protect([*(games if isinstance(games, list | tuple) else [games]), priors], save)
     if games is not None:
         fit = _fit(games, form, priors, from_, settings, n_jobs)
     elif from_ is not None and priors is None:

@@ -39,8 +39,12 @@ static void print_state(const covey_rate_result *state) {
 
 static void print_fit(const rate_request *request, const covey_rate_result *result) {
     const covey_rate_model *model = &result->model;
-    printf("model: --sigma %.4g --beta %.4g --gamma %.4g --draw-probability %.4g\n", model->sigma,
+    printf("model: --sigma %.4g --beta %.4g --gamma %.4g --draw-probability %.4g", model->sigma,
            model->beta, model->gamma, model->draw_probability);
+    if (model->rookie_gap > 0) printf(" --rookie-gap %.4g", model->rookie_gap);
+    if (model->reversion > 0) printf(" --reversion %.4g", model->reversion);
+    if (model->fade > 0) printf(" --fade %.4g", model->fade);
+    putchar('\n');
     if (request->input && request->options.online)
         printf("log evidence %.3f\n", result->log_evidence);
     else if (request->input)
@@ -48,6 +52,12 @@ static void print_fit(const rate_request *request, const covey_rate_result *resu
                result->converged ? "converged" : "not converged", result->iterations);
     if (model->home_sigma && result->home_sigma)
         printf("home advantage %.3f, sigma %.3f\n", result->home_mean, result->home_sigma);
+    if (fabs(result->recent.home_change) > result->home_sigma)
+        printf("forecasts use the recent home advantage, %.3f\n",
+               result->home_mean + result->recent.home_change);
+    if (result->recent.draw_probability > 0)
+        printf("forecasts use the recent draw probability, %.4g\n",
+               result->recent.draw_probability);
 }
 
 static void print_best(const rate_request *request, const covey_rate_result *result) {
@@ -152,21 +162,25 @@ json_t *rate_summary(const rate_request *request, const rate_findings *found) {
     const covey_rate_result *result = &found->result;
     const covey_rate_model *model = &result->model;
     json_t *summary = json_pack(
-        "{so si sb sb sf sb sI sI sI sI s{sf sf sf sf sf sf sf} s{sf sf}}", "log_evidence",
+        "{so si sb sb sf sb sI sI sI sI s{sf sf sf sf sf sf sf sf sf sf} s{sf sf}}", "log_evidence",
         learner_json_number(result->log_evidence), "iterations", result->iterations, "converged",
         result->converged, "interrupted", result->interrupted, "change", result->change, "online",
         request->options.online, "games", (json_int_t)info.games, "unplayed",
         (json_int_t)info.unplayed, "players", (json_int_t)info.players, "pools",
         (json_int_t)info.pools, "model", "mean", model->mean, "sigma", model->sigma, "beta",
         model->beta, "gamma", model->gamma, "draw_probability", model->draw_probability,
-        "home_mean", model->home_mean, "home_sigma", model->home_sigma, "home_advantage", "mean",
-        result->home_mean, "sigma", result->home_sigma);
+        "home_mean", model->home_mean, "home_sigma", model->home_sigma, "rookie_gap",
+        model->rookie_gap, "reversion", model->reversion, "fade", model->fade, "home_advantage",
+        "mean", result->home_mean, "sigma", result->home_sigma);
     json_t *columns = json_object();
     for (int role = 0; role < COVEY_RATE_ROLES; role++)
         if (info.columns[role])
             json_object_set_new(columns, covey_rate_role_name(role),
                                 json_string(info.columns[role]));
     json_object_set_new(summary, "columns", columns);
+    json_object_set_new(summary, "recent",
+                        json_pack("{sf sf}", "home_change", result->recent.home_change,
+                                  "draw_probability", result->recent.draw_probability));
     if (request->from)
         json_object_set_new(summary, "state",
                             json_pack("{sI sI}", "games", (json_int_t)result->games, "players",

@@ -208,6 +208,8 @@ def test_states_pass_between_python_and_the_command(tmp_path):
         covey.rate(from_=loaded, gamma=1)
     with pytest.raises(covey.DataError, match="not a model"):
         covey.rate(from_=tmp_path / "later.csv")
+    with pytest.raises(covey.ArgumentError, match="would replace an input"):
+        covey.rate([tmp_path / "later.csv"], save=tmp_path / "later.csv")
 
 
 def test_a_race_is_forecast_side_by_side():

@@ -257,7 +257,14 @@ class Outputs(CommandTest):
             "date,p1,p2\n1999-01-01,Cy,Bo\n1972-01-01,Bo,Cy\n1972-01-01,Di,Bo\n", "f"
         )
         fit = self.fit(
-            dated(str), "--first-score", "score1", "--fixtures", fixtures, "--predictions", "p"
+            dated(str),
+            "--no-tune",
+            "--first-score",
+            "score1",
+            "--fixtures",
+            fixtures,
+            "--predictions",
+            "p",
         )
         later, sooner, _ = self.table("p")
         self.assertEqual((later["first"], sooner["first"]), ("Cy", "Bo"))

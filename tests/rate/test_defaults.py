@@ -59,6 +59,96 @@ class Settings(CommandTest):
         self.assertAlmostEqual(fit(1, "--beta", 200)["sigma"] / model["sigma"], 200, delta=0.01)
 
 
+class Careers(CommandTest):
+    """A league of 40 in which players come and go, a round a week."""
+
+    def history(self, gap=0, keep=1, home=lambda week: 0, margin=lambda week: 0, turnover=0):
+        random = np.random.default_rng(5)
+        names, talent, games = np.arange(40), random.normal(0, 0.6, 40), np.zeros(40)
+        rows = []
+        for week in range(700):
+            for i in np.flatnonzero(random.random(40) < turnover):
+                names[i], talent[i], games[i] = names.max() + 1, random.normal(0, 0.6), 0
+            talent = keep * talent + random.normal(0, 0.6 * math.sqrt(1 - keep**2), 40)
+            skills = talent + gap * games / (games + 10) + random.normal(size=40)
+            games += 1
+            for a, b in random.permutation(40).reshape(-1, 2):
+                lead = skills[a] - skills[b] + home(week)
+                result = "D" if abs(lead) < margin(week) else "H" if lead > 0 else "A"
+                rows.append(
+                    f"{np.datetime64('2000-01-01') + 7 * week},{names[a]},{names[b]},{result}\n"
+                )
+        return ["date,home,away,result\n", *rows]
+
+    def test_a_plain_league_gets_the_plain_model(self):
+        fit = self.fit("".join(self.history(turnover=0.02, home=lambda week: 0.3)))
+        self.assertEqual([fit.model[name] for name in ("rookie_gap", "reversion", "fade")], [0] * 3)
+        self.assertEqual([fit.recent["home_change"], fit.recent["draw_probability"]], [0, 0])
+
+    def test_the_rookie_gap_is_found_and_carried(self):
+        header, *rows = self.history(gap=1.5, turnover=0.02)
+        fit = self.fit(header + "".join(rows))
+        self.assertAlmostEqual(fit.model["rookie_gap"], 1.5, delta=0.25)
+        self.assert_ratings(self.fit(header + "".join(rows), "-n", 3).ratings, fit.ratings, 1e-4)
+        self.assertEqual(self.fit(header + "".join(rows), "--gamma", 0.01).model["rookie_gap"], 0)
+
+        given = "--online", "--sigma", 0.6, "--gamma", 0.01, "--rookie-gap", 1.5
+        whole = self.fit(header + "".join(rows), *given).ratings
+        for start in ("--from", "state"), ("--priors", self.out):
+            self.fit(header + "".join(rows[:12000]), *given, "--save", "state")
+            rest = self.fit(header + "".join(rows[12000:]), "--online", *start)
+            self.assert_ratings(rest.ratings, whole, 1e-5)
+
+    def test_the_smoother_adds_the_same_experience_as_the_filter(self):
+        """Against an opponent who is sure to lose, a curve is only what experience adds."""
+        games = "day,winner,loser\n" + "".join(f"{day},a,b\n" for day in range(30))
+        given = "--sigma", 1, "--gamma", 0.1, "--rookie-gap", 2, "--curves", "curves.csv"
+        given += "--priors", self.save("player,mean,sigma\na,0,1\nb,-50,0\n", "p.csv")
+        for mode in (), ("--online",):
+            self.fit(games, *given, *mode)
+            curve = [float(row["mean"]) for row in self.table("curves.csv") if row["player"] == "a"]
+            np.testing.assert_allclose(curve, [2 * n / (n + 10) for n in range(30)], atol=1e-5)
+
+    def test_reversion_is_found_and_carried(self):
+        header, *rows = self.history(keep=0.985)
+        model = self.fit(header + "".join(rows)).model
+        self.assertAlmostEqual(7 * model["reversion"], 0.015, delta=0.004)
+        self.assertEqual((model["rookie_gap"], model["fade"]), (0, 0))
+
+        given = "--online", "--mean", 5, "--sigma", 0.6, "--gamma", 0.04, "--reversion", 0.002
+        whole = self.fit(header + "".join(rows), *given).ratings
+        self.fit(header + "".join(rows[:12000]), *given, "--save", "state")
+        rest = self.fit(header + "".join(rows[12000:]), "--online", "--from", "state")
+        self.assert_ratings(rest.ratings, whole, 1e-5)
+        distant = self.save("date,first,second\n2100-01-01,0,1\n", "next.csv")
+        self.fit(None, "--from", "state", "--fixtures", distant, "--predictions", "chances.csv")
+        self.assertAlmostEqual(float(self.table("chances.csv")[0]["win"]), 0.5, delta=1e-6)
+
+    def test_forecasts_follow_the_last_years(self):
+        header, *rows = self.history(
+            keep=0.985,
+            home=lambda week: 0.9 if week < 180 else 0.1,
+            margin=lambda week: 0.6 if week < 180 else 0.1,
+        )
+        fixtures = "--fixtures", self.save(header + "".join(rows[-2000:]), "next.csv")
+        games = header + "".join(rows[:-2000])
+        plain = self.fit(games, *fixtures, "--reversion", 0, "--fade", 0)
+        fit = self.fit(games, *fixtures, "--reversion", 0, "--save", "state")
+        self.assertAlmostEqual(
+            fit.home_advantage["mean"] + fit.recent["home_change"], 0.1, delta=0.06
+        )
+        self.assertAlmostEqual(fit.recent["draw_probability"], math.erf(0.05), delta=0.015)
+        # The fade stands in for the reversion that was turned off.
+        self.assertTrue(0.015 < 7 * fit.model["fade"] < 0.03, fit.model)
+        self.assertLess(fit.fixtures["log_loss"], plain.fixtures["log_loss"] - 0.03)
+        home_wins = header + "".join(row[:-2] + "H\n" for row in rows[-200:])
+        starts = ("--priors", self.out), ("--from", "state")
+        by_table, by_state = (self.fit(home_wins, *start).recent for start in starts)
+        self.assertEqual(by_state["draw_probability"], fit.recent["draw_probability"])
+        self.assertAlmostEqual(by_table["home_change"], by_state["home_change"], delta=1e-5)
+        self.assertGreater(by_state["home_change"], fit.recent["home_change"] + 0.03)
+
+
 class Ranking(CommandTest):
     def test_neither_the_lucky_nor_the_retired_come_first(self):
         games = "date,winner,loser\n" + "2001-01-01,Retired,Steady\n" * 30

@@ -69,15 +69,19 @@ def game_posterior(mean, variance, sides, drawn):
     return centre[: len(mean)], np.diag(covariance)[: len(mean)]
 
 
-def reference(games):
+def reference(games, reversion=0):
     """One skill per player and day, and the home advantage last; marginals by matrix inversion."""
     skills = sorted({(p, day) for day, sides, *_ in games for side in sides for p in side})
     precision, pull = np.zeros((len(skills) + 1,) * 2), np.zeros(len(skills) + 1)
     precision[-1, -1] = 1
     for i, (player, day) in enumerate(skills):
         if i and skills[i - 1][0] == player:
-            link = np.array([[1, -1], [-1, 1]]) / (GAMMA**2 * (day - skills[i - 1][1]))
-            precision[i - 1 : i + 1, i - 1 : i + 1] += link
+            time = day - skills[i - 1][1]
+            kept = math.exp(-reversion * time)
+            variance = GAMMA**2 * ((1 - kept**2) / (2 * reversion) if reversion else time)
+            step = np.array([-kept, 1])
+            precision[i - 1 : i + 1, i - 1 : i + 1] += np.outer(step, step) / variance
+            pull[i - 1 : i + 1] += step * (1 - kept) / variance
         else:
             precision[i, i] += SIGMA**-2
             pull[i] += SIGMA**-2
@@ -115,13 +119,15 @@ class Model(CommandTest):
 
     def test_every_kind_of_game_matches_the_dense_form(self):
         games = list(random_games(18, 7, seed=3, days=6))
-        fit = self.fit(as_table(games), *SETTINGS, "--curves", "curves.csv")
-        ours = self.curves() | {"home": tuple(fit.home_advantage.values())}
-        self.assert_ratings(ours, reference(games), 2e-5)
+        for reversion in 0, 0.2:
+            options = *SETTINGS, "--reversion", reversion, "--curves", "curves.csv"
+            fit = self.fit(as_table(games), *options)
+            ours = self.curves() | {"home": tuple(fit.home_advantage.values())}
+            self.assert_ratings(ours, reference(games, reversion), 2e-5)
 
     def test_ranks_reach_one_fixed_point(self):
         table = as_table(random_games(2600, 300, seed=4, days=100))
-        for mode in ("--online",), ():
+        for mode in ("--online",), (), ("--reversion", 0.01):
             options = (*SETTINGS, *mode, "--curves", "curves.csv")
             alone, curves = self.fit(table, *options), self.curves()
             for how in {"launcher": (COVEY, "run", "-n", 2)}, {}:

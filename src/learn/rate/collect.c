@@ -51,18 +51,37 @@ static double time_offset(const rate_start *start) {
     return numbered ? fmax(earlier->last_time, 0) : 0;
 }
 
+/* Weighs what the new games say of the home advantage against half of the recent ones, which makes
+ * the average as young as that of them all. */
+static void follow_recent_home(const rate_start *start, covey_rate_result *result) {
+    const skill old = start->so_far.home;
+    covey_rate_recent *recent = &result->recent;
+    if (!(result->model.home_sigma > 0 && recent->games > 0) || start->tune & COVEY_RATE_TUNE_FADE)
+        return;
+    const gaussian before = gaussian_of((moments){old.mean, old.sigma * old.sigma});
+    const gaussian news = gaussian_over(
+        gaussian_of((moments){result->home_mean, result->home_sigma * result->home_sigma}), before);
+    const double pi =
+        before.pi * recent->games / 2 / fmax((double)start->earlier->games, recent->games);
+    const double change =
+        (pi * (old.mean + recent->home_change) + news.tau) / (pi + news.pi) - result->home_mean;
+    if (fabs(change) <= RATE_MAX_SKILL * result->model.beta) recent->home_change = change;
+}
+
 static void sum_up_history(const rate_start *start, covey_rate_result *result) {
     const covey_rate_games_info *info = &start->games->info;
     const covey_rate_result *earlier = start->earlier;
     result->clock = info->clock;
+    result->recent = start->recent;
     result->last_time = info->last_time + time_offset(start);
     result->games = info->games + (earlier ? earlier->games : 0);
     if (!earlier) return;
     if (earlier->clock == info->clock)
         result->last_time = fmax(result->last_time, earlier->last_time);
+    if (info->home_games) follow_recent_home(start, result);
     if (info->home_games || !(earlier->home_sigma > 0)) return;
-    result->home_mean = start->home.mean;
-    result->home_sigma = start->home.sigma;
+    result->home_mean = start->so_far.home.mean;
+    result->home_sigma = start->so_far.home.sigma;
 }
 
 static int best_first(const void *left, const void *right) {

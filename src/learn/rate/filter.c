@@ -14,7 +14,7 @@ typedef struct filter {
     game_room room;
     struct {
         moments home;
-        double log_evidence;
+        double newcomer_mean, log_evidence;
     } shared;
 } filter;
 
@@ -25,8 +25,29 @@ static covey_status allocate(filter *self, const rate_part *part) {
     return game_room_create(part->largest_game, &self->room);
 }
 
-static void filter_games(filter *self, const rate_part *part, const scaled_model *model,
-                         skill *all) {
+static void add_experience(filter *self, rate_part *part, const scaled_model *model,
+                           const appearance *game, size_t size) {
+    for (size_t i = 0; i < size; i++) {
+        player_facts *facts = &part->facts[game[i].player];
+        self->room.mean[i] += model->rookie_gap * gap_just_closed(games_before(&game[i], facts));
+        if (!is_debut(&game[i], facts)) continue;
+        facts->mean = self->room.mean[i] = self->shared.newcomer_mean;
+        facts->sigma = sqrt(model->newcomer.variance);
+        part->from_earlier[game[i].player] = gaussian_of(rate_prior_of(facts, model));
+    }
+}
+
+static void lead_newcomers(filter *self, const rate_part *part, const scaled_model *model,
+                           const appearance *game, size_t size) {
+    for (const appearance *one = game; one < game + size; one++) {
+        double gained =
+            model->rookie_gap * gap_closed(games_before(one, &part->facts[one->player]));
+        self->shared.newcomer_mean +=
+            NEWCOMER_PACE * (self->skills[one->player].mean - gained - self->shared.newcomer_mean);
+    }
+}
+
+static void filter_games(filter *self, rate_part *part, const scaled_model *model, skill *all) {
     const game_room room = self->room;
     game_update update = game_update_in(&room);
     update.margin = model->margin;
@@ -38,10 +59,11 @@ static void filter_games(filter *self, const rate_part *part, const scaled_model
         do {
             if (at + size + PREFETCH_AHEAD < part->appearance_count)
                 __builtin_prefetch(&self->skills[game[size + PREFETCH_AHEAD].player]);
-            moments before = self->skills[game[size].player];
+            moments before = drifted(self->skills[game[size].player], model, game[size].elapsed);
             room.mean[size] = before.mean;
-            room.variance[size] = before.variance + model->drift * game[size].elapsed;
+            room.variance[size] = before.variance;
         } while (!(game[size++].flags & ENDS_GAME));
+        if (model->rookie_gap > 0) add_experience(self, part, model, game, size);
         rate_update_game(game, &update);
         if (part->any_home) update.home = moments_after(update.home, update.on_home);
         for (size_t i = 0; i < size; i++) {
@@ -49,6 +71,7 @@ static void filter_games(filter *self, const rate_part *part, const scaled_model
             self->skills[game[i].player] = after;
             if (all) all[at + i] = skill_of(after);
         }
+        if (model->rookie_gap > 0) lead_newcomers(self, part, model, game, size);
     }
     self->shared.home = update.home;
 }
@@ -79,13 +102,14 @@ static covey_status take_turns(filter *self, rate_part *part, const scaled_model
         if (meanwhile && !part->rank && !turn) meanwhile(argument);
     }
     found->home = self->shared.home;
+    found->newcomer_mean = self->shared.newcomer_mean;
     found->log_evidence = self->shared.log_evidence;
     return COVEY_OK;
 }
 
 covey_status rate_filter(rate_part *part, const scaled_model *model, estimates *found,
                          void (*meanwhile)(void *), void *argument) {
-    filter self = {.shared.home = model->home};
+    filter self = {.shared = {.home = model->home, .newcomer_mean = model->newcomer.mean}};
     covey_status status = take_turns(&self, part, model, found, meanwhile, argument);
     array_free(self.skills);
     game_room_free(&self.room);

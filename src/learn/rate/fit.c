@@ -15,7 +15,7 @@ typedef struct fit {
     const covey_rate_games *games;
     covey_rate_options options; /* rank 0's */
     covey_rate_result *result;
-    rate_start start; /* but for its model and home, on rank 0 only */
+    rate_start start; /* but for its model and lore, on rank 0 only */
     rate_part part;
     scaled_model model;
     estimates found;
@@ -56,16 +56,17 @@ static covey_status allocate_estimates(fit *self) {
 static covey_status distribute(fit *self) {
     rate_start *start = &self->start;
     COVEY_TRY(covey_broadcast(self->group, &start->model, sizeof start->model, COVEY_U8, 0));
-    COVEY_TRY(covey_broadcast(self->group, &start->home, sizeof start->home, COVEY_U8, 0));
+    COVEY_TRY(covey_broadcast(self->group, &start->so_far, sizeof start->so_far, COVEY_U8, 0));
     self->result->model = start->model;
-    self->model = rate_scale_model(&start->model, start->home);
+    self->model = rate_scale_model(&start->model, start->so_far);
     COVEY_TRY(rate_part_create(self->group, start->games, start->facts, &self->part));
     return agree(self->group, allocate_estimates(self));
 }
 
 static void make_schedule(void *argument) {
     fit *self = argument;
-    self->plan_status = rate_schedule_create(&self->part, self->options.curves, &self->plan);
+    self->plan_status =
+        rate_schedule_create(&self->part, &self->model, self->options.curves, &self->plan);
 }
 
 static covey_status filter(fit *self) {
@@ -73,6 +74,9 @@ static covey_status filter(fit *self) {
     estimates found = {.latest = self->found.latest, .all = online ? self->found.all : NULL};
     COVEY_TRY(rate_filter(&self->part, &self->model, &found, online ? NULL : make_schedule, self));
     self->found.home = found.home;
+    const covey_rate_model *model = &self->result->model;
+    self->result->newcomer_mean =
+        model->rookie_gap > 0 ? found.newcomer_mean * model->beta : model->mean;
     self->found.log_evidence = self->result->log_evidence = found.log_evidence;
     self->result->converged = online;
     COVEY_TRY(agree(self->group, self->plan_status));

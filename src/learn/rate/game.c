@@ -4,21 +4,7 @@
 
 #include <math.h>
 
-enum { MAX_CHAIN_PASSES = 200 };
-
-/* Sides that tie share a tier. */
-typedef struct tier {
-    gaussian own, from_above, from_below;
-    double players; /* of a side, on average */
-} tier;
-
-typedef struct game_side {
-    moments performance;
-    double players, weight;
-    uint32_t flags;
-    force on;
-    tier tier; /* of the tier with this index, since there are no more tiers than sides */
-} game_side;
+static const double CHAIN_TOLERANCE = 1e-9;
 
 covey_status rate_sides_alloc(game_side **sides, size_t most_players) {
     return array_alloc(sides, most_players, sizeof **sides);
@@ -113,7 +99,7 @@ static void order_tiers(game_side *sides, size_t tiers, const game_update *updat
             double move = separate(&sides[i].tier, &sides[i + 1].tier, update->margin);
             if (move > moved) moved = move;
         }
-        if (pass && moved < update->tolerance) return;
+        if (pass && moved < CHAIN_TOLERANCE) return;
     }
 }
 
@@ -143,17 +129,20 @@ static void weigh_order(const game_side *sides, size_t tiers, const game_update 
 }
 
 /* Linking tied sides one to the next would favour one of them by its position in the list. */
-static void rank_sides(game_side *sides, size_t count, const game_update *update) {
+static size_t form_tiers(game_side *sides, size_t count, const game_update *update) {
     size_t tiers = 0;
     for (size_t first = 0, end; first < count; first = end) {
         end = tie_end(sides, first, count);
         sides[tiers++].tier = join_tied(sides + first, end - first, update);
     }
-    order_tiers(sides, tiers, update);
-    if (update->log_evidence) weigh_order(sides, tiers, update);
-    for (size_t first = 0, index = 0, end; first < count; first = end) {
+    return tiers;
+}
+
+static void read_tiers(game_side *sides, size_t count, const game_update *update) {
+    size_t tiers = 0;
+    for (size_t first = 0, end; first < count; first = end) {
         end = tie_end(sides, first, count);
-        const tier *own = &sides[index++].tier;
+        const tier *own = &sides[tiers++].tier;
         gaussian outside = gaussian_times(own->from_above, own->from_below);
         for (game_side *side = sides + first; side < sides + end; side++) {
             gaussian message = outside;
@@ -165,6 +154,7 @@ static void rank_sides(game_side *sides, size_t count, const game_update *update
             side->on = force_of(side->performance, message);
         }
     }
+    if (update->log_evidence) weigh_order(sides, tiers, update);
 }
 
 static size_t sum_sides(const appearance *game, const game_update *update) {
@@ -187,17 +177,10 @@ static size_t sum_sides(const appearance *game, const game_update *update) {
     }
 }
 
-size_t rate_update_game(const appearance *game, game_update *update) {
-    game_side *sides = update->sides;
-    size_t count = sum_sides(game, update), i = 0;
-    if (count == 2) {
-        sides[0].on = compare(sides[0].performance, sides[1].performance,
-                              update->margin * sqrt(sides[0].players + sides[1].players),
-                              sides[1].flags & TIED, update->log_evidence);
-        sides[1].on = opposite(sides[0].on);
-    } else {
-        rank_sides(sides, count, update);
-    }
+/* From the sides' forces to the players'. */
+static inline size_t share_out(const appearance *game, game_update *update) {
+    const game_side *sides = update->sides;
+    size_t count = update->side_count, i = 0;
     update->on_home = update->on_level = (force){0, 0};
     for (const game_side *side = sides; side < sides + count; side++) {
         if (side->flags & AT_HOME) update->on_home = side->on;
@@ -211,4 +194,28 @@ size_t rate_update_game(const appearance *game, game_update *update) {
         } while (!(game[i++].flags & ENDS_SIDE));
     }
     return i;
+}
+
+size_t rate_begin_race(const appearance *game, game_update *update) {
+    update->side_count = sum_sides(game, update);
+    return form_tiers(update->sides, update->side_count, update);
+}
+
+size_t rate_end_race(const appearance *game, game_update *update) {
+    read_tiers(update->sides, update->side_count, update);
+    return share_out(game, update);
+}
+
+size_t rate_update_game(const appearance *game, game_update *update) {
+    game_side *sides = update->sides;
+    update->side_count = sum_sides(game, update);
+    if (update->side_count > 2) {
+        order_tiers(sides, form_tiers(sides, update->side_count, update), update);
+        return rate_end_race(game, update);
+    }
+    sides[0].on = compare(sides[0].performance, sides[1].performance,
+                          update->margin * sqrt(sides[0].players + sides[1].players),
+                          sides[1].flags & TIED, update->log_evidence);
+    sides[1].on = opposite(sides[0].on);
+    return share_out(game, update);
 }

@@ -17,6 +17,9 @@ enum {
     UNPLAYED = 32
 };
 
+/* In a history, the flags' higher bits count the player's earlier games in it, up to a limit. */
+enum { EARLIER_SHIFT = 8, MOST_EARLIER = (1 << 23) - 1 };
+
 /* One player in one game. A game's appearances are adjacent, side by side, the best side first. */
 typedef struct appearance {
     uint32_t player;
@@ -42,32 +45,51 @@ static inline bool is_duel(const appearance *game) {
     return (game[1].flags & ENDS_GAME) && game[0].weight == 1 && game[1].weight == 1;
 }
 
-#define CHAIN_TOLERANCE 1e-9
+/* Sides that tie share a tier. */
+typedef struct tier {
+    gaussian own, from_above, from_below;
+    double players; /* of a side, on average */
+} tier;
+
+typedef struct game_side {
+    moments performance;
+    double players, weight;
+    uint32_t flags;
+    force on;
+    tier tier; /* of the tier with this index, since there are no more tiers than sides */
+} game_side;
+
+enum { MAX_CHAIN_PASSES = 200 };
 
 /* The arrays have one element per appearance of the game. */
 typedef struct game_update {
     const double *mean, *variance; /* of each skill, without this game */
     moments home;                  /* likewise */
     double margin;                 /* of a draw, per root of the number of players */
-    double tolerance;              /* of the messages among three or more sides, in their sigmas */
     double *log_evidence;          /* to add to, or NULL */
-    struct game_side *sides;       /* room to work, from rate_sides_alloc */
+    game_side *sides;              /* room to work, from rate_sides_alloc */
 
     double *pull, *grip; /* the results */
+    size_t side_count;
     force on_home;
     force on_level; /* on all its skills moving together: 0 if its sides weigh the same */
 } game_update;
 
 /* Free it with array_free. */
-covey_status rate_sides_alloc(struct game_side **sides, size_t most_players);
+covey_status rate_sides_alloc(game_side **sides, size_t most_players);
 
 /* Returns the game's size. */
 size_t rate_update_game(const appearance *game, game_update *update);
 
+/* The same for a race, which has three or more sides, in steps. Between them the caller settles the
+ * messages among the tiers, whose number the first step returns. */
+size_t rate_begin_race(const appearance *game, game_update *update);
+size_t rate_end_race(const appearance *game, game_update *update);
+
 /* The arrays of a game_update, for one game at a time. */
 typedef struct game_room {
     double *mean, *variance, *pull, *grip;
-    struct game_side *sides;
+    game_side *sides;
 } game_room;
 
 /* Call game_room_free even after a failure. */
@@ -77,7 +99,6 @@ void game_room_free(game_room *room);
 static inline game_update game_update_in(const game_room *room) {
     return (game_update){.mean = room->mean,
                          .variance = room->variance,
-                         .tolerance = CHAIN_TOLERANCE,
                          .sides = room->sides,
                          .pull = room->pull,
                          .grip = room->grip};

@@ -72,6 +72,7 @@ covey_status history_arrange(covey_rate_games *games) {
         double time = games->times[game];
         if (own->games) one->elapsed = timed ? (float)(time - own->last_time) : 1;
         if (!own->games) own->first_time = time;
+        one->flags |= (uint32_t)smaller(own->games, MOST_EARLIER) << EARLIER_SHIFT;
         own->times += !own->games++ || time != own->last_time;
         own->last_time = time;
         if (one->flags & ENDS_GAME)

@@ -31,11 +31,17 @@ const option_row covey_rate_options_table[] = {
     MODEL(gamma, "gamma", .help = "drift per day (default: fitted)", AT_LEAST(0), UNSET),
     MODEL(draw_probability, "draw-probability", .help = "of equals (default: fitted)", RANGE(0, 1),
           .below = true, UNSET),
+    MODEL(rookie_gap, "rookie-gap", .help = "skill that experience adds (default: fitted)",
+          AT_LEAST(0), UNSET),
+    MODEL(reversion, "reversion", .help = "of skills to the mean, per day (default: fitted)",
+          RANGE(0, 1e30), UNSET),
+    MODEL(fade, "fade", .help = "of a lead in forecasts, per day (default: fitted)", RANGE(0, 1e30),
+          UNSET),
     ROW(tune, .flag = "tune", .keyword = "tune",
-        .help = "fit those three to the games (the default)", .read = read_tune,
+        .help = "fit the settings that are not given (the default)", .read = read_tune,
         .form = "True or False"),
-    ROW(tune, .flag = "no-tune", .help = "let them be 6 betas, 0.03 betas and the share of draws",
-        .read = read_no_tune),
+    ROW(tune, .flag = "no-tune",
+        .help = "let them be 6 betas, 0.03 betas, the share of draws, and 0", .read = read_no_tune),
     MODEL(home_mean, "home-mean", .help = "of the home advantage's prior"),
     MODEL(home_sigma, "home-sigma", .help = "its uncertainty (default: 1 beta)", AT_LEAST(0),
           UNSET),
@@ -55,7 +61,10 @@ covey_rate_options covey_rate_defaults(void) {
                                           .beta = 1,
                                           .gamma = NAN,
                                           .draw_probability = NAN,
-                                          .home_sigma = NAN},
+                                          .home_sigma = NAN,
+                                          .rookie_gap = NAN,
+                                          .reversion = NAN,
+                                          .fade = NAN},
                                 .tune = COVEY_RATE_TUNE_UNSET,
                                 .max_iterations = 5000,
                                 .tolerance = 1e-6};
@@ -92,6 +101,11 @@ covey_status covey_rate_check_options(const covey_rate_options *options) {
     COVEY_TRY(check_spread(NAMED(covey_rate_options, model.gamma), fmax(model->gamma, 0), beta));
     COVEY_TRY(check_spread(NAMED(covey_rate_options, model.home_sigma), fmax(model->home_sigma, 0),
                            beta));
+    COVEY_TRY(check_spread(NAMED(covey_rate_options, model.rookie_gap), fmax(model->rookie_gap, 0),
+                           beta));
+    if (model->rookie_gap > 0 && model->reversion > 0)
+        return REFUSE("give %s or %s, not both", NAMED(covey_rate_options, model.rookie_gap),
+                      NAMED(covey_rate_options, model.reversion));
     if (options->prior_count && !options->priors) return REFUSE("the priors are NULL");
     for (size_t i = 0; i < options->prior_count; i++)
         COVEY_TRY(check_prior(&options->priors[i], beta));

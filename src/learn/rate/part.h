@@ -38,11 +38,12 @@ typedef struct estimates {
     skill *latest; /* by player */
     skill *all;    /* by appearance, or NULL if not wanted */
     moments home;
-    double log_evidence;
+    double newcomer_mean, log_evidence;
 } estimates;
 
 /* Collective. The online filter: one pass, in which the ranks take turns. Each calls `meanwhile`,
- * unless it is NULL, at a time when it would otherwise wait. Fills part->from_earlier. */
+ * unless it is NULL, at a time when it would otherwise wait. Fills part->from_earlier, and with a
+ * rookie gap puts each newcomer's prior in part->facts. */
 covey_status rate_filter(rate_part *part, const scaled_model *model, estimates *found,
                          void (*meanwhile)(void *), void *argument);
 

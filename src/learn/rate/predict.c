@@ -21,32 +21,54 @@ typedef struct predictor {
 } predictor;
 
 /* A fixture without a time is played when the history ends, or else as each player's next game. */
-static moments performance(const predictor *self, uint32_t player, size_t game) {
+static double time_of(const predictor *self, size_t game) {
+    const bool timed = self->fixtures->info.clock != COVEY_RATE_NO_TIMES;
+    return timed ? self->fixtures->times[game] : self->result->last_time;
+}
+
+static moments skill_in_game(const predictor *self, uint32_t player, double time) {
     const covey_rate_result *result = self->result;
     const covey_rate_model *model = &result->model;
     const covey_rate_player *own = self->rated[player];
-    bool timed = self->fixtures->info.clock != COVEY_RATE_NO_TIMES;
-    moments now =
-        own ? rate_skill_at(result, own, timed ? self->fixtures->times[game] : result->last_time)
-            : (moments){model->mean, model->sigma * model->sigma};
-    return (moments){now.mean, now.variance + model->beta * model->beta};
+    if (!own)
+        return (moments){model->rookie_gap > 0 ? result->newcomer_mean : model->mean,
+                         model->sigma * model->sigma};
+    moments now = rate_skill_at(result, own, time);
+    now.mean += model->rookie_gap * gap_just_closed((double)own->games);
+    return now;
+}
+
+/* Leads fade as all of a game's players move toward their average. */
+static double average_skill(const predictor *self, const appearance *game, double time) {
+    double sum = 0, weight = 0;
+    do {
+        sum += game->weight * skill_in_game(self, game->player, time).mean;
+        weight += game->weight;
+    } while (!(game++->flags & ENDS_GAME));
+    return sum / weight;
 }
 
 static void sum_sides(predictor *self, const appearance *game, size_t index) {
     const covey_rate_result *result = self->result;
+    const double time = time_of(self, index), noise = result->model.beta * result->model.beta;
+    const double ahead =
+        result->clock == COVEY_RATE_NO_TIMES ? 0 : fmax(time - result->last_time, 0);
+    const double faded = -expm1(-result->model.fade * ahead);
+    const double average = faded > 0 ? average_skill(self, game, time) : 0;
     self->side_count = 0;
     self->winners = 1;
     do {
         const size_t side = self->side_count++;
         moments sum = {0, 0};
         if (game->flags & AT_HOME)
-            sum = (moments){result->home_mean, result->home_sigma * result->home_sigma};
+            sum = (moments){result->home_mean + result->recent.home_change,
+                            result->home_sigma * result->home_sigma};
         if (game->flags & LISTED_FIRST) self->listed_first = side;
         self->winners += side == self->winners && (game->flags & TIED);
         do {
-            moments own = performance(self, game->player, index);
-            sum.mean += game->weight * own.mean;
-            sum.variance += (double)game->weight * game->weight * own.variance;
+            moments own = skill_in_game(self, game->player, time);
+            sum.mean += game->weight * (own.mean + faded * (average - own.mean));
+            sum.variance += (double)game->weight * game->weight * (own.variance + noise);
         } while (!(game++->flags & ENDS_SIDE));
         self->performances[side] = sum;
         self->sides[side] = (covey_rate_side_forecast){.game = index};
@@ -162,16 +184,18 @@ static covey_status predict(const covey_rate_result *result, const covey_rate_ga
         return covey_set_error(COVEY_ERR_ARGUMENT,
                                "give rank 0's result, and games that were read as fixtures");
     const covey_rate_model *model = &result->model;
-    if (isnan(model->sigma + model->gamma + model->draw_probability))
+    if (isnan(model->sigma + model->gamma + model->draw_probability + model->rookie_gap +
+              model->reversion + model->fade))
         return covey_set_error(COVEY_ERR_ARGUMENT, "the ratings lack the model's settings");
     covey_rate_clock clock = fixtures->info.clock;
     if (clock != COVEY_RATE_NO_TIMES && result->clock != COVEY_RATE_NO_TIMES &&
         clock != result->clock)
         return BAD_DATA("the fixtures' times are %s, but the history's are not",
                         clock == COVEY_RATE_DATES ? "dates" : "plain numbers");
-    predictor self = {.result = result,
-                      .fixtures = fixtures,
-                      .margin = rate_draw_margin(model->draw_probability) * model->beta};
+    const double draws = result->recent.draw_probability > 0 ? result->recent.draw_probability
+                                                             : model->draw_probability;
+    predictor self = {
+        .result = result, .fixtures = fixtures, .margin = rate_draw_margin(draws) * model->beta};
     covey_status status = prepare(&self);
     if (status == COVEY_OK) status = forecast_all(&self, forecasts, sides);
     if (status == COVEY_OK && score) *score = self.score;

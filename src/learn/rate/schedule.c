@@ -86,6 +86,9 @@ static size_t lay_out(schedule *plan, size_t widest) {
     size_t home_games = plan->part->any_home ? games : 0;
     plan->player = carve(memory, &used, slots, sizeof(uint32_t));
     plan->elapsed = carve(memory, &used, slots, sizeof(float));
+    if (plan->model->reversion > 0) plan->kept = carve(memory, &used, slots, sizeof(float));
+    if (plan->model->rookie_gap > 0 || plan->model->reversion > 0)
+        plan->growth = carve(memory, &used, slots, sizeof(float));
     double **by_slot[] = {&plan->pi, &plan->tau, &plan->former_mean, &plan->mean, &plan->sigma};
     for (size_t i = 0; i < sizeof by_slot / sizeof *by_slot; i++)
         *by_slot[i] = carve(memory, &used, slots, sizeof(double));
@@ -102,6 +105,15 @@ static size_t lay_out(schedule *plan, size_t widest) {
 static void seat(schedule *plan, const appearance *one, uint32_t slot) {
     plan->player[slot] = one->player;
     plan->elapsed[slot] = one->elapsed;
+    if (plan->kept) {
+        const lapse over = lapse_of(plan->model->reversion, one->elapsed);
+        plan->elapsed[slot] = (float)over.time;
+        plan->kept[slot] = (float)over.kept;
+        plan->growth[slot] = (float)((1 - (double)plan->kept[slot]) * plan->model->newcomer.mean);
+    } else if (plan->growth) {
+        const double games = games_before(one, &plan->part->facts[one->player]);
+        plan->growth[slot] = (float)(plan->model->rookie_gap * gap_just_closed(games));
+    }
     plan->last_slot[one->player] = slot;
     if (plan->slot_of) plan->slot_of[one - plan->part->appearances] = slot;
 }
@@ -155,8 +167,9 @@ static covey_status make_plan(planner *self, bool map_slots) {
     return COVEY_OK;
 }
 
-covey_status rate_schedule_create(const rate_part *part, bool map_slots, schedule *plan) {
-    *plan = (schedule){.part = part};
+covey_status rate_schedule_create(const rate_part *part, const scaled_model *model, bool map_slots,
+                                  schedule *plan) {
+    *plan = (schedule){.part = part, .model = model};
     planner self = {.plan = plan};
     covey_status status = make_plan(&self, map_slots);
     free(self.onward);

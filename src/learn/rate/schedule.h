@@ -22,12 +22,15 @@ typedef struct batch {
 
 typedef struct schedule {
     const rate_part *part;
+    const scaled_model *model;
     batch *batches;
     size_t batch_count;
 
     /* By slot. */
     uint32_t *player;
     float *elapsed;
+    float *growth; /* of the skill since the game before; NULL in the plain model */
+    float *kept;   /* the share of it that carries over; NULL without reversion */
     double *pi, *tau;
     double *former_mean;  /* of pi and tau, at the last extrapolation */
     double *mean, *sigma; /* the marginal */
@@ -47,7 +50,8 @@ typedef struct schedule {
 } schedule;
 
 /* Call rate_schedule_free even after a failure. */
-covey_status rate_schedule_create(const rate_part *part, bool map_slots, schedule *plan);
+covey_status rate_schedule_create(const rate_part *part, const scaled_model *model, bool map_slots,
+                                  schedule *plan);
 void rate_schedule_free(schedule *plan);
 
 /* One pass over all batches. */

@@ -7,7 +7,9 @@
 /* Whether the text starts as covey_rate_settings_text's does. */
 bool is_settings_text(const char *text);
 
-/* Sets the model, the home advantage and the clock, or returns false. */
+bool is_sound_recent(covey_rate_recent recent, double beta);
+
+/* Sets what the text has of the result, or returns false. */
 bool settings_read(const char *text, covey_rate_result *result);
 
 #endif

@@ -129,8 +129,9 @@ static covey_status step(smoother *self, int iterations) {
         self->pass.extrapolate = half == 0;
         self->pass.record = half == 2 * iterations - 1;
         COVEY_TRY(sweep_all(self, half % 2));
-        /* Not before every rank has swept backward once. */
-        if (half || self->pace.steps) COVEY_TRY(find_shifts(self));
+        /* Not before every rank has swept backward once. Reversion holds the level itself. */
+        if ((half || self->pace.steps) && !(self->model->reversion > 0))
+            COVEY_TRY(find_shifts(self));
     }
     return measure_step(self);
 }

@@ -26,6 +26,13 @@ static void inherit_model(rate_start *self, const covey_rate_result *earlier, un
     if (!(fit_again & COVEY_RATE_TUNE_SIGMA)) fill(&model->sigma, before->sigma);
     if (!(fit_again & COVEY_RATE_TUNE_GAMMA) && earlier->clock == self->games->info.clock)
         fill(&model->gamma, before->gamma);
+    if (!(fit_again & COVEY_RATE_TUNE_ROOKIES) && !(model->reversion > 0))
+        fill(&model->rookie_gap, before->rookie_gap);
+    if (!(fit_again & COVEY_RATE_TUNE_REVERSION) && !(model->rookie_gap > 0) &&
+        earlier->clock == self->games->info.clock)
+        fill(&model->reversion, before->reversion);
+    if (!(fit_again & COVEY_RATE_TUNE_FADE) && earlier->clock == self->games->info.clock)
+        fill(&model->fade, before->fade);
     if (fit_again & COVEY_RATE_TUNE_DRAWS) return;
     double pairs = (double)self->games->pairs + (self->earlier ? (double)earlier->games : 0);
     double first_draws = (double)self->games->draws / (pairs + 1);
@@ -54,7 +61,17 @@ static void complete_model(rate_start *self, const covey_rate_games *given, unsi
         if (isnan(model->sigma)) self->tune |= COVEY_RATE_TUNE_SIGMA;
         if (isnan(model->gamma)) self->tune |= COVEY_RATE_TUNE_GAMMA;
         if (isnan(model->draw_probability)) self->tune |= COVEY_RATE_TUNE_DRAWS;
+        /* Whoever gives sigma or gamma means the plain model. */
+        const bool plain = !isnan(model->sigma) || !isnan(model->gamma);
+        if (!plain && isnan(model->rookie_gap)) self->tune |= COVEY_RATE_TUNE_ROOKIES;
+        if (!plain && isnan(model->reversion)) self->tune |= COVEY_RATE_TUNE_REVERSION;
+        if (!plain && isnan(model->fade)) self->tune |= COVEY_RATE_TUNE_FADE;
     }
+    fill(&model->rookie_gap, 0);
+    fill(&model->reversion, 0);
+    fill(&model->fade, 0);
+    if (model->reversion > 0) self->tune &= ~(unsigned)COVEY_RATE_TUNE_ROOKIES;
+    if (model->rookie_gap > 0) self->tune &= ~(unsigned)COVEY_RATE_TUNE_REVERSION;
     if (!(self->tune & COVEY_RATE_TUNE_SIGMA)) fill(&model->sigma, UNTUNED_SIGMA * model->beta);
     if (!(self->tune & COVEY_RATE_TUNE_GAMMA)) fill(&model->gamma, UNTUNED_GAMMA * model->beta);
     if ((self->tune & COVEY_RATE_TUNE_DRAWS) && !games->draws)
@@ -63,10 +80,17 @@ static void complete_model(rate_start *self, const covey_rate_games *given, unsi
     fill(&model->home_sigma, model->beta);
 
     const covey_rate_result *earlier = self->earlier;
-    self->home = (skill){model->home_mean, model->home_sigma};
+    self->so_far = (lore){{model->home_mean, model->home_sigma}, model->mean};
+    if (earlier && model->rookie_gap > 0 && model->mean == earlier->model.mean)
+        self->so_far.newcomer_mean = earlier->newcomer_mean;
+    if (earlier && model->draw_probability == earlier->model.draw_probability)
+        self->recent.draw_probability = earlier->recent.draw_probability;
     if (earlier && earlier->home_sigma > 0 && model->home_mean == earlier->model.home_mean &&
-        model->home_sigma == earlier->model.home_sigma)
-        self->home = (skill){earlier->home_mean, earlier->home_sigma};
+        model->home_sigma == earlier->model.home_sigma) {
+        self->so_far.home = (skill){earlier->home_mean, earlier->home_sigma};
+        self->recent.home_change = earlier->recent.home_change;
+        self->recent.games = earlier->recent.games;
+    }
 }
 
 static covey_status check_model(const rate_start *self, const covey_rate_games *given) {
@@ -102,6 +126,7 @@ static covey_status add_known(rate_start *self, covey_rate_player before) {
     const covey_rate_games_info *info = &self->games->info;
     facts->mean = before.mean / self->model.beta;
     facts->sigma = before.sigma / self->model.beta;
+    facts->games = (uint32_t)smaller(before.games, MOST_EARLIER);
     facts->idle =
         (float)rate_idle_time(&before, info->clock, self->games->careers[player].first_time);
     if (info->clock != COVEY_RATE_NO_TIMES)

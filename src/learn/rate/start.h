@@ -18,7 +18,8 @@ typedef struct rate_start {
 
     covey_rate_model model; /* NAN only where it is yet to be tuned */
     unsigned tune;
-    skill home;  /* before the games */
+    lore so_far;
+    covey_rate_recent recent;
     double span; /* the longest time that a skill drifts for */
 } rate_start;
 

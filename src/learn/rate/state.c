@@ -10,6 +10,7 @@
 #include "data/model_file.h"
 #include "data/stream.h"
 #include "learn/rate/past.h"
+#include "learn/rate/settings.h"
 
 #include <string.h>
 
@@ -20,7 +21,8 @@ static const double LEEWAY = 1e3;
 
 typedef struct state_head {
     covey_rate_model model;
-    double last_time, home_mean, home_sigma, log_evidence;
+    covey_rate_recent recent;
+    double last_time, home_mean, home_sigma, newcomer_mean, log_evidence;
     uint64_t games, players, priors, kept_games, kept_appearances, kept_players;
     fingerprint latest;
     uint32_t clock, tuned;
@@ -49,9 +51,11 @@ static size_t put_state(const covey_rate_result *result, model_writer *writer) {
     const covey_rate_past *past = result->past;
     const game_list *kept = &past->kept;
     const state_head head = {.model = result->model,
+                             .recent = result->recent,
                              .last_time = result->last_time,
                              .home_mean = result->home_mean,
                              .home_sigma = result->home_sigma,
+                             .newcomer_mean = result->newcomer_mean,
                              .log_evidence = result->log_evidence,
                              .games = result->games,
                              .players = result->player_count,
@@ -109,11 +113,13 @@ static bool is_sound_head(const state_head *head) {
     covey_rate_options options = covey_rate_defaults();
     options.model = *model;
     return covey_rate_check_options(&options) == COVEY_OK &&
-           !isnan(model->sigma + model->gamma + model->draw_probability + model->home_sigma) &&
+           !isnan(model->sigma + model->gamma + model->draw_probability + model->home_sigma +
+                  model->rookie_gap + model->reversion + model->fade) &&
+           is_sound_skill(head->newcomer_mean, 0, model->beta) &&
            is_sound_skill(head->home_mean, head->home_sigma, model->beta) &&
-           fabs(head->last_time) <= RATE_MAX_TIME && head->clock <= COVEY_RATE_DATES &&
-           head->tuned < COVEY_RATE_TUNE_UNSET && head->players &&
-           head->kept_appearances <= MAX_KEPT_APPEARANCES;
+           is_sound_recent(head->recent, model->beta) && fabs(head->last_time) <= RATE_MAX_TIME &&
+           head->clock <= COVEY_RATE_DATES && head->tuned < COVEY_RATE_TUNE_UNSET &&
+           head->players && head->kept_appearances <= MAX_KEPT_APPEARANCES;
 }
 
 /* Takes `count` different names. */
@@ -211,10 +217,12 @@ static covey_status take_state(model_reader *reader, named_rows *players, named_
     COVEY_TRY(model_take(reader, &head, 1, sizeof head));
     if (!is_sound_head(&head)) return model_damaged();
     *result = (covey_rate_result){.model = head.model,
+                                  .recent = head.recent,
                                   .clock = (covey_rate_clock)head.clock,
                                   .last_time = head.last_time,
                                   .home_mean = head.home_mean,
                                   .home_sigma = head.home_sigma,
+                                  .newcomer_mean = head.newcomer_mean,
                                   .log_evidence = head.log_evidence,
                                   .converged = true,
                                   .games = head.games,

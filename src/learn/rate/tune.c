@@ -2,11 +2,7 @@
  * One pass of the filter tries a point and its neighbours, which give a step of Newton's method. */
 #include "learn/rate/tune.h"
 
-#include "data/memory.h"
-#include "learn/rate/trials.h"
-
-#include <covey/system.h>
-#include <math.h>
+#include "learn/rate/recent.h"
 
 enum { AXES = 3, MAX_PASSES = 40, SOLVER_ROUNDS = 50 };
 static const double NEIGHBOUR = 0.05, LONGEST_STEP = 1;
@@ -15,12 +11,21 @@ static const double LAST_STEP = 0.1, LEAST_GAIN = 1e-3;
 
 /* The prior's centres, in betas. Time may have any unit, so the drift is that from one game of a
  * player to the next; but games that come in a rush do not show that skills change in hours. */
-static const double USUAL_SIGMA = 1.2, USUAL_DRIFT = 0.06, MOST_USUAL_DAILY_DRIFT = 0.03;
+static const double USUAL_SIGMA = 1, USUAL_DRIFT = 0.06, MOST_USUAL_DAILY_DRIFT = 0.03;
 
-/* A setting on the scale that it is searched on: its log, or a probability's log odds. */
+/* The rookie gap, the reversion and the fade are left at 0 unless the games clearly call for them.
+ */
+enum { ENOUGH_GAMES = 1000, EXTRAS = COVEY_RATE_TUNE_ROOKIES | COVEY_RATE_TUNE_REVERSION };
+static const double CLEAR_GAIN = 5; /* in log evidence */
+static const double LEAST_EXTRA = 0.1, MOST_EXTRA = 20;
+
+typedef enum axis_scale { LOG, LOG_ODDS, LINEAR } axis_scale;
+
+/* A setting, on the scale that it is searched on. */
 typedef struct axis {
     double *setting;
-    bool odds;
+    axis_scale scale;
+    double unit;
     double low, high;
     double centre, width; /* of the normal prior */
 } axis;
@@ -32,23 +37,11 @@ typedef struct bowl {
 
 typedef struct search {
     rate_start *start;
+    const covey_rate_options *options;
     axis axes[AXES];
     size_t count;
     trials all;
 } search;
-
-extern trials_fn rate_trials_base, rate_trials_avx2, rate_trials_avx512;
-
-static trials_fn *trials_kernel(void) {
-    static trials_fn *const kernels[] = {
-        [COVEY_ISA_BASE] = rate_trials_base,
-#ifdef __x86_64__
-        [COVEY_ISA_AVX2] = rate_trials_avx2,
-        [COVEY_ISA_AVX512] = rate_trials_avx512,
-#endif
-    };
-    return kernels[covey_instruction_set()];
-}
 
 static double clamp(double value, double low, double high) { return fmin(fmax(value, low), high); }
 
@@ -60,23 +53,43 @@ static double usual_gamma(const covey_rate_games *games) {
     return games->info.clock == COVEY_RATE_DATES ? fmin(gamma, MOST_USUAL_DAILY_DRIFT) : gamma;
 }
 
-static void choose_axes(search *self) {
-    const rate_start *start = self->start;
-    const covey_rate_games *games = start->games;
+/* The rate at which the spread of skills stays that of newcomers. */
+static double steady_reversion(const covey_rate_model *model) {
+    return clamp(pow(model->gamma / model->sigma, 2) / 2, 1e-25, 1e25);
+}
+
+static void choose_axes(search *self, unsigned tune) {
+    const covey_rate_games *games = self->start->games;
     covey_rate_model *model = &self->start->model;
-    double beta = log(model->beta);
-    if (start->tune & COVEY_RATE_TUNE_SIGMA)
-        self->axes[self->count++] = (axis){
-            &model->sigma, false, beta + log(0.01), beta + log(100), beta + log(USUAL_SIGMA), 0.7};
-    if (start->tune & COVEY_RATE_TUNE_GAMMA) {
-        double high = beta + log(0.9 * RATE_MAX_SIGMA / sqrt(fmax(start->span, 1)));
-        double centre = fmin(beta + log(usual_gamma(games)), high);
-        self->axes[self->count++] = (axis){&model->gamma, false, centre - 12, high, centre, 1};
+    self->count = 0;
+    if (tune & COVEY_RATE_TUNE_SIGMA)
+        self->axes[self->count++] =
+            (axis){&model->sigma, LOG, model->beta, log(0.01), log(100), log(USUAL_SIGMA), 0.7};
+    if (tune & COVEY_RATE_TUNE_GAMMA) {
+        double high = log(0.9 * RATE_MAX_SIGMA / sqrt(fmax(self->start->span, 1)));
+        double centre = fmin(log(usual_gamma(games)), high);
+        self->axes[self->count++] =
+            (axis){&model->gamma, LOG, model->beta, centre - 12, high, centre, 1};
     }
     /* Unequal sides draw less often than equal ones. */
     double odds = 1.3 * (double)(games->draws + 1) / (double)(games->pairs - games->draws + 3);
-    if ((start->tune & COVEY_RATE_TUNE_DRAWS) && games->draws)
-        self->axes[self->count++] = (axis){&model->draw_probability, true, -25, 7, log(odds), 0.7};
+    if (tune & COVEY_RATE_TUNE_ROOKIES)
+        self->axes[self->count++] =
+            (axis){&model->rookie_gap, LINEAR, model->beta, LEAST_EXTRA, MOST_EXTRA, 0, 2};
+    else if (tune & COVEY_RATE_TUNE_REVERSION)
+        self->axes[self->count++] = (axis){
+            &model->reversion, LINEAR, steady_reversion(model), LEAST_EXTRA, MOST_EXTRA, 0, 2};
+    else if ((tune & COVEY_RATE_TUNE_DRAWS) && games->draws)
+        self->axes[self->count++] =
+            (axis){&model->draw_probability, LOG_ODDS, 1, -25, 7, log(odds), 0.7};
+}
+
+static double first_position(const axis *line) {
+    double value = *line->setting / line->unit;
+    double at = isnan(value) || line->scale == LOG_ODDS ? line->centre
+                : line->scale == LOG                    ? log(value)
+                                                        : value;
+    return clamp(at, line->low, line->high);
 }
 
 /* Returns the log prior. */
@@ -84,56 +97,46 @@ static double move_to(const search *self, const double at[AXES]) {
     double log_prior = 0;
     for (size_t i = 0; i < self->count; i++) {
         const axis *line = &self->axes[i];
-        *line->setting = line->odds ? 1 / (1 + exp(-at[i])) : exp(at[i]);
+        *line->setting = line->scale == LOG_ODDS ? 1 / (1 + exp(-at[i]))
+                         : line->scale == LOG    ? line->unit * exp(at[i])
+                                                 : line->unit * at[i];
         log_prior -= pow((at[i] - line->centre) / line->width, 2) / 2;
     }
     return log_prior;
 }
 
-static void try_points(search *self, double points[TRIALS][AXES], double values[TRIALS]) {
-    const rate_start *start = self->start;
-    const covey_rate_games *games = start->games;
-    trials *all = &self->all;
-    scaled_model models[TRIALS];
+static void try_points(search *self, double points[TRIALS][AXES], size_t count,
+                       double values[TRIALS]) {
+    const covey_rate_games *games = self->start->games;
+    covey_rate_model models[TRIALS];
     for (size_t trial = 0; trial < TRIALS; trial++) {
         values[trial] = move_to(self, points[trial]);
-        models[trial] = rate_scale_model(&start->model, start->home);
-        all->drift[trial] = models[trial].drift;
-        all->margin[trial] = models[trial].margin;
-        all->home.mean[trial] = models[trial].home.mean;
-        all->home.variance[trial] = models[trial].home.variance;
-        all->log_evidence[trial] = 0;
+        models[trial] = self->start->model;
     }
-    for (size_t player = 0; player < games->players.count; player++)
-        for (size_t trial = 0; trial < TRIALS; trial++) {
-            moments prior = rate_prior_of(&start->facts[player], &models[trial]);
-            all->skills[player].mean[trial] = prior.mean;
-            all->skills[player].variance[trial] = prior.variance;
-        }
-    trials_kernel()(all, games->appearances, games->appearances + games->appearance_count);
-    for (size_t trial = 0; trial < TRIALS; trial++) values[trial] += all->log_evidence[trial];
+    trials_restart(&self->all, models, count);
+    trials_run(&self->all, games->appearances, games->appearances + games->appearance_count);
+    for (size_t trial = 0; trial < TRIALS; trial++) values[trial] += self->all.log_evidence[trial];
 }
 
 /* The trials are the point, a step each way on each axis, and a step on two axes at once. The
  * pairs of axes take turns at that, and the others keep their last cross term. */
 static void measure(search *self, size_t pass, bowl *here) {
     const size_t count = self->count, corner = 1 + 2 * count;
-    const size_t one = pass % count, other = (one + 1) % count;
+    const size_t one = count ? pass % count : 0, other = one + 1 < count ? one + 1 : 0;
     double points[TRIALS][AXES], values[TRIALS];
     for (size_t trial = 0; trial < TRIALS; trial++)
         for (size_t i = 0; i < count; i++) {
             bool up = trial == 1 + 2 * i || (trial == corner && (i == one || i == other));
             points[trial][i] = here->at[i] + NEIGHBOUR * (up - (trial == 2 + 2 * i));
         }
-    self->all.count = corner + (count > 1);
-    try_points(self, points, values);
+    try_points(self, points, corner + (count > 1), values);
     here->value = values[0];
     for (size_t i = 0; i < count; i++) {
         double up = values[1 + 2 * i] - values[0], down = values[2 + 2 * i] - values[0];
         here->slope[i] = (up - down) / (2 * NEIGHBOUR);
         here->curve[i][i] = (up + down) / (NEIGHBOUR * NEIGHBOUR);
     }
-    if (count == 1) return;
+    if (count < 2) return;
     here->curve[one][other] = here->curve[other][one] =
         (values[corner] - values[1 + 2 * one] - values[1 + 2 * other] + values[0]) /
         (NEIGHBOUR * NEIGHBOUR);
@@ -157,14 +160,18 @@ static double find_step(const search *self, const bowl *from, double reach, doub
     return gain;
 }
 
-static void climb(search *self, const covey_rate_options *options) {
+static bool is_interrupted(const search *self) {
+    return self->options->interrupt && *self->options->interrupt;
+}
+
+/* Moves the settings to the top and returns its height; but gives up once that is seen to lie below
+ * the bar. */
+static double climb(search *self, unsigned tune, double bar) {
+    const covey_rate_options *options = self->options;
+    choose_axes(self, tune);
     bowl here = {0}, best = {0};
-    for (size_t i = 0; i < self->count; i++) {
-        const axis *line = &self->axes[i];
-        double value = *line->setting, given = log(line->odds ? value / (1 - value) : value);
-        here.at[i] =
-            clamp(isnan(value) || line->odds ? line->centre : given, line->low, line->high);
-    }
+    for (size_t i = 0; i < self->count; i++) here.at[i] = first_position(&self->axes[i]);
+    double gain = 0;
     double reach = LONGEST_STEP, length = 0;
     for (size_t pass = 0; pass < MAX_PASSES; pass++) {
         measure(self, pass, &here);
@@ -176,29 +183,46 @@ static void climb(search *self, const covey_rate_options *options) {
         }
         covey_rate_progress progress = {.log_evidence = self->all.log_evidence[0]};
         if (options->progress) options->progress(&progress, options->context);
-        double step[AXES], gain = find_step(self, &best, reach, step);
+        double step[AXES];
+        gain = find_step(self, &best, reach, step);
         length = 0;
         for (size_t i = 0; i < self->count; i++) {
             here.at[i] = best.at[i] + step[i];
             length = fmax(length, fabs(step[i]));
         }
-        if (length < LAST_STEP || gain < LEAST_GAIN) break;
-        if (options->interrupt && *options->interrupt) break;
+        if (length < LAST_STEP || gain < LEAST_GAIN || is_interrupted(self)) break;
+        if (length < reach && best.value + 2 * gain < bar) break;
     }
     move_to(self, here.at);
+    return best.value + gain;
+}
+
+static covey_status tune(search *self) {
+    rate_start *start = self->start;
+    COVEY_TRY(trials_create(start, &self->all));
+    const unsigned basics = start->tune & ~(unsigned)EXTRAS;
+    double bar = climb(self, basics, -INFINITY) + CLEAR_GAIN;
+    if (start->games->info.games < ENOUGH_GAMES || is_interrupted(self)) return COVEY_OK;
+    /* An open pool has rookies and a closed league reverts, so the likelier of the two is taken. */
+    const covey_rate_model plain = start->model;
+    covey_rate_model best = plain;
+    for (unsigned extra = COVEY_RATE_TUNE_ROOKIES; extra & EXTRAS; extra *= 2) {
+        if (!(start->tune & extra)) continue;
+        start->model = plain;
+        const double top = climb(self, basics | extra, bar);
+        if (!(top > bar)) continue;
+        bar = top;
+        best = start->model;
+    }
+    start->model = best;
+    if (!(start->tune & COVEY_RATE_TUNE_FADE)) return COVEY_OK;
+    return rate_fit_recent(&self->all, start);
 }
 
 covey_status rate_tune(rate_start *start, const covey_rate_options *options) {
-    game_room room = {0};
-    search self = {.start = start, .all.room = &room};
-    choose_axes(&self);
-    if (!self.count) return COVEY_OK;
-    const covey_rate_games *games = start->games;
-    covey_status status = game_room_create(games->largest_game, &room);
-    if (status == COVEY_OK)
-        status = array_alloc(&self.all.skills, games->players.count, sizeof *self.all.skills);
-    if (status == COVEY_OK) climb(&self, options);
-    array_free(self.all.skills);
-    game_room_free(&room);
+    if (start->tune == COVEY_RATE_TUNE_DRAWS && !start->games->draws) return COVEY_OK;
+    search self = {.start = start, .options = options};
+    covey_status status = tune(&self);
+    trials_free(&self.all);
     return status;
 }

@@ -26,9 +26,12 @@ INLINE void find_cavities(const schedule *plan, const sweep *pass, const batch *
             tau[lane] = pass->running[plan->player[slot + lane]].tau;
         }
         if (pass->forward) {
-            vector scale = 1 / (1 + pi * pass->drift * load_floats(plan->elapsed + slot));
+            vector carried = plan->kept ? load_floats(plan->kept + slot) : splat(1);
+            vector scale =
+                1 / (carried * carried + pi * pass->drift * load_floats(plan->elapsed + slot));
             pi *= scale;
-            tau *= scale;
+            tau *= scale * carried;
+            if (plan->growth) tau += pi * load_floats(plan->growth + slot);
         }
         vector other_pi = load(plan->pi + slot), other_tau = load(plan->tau + slot);
         store_where(live, plan->pi + slot, pi);
@@ -112,8 +115,7 @@ INLINE void update_duels(const schedule *plan, const sweep *pass, const batch *o
 
 static void update_others(const schedule *plan, sweep *pass, const batch *own) {
     const rate_part *part = plan->part;
-    game_update update = {
-        .margin = pass->margin, .tolerance = CHAIN_TOLERANCE, .sides = plan->sides};
+    game_update update = {.margin = pass->margin, .sides = plan->sides};
     size_t at = 2 * (size_t)own->duels;
     for (size_t i = own->first_game + own->duels; i < own->first_game + own->games; i++) {
         const appearance *game = part->appearances + plan->first_appearance[i];
@@ -154,6 +156,12 @@ INLINE void pass_on(const schedule *plan, const sweep *pass, const batch *own, t
             (pass->forward ? kept : kept + pi * pass->drift * load_floats(plan->elapsed + slot));
         pi *= scale;
         tau *= scale;
+        if (plan->growth && !pass->forward) tau -= pi * load_floats(plan->growth + slot);
+        if (plan->kept && !pass->forward) {
+            vector carried = load_floats(plan->kept + slot);
+            pi *= carried * carried;
+            tau *= carried;
+        }
         const uint32_t *player = plan->player + slot;
         if (i + LANES <= own->slots) {
 #pragma GCC unroll 8
