@@ -25,6 +25,8 @@ SAME_FLAGS = {
     "predict": "-d clicks.vw -t -i {}.model -p {}.predictions",
     "words": "-d words.vw",
     "ngrams": "-d words.vw --ngram 2",
+    "ftrl": "-d clicks.vw --ftrl --ftrl_alpha 0.05",
+    "coin": "-d clicks.vw --coin",
     "small": "-d small.vw -f {}.small",
 }
 PREPARATION = {
