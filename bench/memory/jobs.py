@@ -89,7 +89,7 @@ JOBS = {
     "linear-lbfgs": "linear pairs.vw --bfgs -b 21 -q ab --hash all --passes 20 --holdout_off",
     "linear-examples": "linear reviews.vw --bfgs --passes 3 --loss_function logistic",
     "linear-shards": "linear pairs.vw -b 21 -q ab --hash all --passes 2 --average yes -f out",
-    "linear-cache": "linear reviews.vw --passes 2 --cache_file cache --readable_model out",
+    "linear-cache": "linear reviews.vw --passes 2 -c --readable_model out",
     "linear-names": "linear pairs.vw -b 20 -q ab --hash all --ftrl --invert_hash out",
     "linear-small": "linear pairs.vw --bfgs --passes 3",
     "rate-small": "rate season.csv -o out",

@@ -19,7 +19,7 @@ enum {
     NEVER_REFUSED = 16 << 20,
     FIRST_CREDIT = 1 << 20,
     SMALL_CHANGE = 64 << 10, /* what a thread may take before it pays */
-    MOST_CODE = 16 << 20,    /* further pages of files are data that the kernel can drop */
+    MOST_CODE = 96 << 20,    /* further pages of files are data that the kernel can drop */
     /* For what grows unasked: stacks, page tables, and the rings that carry messages. */
     SPARE_PER_PROCESS = 512 << 10,
     SPARE_PER_THREAD = 128 << 10,
@@ -64,7 +64,8 @@ static size_t untouched_part(promise *self) {
 /* Small arrays make small messages. */
 static size_t held_with_spare(process_usage used) {
     size_t unfilled = smaller(rings, 2 * promised);
-    return used.own + used.shared + unfilled + smaller(used.files, MOST_CODE) / ledger_processes() +
+    return used.own + used.shared + unfilled +
+           smaller(used.files, smaller(MOST_CODE, covey_usable_memory() / 3)) / ledger_processes() +
            SPARE_PER_PROCESS + SPARE_PER_THREAD * used.threads;
 }
 

@@ -1,10 +1,12 @@
 """A job keeps to the memory of its own cgroup, here a made-up one like a batch system's."""
 
+import json
 import os
 import pathlib
 import random
 import resource
 import sys
+import time
 import unittest
 
 from learners import COVEY, DENSITY, LINEAR, NMF, CommandTest
@@ -39,6 +41,16 @@ class JobLimit(CommandTest):
         no_room = {**os.environ, "TMPDIR": str(self.folder / "missing")}
         self.covey(line, self.within(2**29), env=no_room)
         self.assert_refused(line, "missing", before=self.within(2**21), env=no_room)
+
+    def test_a_cache_past_half_of_it_is_read_again_for_each_pass(self):
+        self.save(LINEAR.rows * 200)
+        time.sleep(0.05)  # a cache is not trusted for a text that has only just changed
+        line = f"{LINEAR.line()} --passes 3 -c --quiet --summary summary"
+        self.covey(line)
+        model = (self.folder / "out").read_bytes()
+        self.covey(line, self.within(2**21), env={**os.environ, "TMPDIR": "missing"})
+        self.assertTrue(json.loads((self.folder / "summary").read_text())["cache_used"])
+        self.assertEqual((self.folder / "out").read_bytes(), model)
 
     def fill_table(self):
         """Returns the options. Five million pairs reach most of a table of 32 MiB."""

@@ -14,7 +14,7 @@
 
 #define MAGIC "\211COVEY cache\r\n"
 
-enum { CACHE_VERSION = 3, CHECK_BYTES = 4 << 20, RELEASE_BYTES = 16 << 20 };
+enum { CACHE_VERSION = 3, CHECK_BYTES = 4 << 20, RELEASE_BYTES = 2 << 20 };
 
 typedef struct header {
     char magic[16];
@@ -77,7 +77,10 @@ static bool try_existing(cache *self, bool rebuild) {
         void *mapping = mmap(NULL, self->size, PROT_READ, MAP_SHARED, fileno(in), 0);
         if (mapping != MAP_FAILED) self->mapping = mapping;
     }
-    fclose(in);
+    if (self->mapping)
+        self->mapped = in;
+    else
+        fclose(in);
     return ours;
 }
 
@@ -174,5 +177,7 @@ void cache_close(cache *self, bool complete) {
 }
 
 void cache_free(cache *self) {
-    if (self->mapping) munmap((void *)self->mapping, self->size);
+    if (!self->mapping) return;
+    munmap((void *)self->mapping, self->size);
+    fclose(self->mapped);
 }

@@ -13,6 +13,7 @@
 typedef struct cache {
     FILE *file;          /* while a new cache is written */
     const char *mapping; /* of a current cache, which is then read and not written */
+    FILE *mapped;        /* its file */
     size_t size, offset, released;
     size_t checked;    /* the batches before this offset are known to be sound */
     uint32_t classes;  /* the model's */

@@ -28,6 +28,10 @@ static covey_status note_bad_lines(run *self, const batch *examples) {
     return COVEY_OK;
 }
 
+static bool keeps_cache(const run *self) {
+    return self->storing && self->cache.size <= self->store.budget;
+}
+
 static covey_status take_batch(batch *examples, void *context) {
     run *self = context;
     if (examples->bad_lines) COVEY_TRY(note_bad_lines(self, examples));
@@ -43,8 +47,10 @@ static covey_status take_batch(batch *examples, void *context) {
     COVEY_TRY(status);
     cache_write(&self->cache, examples);
     if (!self->storing) return COVEY_OK;
-    return self->cache.mapping ? store_borrow(&self->store, examples)
-                               : store_add(&self->store, examples);
+    if (!self->cache.mapping) return store_add(&self->store, examples);
+    if (keeps_cache(self)) return store_borrow(&self->store, examples);
+    return store_refer(&self->store, self->cache.mapped,
+                       (size_t)((char *)examples - self->cache.mapping), examples->bytes);
 }
 
 /* A second thread checks the cache one stretch ahead of the reader, which also maps its pages. */
@@ -75,7 +81,7 @@ static covey_status take_cached_batches(run *self, bool helped) {
         batch *examples;
         if (helped && self->cache.offset >= self->cache.checked)
             COVEY_TRY(renew_check(self, &self->cache));
-        COVEY_TRY(cache_read(&self->cache, self->storing, &examples));
+        COVEY_TRY(cache_read(&self->cache, keeps_cache(self), &examples));
         if (!examples) return COVEY_OK;
         COVEY_TRY(take_batch(examples, self));
     }

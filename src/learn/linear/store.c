@@ -83,15 +83,22 @@ covey_status store_borrow(store *self, batch *examples) {
     return add_entry(self, (entry){.memory = examples});
 }
 
+covey_status store_refer(store *self, FILE *file, size_t offset, size_t bytes) {
+    self->other = file;
+    return add_entry(self, (entry){.offset = offset, .bytes = bytes});
+}
+
 covey_status store_get(const store *self, size_t index, buffer *scratch, batch **examples) {
     const entry *wanted = (const entry *)self->entries.bytes + index;
     if ((*examples = wanted->memory)) return COVEY_OK;
     COVEY_TRY(buffer_reserve(scratch, wanted->bytes));
     *examples = batch_in(scratch);
     for (size_t done = 0; done < wanted->bytes;) {
-        ssize_t got = pread(fileno(self->spill), scratch->bytes + done, wanted->bytes - done,
-                            (off_t)(wanted->offset + done));
-        if (!got || (got < 0 && errno != EINTR)) return spill_failed();
+        ssize_t got = pread(fileno(self->other ? self->other : self->spill), scratch->bytes + done,
+                            wanted->bytes - done, (off_t)(wanted->offset + done));
+        if (!got || (got < 0 && errno != EINTR))
+            return self->other ? covey_set_error(COVEY_ERR_SYSTEM, "cannot read the cache again")
+                               : spill_failed();
         if (got > 0) done += (size_t)got;
     }
     return COVEY_OK;

@@ -12,7 +12,7 @@ typedef struct store {
     buffer entries, blocks;
     char *free_start;
     size_t free_bytes;
-    FILE *spill;
+    FILE *spill, *other; /* one of them has the batches that are not in memory */
     size_t spilled;
 } store;
 
@@ -20,6 +20,9 @@ covey_status store_add(store *self, const batch *examples);
 
 /* Lists a batch that will outlast the store, without a copy. */
 covey_status store_borrow(store *self, batch *examples);
+
+/* The same for one in a file. A store takes such batches from one file, and then spills none. */
+covey_status store_refer(store *self, FILE *file, size_t offset, size_t bytes);
 
 /* A batch on disk is read into `scratch`. Several threads may call this at once. */
 covey_status store_get(const store *self, size_t index, buffer *scratch, batch **examples);
