@@ -17,7 +17,7 @@ from tables import write_batch
 
 def answer(table, message):
     """The offered option that is true of the table."""
-    if found := re.search(r"--name-columns (\d+)", message):
+    if found := re.search(r"--name-columns ([\d-]+)", message):
         title = re.search(r"column \d+ \((.*?)\)", message)
         is_value = title and title[1] in table.columns and title[1] not in table.names
         is_value = is_value or (not table.header and "--value-columns" in message)

@@ -66,7 +66,6 @@ def text_ids(chance, count):
 
 
 def number_ids(chance, count, matrix):
-    """All but the last sort are told by their pattern, and that by its scale."""
     least = 20 * int(matrix.max()) + 1000
     return pick(
         chance,

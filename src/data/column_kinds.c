@@ -11,7 +11,7 @@
 enum {
     MOST_IDS = 8,        /* more columns than this that look like ids are the table's nature */
     OUT_OF_SCALE = 10,   /* times the other columns */
-    LONG_LOOK = 20000,   /* rows in which ids must stay distinct, */
+    LONG_LOOK = 16384,   /* rows in which ids must stay distinct, */
     REPEATS_ALLOWED = 50 /* but for one in so many */
 };
 
@@ -29,8 +29,8 @@ typedef struct survey {
     const covey_table_options *options;
     bool matrix;
     column_trait *traits;
-    size_t numeric, ordered, signs[DOUBT_COUNT]; /* how many columns are or show each */
-    double highest[MOST_IDS + 1];                /* upper quartiles, falling */
+    size_t numeric, ordered, distinct, signs[DOUBT_COUNT]; /* how many columns are or show each */
+    double highest[MOST_IDS + 1];                          /* upper quartiles, falling */
     double fractional_high, repeated_high;
 } survey;
 
@@ -52,7 +52,9 @@ static column_doubt find_sign(const survey *self, const series *cells, bool lead
     const double tries = leading ? 1 : (double)self->reader->columns.width;
     if (serial && cells->first <= 1 && tries < (double)(1ULL << (cells->numbers - 1)))
         return DOUBT_ORDER;
-    if (ids && chance_of_distinct(cells) * tries < 0.001) return DOUBT_DISTINCT;
+    const bool shuffled_serial = cells->least <= 1 && cells->most <= (double)cells->numbers;
+    if (ids && chance_of_distinct(cells) * tries < (shuffled_serial ? 0.02 : 0.001))
+        return DOUBT_DISTINCT;
     if ((ids || self->matrix) && cells->whole && (cells->padded || series_is_narrow(cells)))
         return DOUBT_CODES;
     return DOUBT_NONE;
@@ -67,6 +69,7 @@ static void note_numbers(survey *self, size_t column, const series *cells) {
     trait->leading = !self->numeric++;
     if (trait->open) trait->sign = (uint8_t)find_sign(self, cells, trait->leading);
     self->signs[trait->sign]++;
+    self->distinct += trait->whole && trait->distinct;
     self->ordered += cells->ordered || cells->in_runs;
     if (!cells->whole && cells->high > self->fractional_high) self->fractional_high = cells->high;
     if (!cells->distinct && cells->high > self->repeated_high) self->repeated_high = cells->high;
@@ -142,8 +145,12 @@ static void survey_columns(survey *self) {
 }
 
 /* A sign counts only if few columns show it. */
+static size_t count_few(const survey *self) {
+    return smaller(smaller(MOST_IDS, (self->numeric + 1) / 2), self->numeric - 1);
+}
+
 static column_doubt judge(const survey *self, const column_trait *trait) {
-    const size_t few = smaller(smaller(MOST_IDS, (self->numeric + 1) / 2), self->numeric - 1);
+    const size_t few = count_few(self);
     const size_t showing = self->signs[trait->sign];
     if (trait->sign == DOUBT_ORDER && self->ordered > (self->numeric + 1) / 2) return DOUBT_NONE;
     if (trait->sign && showing <= few) return (column_doubt)trait->sign;
@@ -161,21 +168,41 @@ static int compare_doubles(const void *a, const void *b) {
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
-/* Amounts that are distinct in the sample come to repeat further on, and ids do not. A bad row ends
- * the look; it is refused when the table is read. */
-static covey_status repeats_later(row_reader *reader, size_t column, bool *repeats) {
-    double *values;
-    size_t count = 0, same = 0;
-    COVEY_TRY(rows_rewind(reader));
-    COVEY_TRY(array_alloc(&values, LONG_LOOK, sizeof *values));
-    for (size_t row = 0; row < LONG_LOOK && rows_advance(reader) == COVEY_OK && reader->row.line;
-         row++)
-        count += rows_value(reader, column, &values[count]) == CELL_NUMBER;
+/* Amounts that are distinct in the sample come to repeat further on, and ids do not. Sets `doubt`
+ * to DOUBT_NONE if they repeat, and to DOUBT_DISTINCT if chance would have made them. */
+static void weigh_repeats(double *values, size_t count, bool *repeats, column_doubt *doubt) {
+    size_t same = 0;
     qsort(values, count, sizeof *values, compare_doubles);
     for (size_t i = 1; i < count; i++) same += values[i] == values[i - 1];
+    const double range = 2 * (values[count * 3 / 4] - values[count / 4] + 1);
+    const double by_chance = (double)count * (double)count / (2 * range);
+    if ((*repeats = same * REPEATS_ALLOWED > count))
+        *doubt = DOUBT_NONE;
+    else if (!*doubt && by_chance > 12 && (double)same < by_chance / 20)
+        *doubt = DOUBT_DISTINCT;
+}
+
+/* A bad row ends the look; it is refused when the table is read. */
+static covey_status look_further(row_reader *reader, size_t column, column_doubt *doubt) {
+    double *values;
+    COVEY_TRY(rows_rewind(reader));
+    COVEY_TRY(array_alloc(&values, LONG_LOOK, sizeof *values));
+    reader->cells_wanted = column + 1;
+    bool more = true, repeats = false;
+    for (size_t row = 0, count = 0, until = LONG_LOOK / 64; more && !repeats; until *= 4) {
+        for (; row < until && (more = rows_advance(reader) == COVEY_OK && reader->row.line); row++)
+            count += rows_value(reader, column, &values[count]) == CELL_NUMBER;
+        more &= until < LONG_LOOK;
+        weigh_repeats(values, count, &repeats, doubt);
+    }
     array_free(values);
-    *repeats = same * REPEATS_ALLOWED > count;
     return COVEY_OK;
+}
+
+/* As ENTREZID, which by itself could be a word such as THYROID. */
+static bool ends_in_id(const char *title) {
+    const size_t length = strlen(title);
+    return length > 5 && !strcmp(title + length - 2, "ID");
 }
 
 /* A title and a sign together make names, and either alone a question. */
@@ -185,18 +212,20 @@ static covey_status settle(const survey *self, size_t column) {
     if (!trait->open || note->kind != COLUMN_NUMBERS || note->flags) return COVEY_OK;
     column_doubt doubt = judge(self, trait);
     const bool hinted = trait->hint != TITLE_PLAIN && trait->whole;
-    const bool is_id = hinted && !plain_casecmp(rows_title(self->reader, column), "id");
+    const char *title = rows_title(self->reader, column);
+    const bool is_id = hinted && !plain_casecmp(title, "id");
     if ((hinted && doubt) || (is_id && (!self->matrix || !column))) {
         note->kind = COLUMN_NAMES;
         return COVEY_OK;
     }
-    bool repeats = false;
-    if (doubt == DOUBT_SCALE || doubt == DOUBT_DISTINCT)
-        COVEY_TRY(repeats_later(self->reader, column, &repeats));
-    if (repeats) doubt = DOUBT_NONE;
+    const bool may_be_shuffled = !doubt && trait->whole && trait->distinct &&
+                                 self->distinct <= count_few(self) &&
+                                 self->reader->sample_count + 1 >= TABLE_SAMPLE_ROWS;
+    if (doubt == DOUBT_SCALE || doubt == DOUBT_DISTINCT || may_be_shuffled)
+        COVEY_TRY(look_further(self->reader, column, &doubt));
     if (hinted && (!column || (trait->distinct && self->reader->sample_count >= 3)))
         doubt = DOUBT_TITLE;
-    if (doubt) note->kind = COLUMN_DOUBTFUL;
+    if (doubt) note->kind = trait->whole && ends_in_id(title) ? COLUMN_NAMES : COLUMN_DOUBTFUL;
     note->doubt = (uint8_t)doubt;
     return COVEY_OK;
 }
@@ -249,7 +278,8 @@ covey_status rows_ask(const row_reader *reader, size_t column) {
     snprintf(name, sizeof name, "column %zu%s%.60s%s", column + 1, *title ? " (" : "", title,
              *title ? ")" : "");
     if (doubt == DOUBT_TOTAL) return ask_about_total(name);
-    return BAD_DATA("%s %s, so it may name the rows; give %s or %s", name, reasons[doubt],
-                    SETTING_OF(covey_table_options, name_columns, "%zu", column + 1),
-                    SETTING_OF(covey_table_options, value_columns, "%zu", column + 1));
+    return BAD_DATA(
+        "%s %s, so it may name the rows; give %s or %s", name, reasons[doubt],
+        SETTING_OF(covey_table_options, name_columns, "%s", refer_to(reader, column).text),
+        SETTING_OF(covey_table_options, value_columns, "%s", refer_to(reader, column).text));
 }

@@ -18,6 +18,13 @@ covey_status rows_ask(const row_reader *reader, size_t column);
 covey_status rows_each_listed(const row_reader *reader, const char *list,
                               void (*take)(size_t column, void *context), void *context);
 
+typedef struct column_reference {
+    char text[48];
+} column_reference;
+
+/* What means this column in such a list: its number, unless another has that as its title. */
+column_reference refer_to(const row_reader *reader, size_t column);
+
 /* Adds a part such as "values: a, b, c" to a run's account of its columns, which starts as "". A
  * long list is shortened, and an empty one left out. The text is valid UTF-8. */
 void report_columns(char text[COVEY_COLUMNS_TEXT_BYTES], const char *role, const row_reader *reader,

@@ -33,6 +33,15 @@ covey_status rows_each_listed(const row_reader *reader, const char *list,
     return COVEY_OK;
 }
 
+column_reference refer_to(const row_reader *reader, size_t column) {
+    column_reference name;
+    bool by_title;
+    snprintf(name.text, sizeof name.text, "%zu", column + 1);
+    if (rows_named_column(reader, name.text, &by_title) != column)
+        snprintf(name.text, sizeof name.text, "%zu-%zu", column + 1, column + 1);
+    return name;
+}
+
 static void append(char *text, const char *more) {
     const size_t length = strlen(text);
     if (length + strlen(more) < COVEY_COLUMNS_TEXT_BYTES)

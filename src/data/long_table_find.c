@@ -84,12 +84,13 @@ static repeats count_repeats(const look *self, size_t key, size_t other) {
     return found;
 }
 
-static covey_status ask(size_t row, size_t column, size_t value) {
+static covey_status ask(const row_reader *reader, size_t row, size_t column, size_t value) {
     return BAD_DATA("columns %zu and %zu may name the row and the column of each value; give %s to "
                     "read them so, or %s",
                     row + 1, column + 1,
-                    SETTING_OF(covey_matrix_table_options, long_columns, "%zu,%zu,%zu", row + 1,
-                               column + 1, value + 1),
+                    SETTING_OF(covey_matrix_table_options, long_columns, "%s,%s,%s",
+                               refer_to(reader, row).text, refer_to(reader, column).text,
+                               refer_to(reader, value).text),
                     SETTING_OF(covey_matrix_table_options, long_columns, "no"));
 }
 
@@ -108,7 +109,7 @@ static covey_status judge(const look *self, bool last, long_columns *found, bool
     if (self->values == 1 && name_count > 1) {
         if (!(*settled = last)) return COVEY_OK;
         if (name_count > 2 && names[2] < self->first_value)
-            return ask(names[0], names[1], self->first_value);
+            return ask(reader, names[0], names[1], self->first_value);
         *found = (long_columns){{names[0], names[1], self->first_value}, 3};
         return COVEY_OK;
     }
@@ -125,7 +126,7 @@ static covey_status judge(const look *self, bool last, long_columns *found, bool
     if (*settled) return COVEY_OK;
     const bool sorted = !seen && (each[0].grouped || each[1].grouped);
     return sorted || (by_chance >= (last ? 3 : 16) && seen <= by_chance / 10)
-               ? ask(row, column, value)
+               ? ask(reader, row, column, value)
                : COVEY_OK;
 }
 

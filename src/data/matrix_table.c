@@ -53,10 +53,11 @@ static covey_status add_name(const row_reader *reader, size_t column, names_buil
     if (note->kind != COLUMN_TEXT || !note->numberless || !scan_number(cell, &value) ||
         rows_value(reader, column, &value) != CELL_NUMBER)
         return names_add(names, cell);
-    return BAD_DATA("line %zu, column %zu is %.40s, where the first rows have no number; if the "
-                    "column names the rows, give %s",
-                    reader->row.line, column + 1, cell,
-                    SETTING_OF(covey_table_options, name_columns, "%zu", column + 1));
+    return BAD_DATA(
+        "line %zu, column %zu is %.40s, where the first rows have no number; if the "
+        "column names the rows, give %s",
+        reader->row.line, column + 1, cell,
+        SETTING_OF(covey_table_options, name_columns, "%s", refer_to(reader, column).text));
 }
 
 static covey_status refuse_cell(const wide_table *self, size_t index, size_t place,
@@ -73,8 +74,9 @@ static covey_status refuse_cell(const wide_table *self, size_t index, size_t pla
         covey_set_error(COVEY_ERR_DATA, "%s; if the line names the columns, give %s", covey_error(),
                         SETTING_OF(covey_table_options, header, "yes"));
     else if (kind == CELL_TEXT || (kind == CELL_MISSING && reader->notes[column].numberless))
-        covey_set_error(COVEY_ERR_DATA, "%s; if the column names the rows, give %s", covey_error(),
-                        SETTING_OF(covey_table_options, name_columns, "%zu", column + 1));
+        covey_set_error(
+            COVEY_ERR_DATA, "%s; if the column names the rows, give %s", covey_error(),
+            SETTING_OF(covey_table_options, name_columns, "%s", refer_to(reader, column).text));
     if (!self->name_count) return COVEY_ERR_DATA;
     return BAD_DATA("row \"%.60s\": %s", rows_cell(reader, self->names[0]), covey_error());
 }

@@ -84,7 +84,7 @@ void series_of_column(const table_reader *table, const table_row *rows, size_t c
 
 /* Beside numbers, words are names only if they are the rule and vary, unlike ND or #DIV/0!. */
 bool series_is_text(const series *cells) {
-    if (!cells->numbers) return cells->words && cells->words >= cells->marked;
+    if (!cells->numbers) return cells->words > cells->flags && cells->words >= cells->marked;
     return cells->words > cells->marked + cells->numbers && cells->whole &&
            2 * cells->texts_repeated < cells->words;
 }

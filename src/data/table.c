@@ -32,6 +32,7 @@ struct table_reader {
 
     table_row sample[TABLE_SAMPLE_ROWS];
     size_t sample_count;
+    bool in_quotes, quoted_rows[2]; /* quotes start and end the last line; the first two */
     size_t cut_count, cut_counts[TABLE_SAMPLE_ROWS]; /* with the empty cells at the row's end */
 };
 
@@ -137,6 +138,7 @@ covey_status table_next(table_reader *table, size_t wanted, table_row *row) {
         if (!line) return COVEY_OK;
         size_t first_line = stream_line_number(table->in);
         char *quote = strchrnul(line, '"');
+        table->in_quotes = *quote && *line == '"' && line[length - 1] == '"';
         if (quote < line + length) {
             for (char *at = quote; (at = rawmemchr(at, 0)) < line + length;) *at = '?';
             quote = strchrnul(quote, '"');
@@ -198,6 +200,7 @@ static covey_status take_sample(table_reader *table, char separator) {
         if (!row.line) break;
         bytes += (size_t)(strchr(row.cells[row.count - 1], 0) - row.cells[0]) + 1;
         COVEY_TRY(table_copy_row(&row, &table->sample[table->sample_count]));
+        if (table->sample_count < 2) table->quoted_rows[table->sample_count] = table->in_quotes;
         table->cut_counts[table->sample_count++] = table->cut_count;
     }
     return COVEY_OK;
@@ -388,6 +391,10 @@ void table_close(table_reader *table) {
 const table_row *table_sample(const table_reader *table, size_t *count) {
     *count = table->sample_count;
     return table->sample;
+}
+
+bool table_quotes_first_row(const table_reader *table) {
+    return table->sample_count > 1 && table->quoted_rows[0] && !table->quoted_rows[1];
 }
 
 char table_decimal_mark(const table_reader *table) { return table->decimal_mark; }

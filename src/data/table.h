@@ -56,6 +56,9 @@ size_t table_line_number(const table_reader *table);
 
 char table_separator(const table_reader *table);
 
+/* Whether the sample's first row is in quotes at both ends, and its second is not. */
+bool table_quotes_first_row(const table_reader *table);
+
 /* For read_cell. */
 char table_decimal_mark(const table_reader *table);
 

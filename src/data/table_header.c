@@ -10,11 +10,12 @@
 
 /* The first row against those below it. */
 typedef struct first_row {
-    size_t titles;     /* cells of text above values */
-    size_t names;      /* columns of text */
-    bool names_a_row;  /* in one of which the first cell is like those below */
-    bool lacks_a_name; /* or is empty */
-    size_t numbers;    /* cells of numbers above values; the first of them, and those next below: */
+    size_t titles;       /* cells of text above values */
+    size_t title_column; /* of the last of them */
+    size_t names;        /* columns of text */
+    bool names_a_row;    /* in one of which the first cell is like those below */
+    bool lacks_a_name;   /* or is empty */
+    size_t numbers; /* cells of numbers above values; the first of them, and those next below: */
     const char *cells[TABLE_SAMPLE_ROWS], *next[TABLE_SAMPLE_ROWS];
     double largest_below;
 } first_row;
@@ -47,18 +48,22 @@ static void compare_cell(const table_reader *table, size_t column, bool is_name,
         compare_name(sample, count, column, first);
     else if (own.flags && below.flags)
         first->names_a_row = true;
-    else if (!own.numbers)
-        first->titles += own.words + own.marked + own.flags;
-    else if (first->numbers++ < TABLE_SAMPLE_ROWS) {
+    else if (own.words || own.marked || own.flags)
+        first->titles++, first->title_column = column;
+    else if (own.numbers && first->numbers++ < TABLE_SAMPLE_ROWS) {
         first->cells[first->numbers - 1] = cell;
         first->next[first->numbers - 1] = table_cell(&sample[1], column);
         first->largest_below = fmax(first->largest_below, below.most);
     }
 }
 
-static covey_status ask(const table_row *row) {
-    return BAD_DATA("line %zu may name the columns, or be a row of values; give %s or %s",
-                    row->line, SETTING_OF(covey_table_options, header, "yes"),
+static covey_status ask(const table_row *row, const first_row *first) {
+    char cause[96] = "";
+    if (first->titles)
+        snprintf(cause, sizeof cause, ", column %zu is \"%.40s\", so the line",
+                 first->title_column + 1, row->cells[first->title_column]);
+    return BAD_DATA("line %zu%s may name the columns, or be a row of values; give %s or %s",
+                    row->line, cause, SETTING_OF(covey_table_options, header, "yes"),
                     SETTING_OF(covey_table_options, header, "no"));
 }
 
@@ -68,25 +73,24 @@ static covey_status judge_numbers(const table_reader *table, const first_row *fi
     series own, next;
     series_of_cells(table, first->cells, first->numbers, &own);
     series_of_cells(table, first->next, first->numbers, &next);
-    const bool beside_names = first->names && !first->names_a_row;
-    const bool counts = own.even && own.step == 1 && own.whole && own.numbers >= 2;
+    const bool ids = own.whole && own.distinct && own.numbers > 1, several = own.numbers > 2;
+    const bool counts = ids && own.even && own.step == 1;
     const bool from_zero = counts && own.first == 0;
     const bool axis = series_is_axis(&own) && !next.ordered;
-    const bool corner_names = hint_of_title(row->cells[0]) != TITLE_PLAIN;
-    const bool corner = !*row->cells[0] || corner_names;
+    const double times_below = ids ? own.middle / fmax(first->largest_below, 1) : 0;
+    const bool unlike =
+        times_below > 10 || (ids && series_is_narrow(&own) && !series_is_narrow(&next));
+    const bool beside_names = first->names && !first->names_a_row;
+    const bool name_title = hint_of_title(row->cells[first->title_column]) != TITLE_PLAIN;
+    const bool quoted = table_quotes_first_row(table) && !strchr(first->cells[0], ',');
 
-    const bool unlike_below = own.whole && own.distinct && own.numbers > 1 &&
-                              (own.middle > 10 * fmax(first->largest_below, 1) ||
-                               (series_is_narrow(&own) && !series_is_narrow(&next)));
-    const bool ordered = counts || axis;
-    *header = (ordered && (first->titles || corner)) || (first->titles && corner) ||
-              (ordered && own.numbers > 2 && unlike_below) || (axis && (from_zero || beside_names));
-    if (*header || first->titles) return COVEY_OK; /* the text is refused where it stands */
-    const bool could_name = own.distinct && (own.whole || own.rising) && own.numbers > 1;
-    if (axis || unlike_below || (from_zero && own.numbers > 2) ||
-        (beside_names && (corner_names || could_name)))
-        return ask(row);
-    return COVEY_OK;
+    *header = quoted || (first->titles && (name_title || counts || axis || unlike)) ||
+              ((counts || axis) && (name_title || !*row->cells[0] || (several && unlike))) ||
+              (axis && (from_zero || beside_names));
+    const bool doubt = first->titles || axis || unlike || (several && times_below > 3) ||
+                       (several && counts && (from_zero || (own.first == 1 && !next.even))) ||
+                       (beside_names && (name_title || ids || (own.rising && own.numbers > 1)));
+    return doubt && !*header ? ask(row, first) : COVEY_OK;
 }
 
 static covey_status detect_header(const table_reader *table, size_t labels,
