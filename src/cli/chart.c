@@ -17,7 +17,9 @@ void chart_text(FILE *out, const char *text) {
     while (*text) {
         utf8proc_int32_t code;
         utf8proc_ssize_t length = utf8proc_iterate((const utf8proc_uint8_t *)text, -1, &code);
-        if (length < 1 || utf8proc_category(code) == UTF8PROC_CATEGORY_CC)
+        if (length < 1) /* in a stored model's names, which no option decodes */
+            fprintf(out, "\\x%02X", (unsigned char)*text);
+        else if (utf8proc_category(code) == UTF8PROC_CATEGORY_CC)
             fputs("&#xfffd;", out);
         else if (strchr("&<>\"'", *text))
             fprintf(out, "&#%d;", *text);

@@ -30,7 +30,9 @@ static const char *find_conflict(const rate_request *request) {
     if (!request->input && request->curves) return "--curves needs games: a state has no curves";
     if (!request->input && request->priors) return "--priors needs games";
     if (request->predictions && !request->fixtures) return "--predictions needs --fixtures";
-    if (request->format.table.labels != COVEY_DETECT) return "--label-columns does not apply";
+    const covey_table_options *table = &request->format.table;
+    if (table->labels || table->name_columns || table->value_columns || table->totals)
+        return "--label-columns, --name-columns, --value-columns and --totals do not apply";
     return NULL;
 }
 
@@ -40,6 +42,7 @@ static int complete(rate_request *request) {
     while (common->arguments[request->input_count]) request->input_count++;
     const char *conflict = find_conflict(request);
     if (conflict) return cli_usage_error(common->command, "%s", conflict);
+    request->format.table.needs_utf8 = common->report_path;
     common->files = (learner_files){
         .inputs = {request->fixtures},
         .shards = common->arguments,

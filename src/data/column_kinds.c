@@ -87,6 +87,12 @@ static title_hint hint_of(const survey *self, size_t column) {
     return self->numeric ? TITLE_MAY_NAME : TITLE_NAMES;
 }
 
+/* As ENTREZID, which by itself could be a word such as THYROID. */
+static bool ends_in_id(const char *title) {
+    const size_t length = strlen(title);
+    return length > 5 && !strcmp(title + length - 2, "ID");
+}
+
 /* featureCounts describes each gene in six columns, of which up to three look like counts. */
 static size_t gene_annotation_columns(const row_reader *reader) {
     static const char *const titles[] = {"Geneid", "Chr", "Start", "End", "Strand", "Length"};
@@ -135,8 +141,9 @@ static void survey_columns(survey *self) {
         note->flags = cells.flags > cells.numbers && !cells.words; /* a total is a number */
         note->numberless = !cells.numbers;
         totals.named |= note->kind != COLUMN_NUMBERS;
-        if (note->kind == COLUMN_NUMBERS && self->options->totals != COVEY_NO &&
-            !(trait->hint != TITLE_PLAIN && cells.distinct && *rows_title(reader, column)))
+        const char *title = rows_title(reader, column);
+        const bool likely_ids = cells.distinct && *title && (trait->hint || ends_in_id(title));
+        if (note->kind == COLUMN_NUMBERS && self->options->totals != COVEY_NO && !likely_ids)
             totals_meet_column(&totals, column, &cells);
         trait->open &= note->kind == COLUMN_NUMBERS;
         if (note->kind == COLUMN_NUMBERS && !note->flags) note_numbers(self, column, &cells);
@@ -197,12 +204,6 @@ static covey_status look_further(row_reader *reader, size_t column, column_doubt
     }
     array_free(values);
     return COVEY_OK;
-}
-
-/* As ENTREZID, which by itself could be a word such as THYROID. */
-static bool ends_in_id(const char *title) {
-    const size_t length = strlen(title);
-    return length > 5 && !strcmp(title + length - 2, "ID");
 }
 
 /* A title and a sign together make names, and either alone a question. */

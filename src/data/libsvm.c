@@ -27,7 +27,7 @@ static inline bool next_entry(const char **text, size_t *index, double *value) {
     *text = at;
     for (*index = 0; *at >= '0' && *at <= '9' && *index <= MAX_DIMENSION; at++)
         *index = *index * 10 + (size_t)(*at - '0');
-    if (at == *text || *at++ != ':')
+    if (at == *text || *at++ != ':' || *index > MAX_DIMENSION)
         at = NULL;
     else if (value)
         at = scan_number(at, value);

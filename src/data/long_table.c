@@ -2,17 +2,16 @@
 
 #include "data/column_kinds.h"
 #include "data/names.h"
+#include "data/roster.h"
+#include "data/words.h"
 
 #include <float.h>
 
 /* The names of one side of the matrix. */
 typedef struct key_set {
-    covey_names names; /* as they come */
-    names_builder builder;
-    uint64_t *slots; /* a hash's upper half, and one more than a name's index; 0 if free */
-    size_t mask;
+    roster names;     /* as they come */
     uint32_t *places; /* in the matrix, by index */
-    size_t recent;    /* most files are sorted by one side */
+    uint32_t recent;  /* most files are sorted by one side */
 } key_set;
 
 typedef struct long_table {
@@ -22,67 +21,27 @@ typedef struct long_table {
     size_t entries;
 } long_table;
 
-static bool is_key(const key_set *set, size_t index, const char *name, size_t length) {
-    const char *own = set->names.text + set->names.offsets[index + 1];
-    return !strncmp(own, name, length) && !own[length];
-}
-
-static uint64_t slot_tag(const char *name, size_t length) {
-    return hash_key(name, length) * 0x9e3779b97f4a7c15 >> 32 << 32;
-}
-
-static uint64_t *find_slot(const key_set *set, uint64_t tag, const char *name, size_t length) {
-    for (size_t at = tag >> 32;; at++) {
-        uint64_t *slot = &set->slots[at & set->mask];
-        if (!*slot ||
-            (name && (*slot ^ tag) >> 32 == 0 && is_key(set, (uint32_t)*slot - 1, name, length)))
-            return slot;
-    }
-}
-
-static covey_status grow_slots(key_set *set) {
-    uint64_t *old = set->slots;
-    const size_t count = old ? set->mask + 1 : 0, wanted = old ? 2 * count : 64;
-    COVEY_TRY(array_alloc(&set->slots, wanted, sizeof *old));
-    set->mask = wanted - 1;
-    for (size_t i = 0; i < count; i++)
-        if (old[i]) *find_slot(set, old[i], NULL, 0) = old[i];
-    array_free(old);
-    return COVEY_OK;
-}
-
-/* A column of ids that has a gap is saved by pandas as 101.0. */
-static size_t key_length(const char *cell) {
-    const size_t digits = strspn(cell, "0123456789");
-    return digits && !strcmp(cell + digits, ".0") ? digits : strlen(cell);
-}
-
-/* Sets `recent` to the name's index. */
+/* Sets `recent` to the name's number. */
 static covey_status find_key(const row_reader *reader, size_t column, key_set *set) {
-    const char *name = rows_cell(reader, column);
-    const size_t length = key_length(name), count = set->names.count;
-    if (!length)
-        return rows_locate(reader, reader->row.line, rows_refuse(reader, column, "no name"));
-    if (count && is_key(set, set->recent, name, length)) return COVEY_OK;
-    const uint64_t tag = slot_tag(name, length);
-    uint64_t *slot = find_slot(set, tag, name, length);
-    set->recent = *slot ? (uint32_t)*slot - 1 : count;
-    if (*slot) return COVEY_OK;
-    if (set->places) return rows_changed();
-    if (count == MAX_DIMENSION) return BAD_DATA("a side is limited to %zu names", MAX_DIMENSION);
-    *slot = tag | (count + 1);
-    COVEY_TRY(names_add(&set->builder, name));
-    set->names.text[set->names.offsets[count + 1] + length] = 0;
-    return 2 * count > set->mask ? grow_slots(set) : COVEY_OK;
+    char room[NUMBER_TEXT_BYTES];
+    const char *cell = rows_cell(reader, column);
+    if (set->names.count && !strcmp(cell, roster_name(&set->names, set->recent))) return COVEY_OK;
+    const cell_name name = bare_name(cell, strlen(cell), room);
+    if (!name.length)
+        return rows_locate(reader, reader->row.line,
+                           rows_refuse(reader, column, "which is no name"));
+    if (!set->places) return roster_add(&set->names, name.text, name.length, &set->recent);
+    return roster_find_bytes(&set->names, name.text, name.length, &set->recent) ? COVEY_OK
+                                                                                : rows_changed();
 }
 
 /* Runs of digits count as numbers, so that user9 comes before user10. */
 static int compare_keys(const void *a, const void *b, void *names) {
-    return strverscmp(covey_name(names, *(const uint32_t *)a, 0),
-                      covey_name(names, *(const uint32_t *)b, 0));
+    return strverscmp(roster_name(names, *(const uint32_t *)a),
+                      roster_name(names, *(const uint32_t *)b));
 }
 
-static covey_status sort_keys(key_set *set, covey_names *sorted) {
+static covey_status sort_keys(key_set *set, const char *title, covey_names *sorted) {
     const size_t count = set->names.count;
     COVEY_TRY(array_alloc(&set->places, 2 * count, sizeof *set->places));
     uint32_t *order = set->places + count;
@@ -92,9 +51,9 @@ static covey_status sort_keys(key_set *set, covey_names *sorted) {
     if (!sorted) return COVEY_OK;
     names_builder builder = {.names = sorted};
     sorted->fields = 1;
-    COVEY_TRY(names_add(&builder, covey_names_title(&set->names, 0)));
+    COVEY_TRY(names_add(&builder, title));
     for (size_t i = 0; i < count; i++)
-        COVEY_TRY(names_add(&builder, covey_name(&set->names, order[i], 0)));
+        COVEY_TRY(names_add(&builder, roster_name(&set->names, order[i])));
     return COVEY_OK;
 }
 
@@ -106,13 +65,6 @@ static covey_status next_entry(long_table *self) {
 }
 
 static covey_status collect_keys(long_table *self) {
-    for (size_t side = 0; side < 2; side++) {
-        key_set *set = &self->sides[side];
-        set->names.fields = 1;
-        set->builder.names = &set->names;
-        COVEY_TRY(names_add(&set->builder, rows_title(self->reader, self->chosen->columns[side])));
-        COVEY_TRY(grow_slots(set));
-    }
     COVEY_TRY(rows_rewind(self->reader));
     for (;; self->entries++) {
         COVEY_TRY(next_entry(self));
@@ -140,8 +92,9 @@ static covey_status read_entries(long_table *self, block_builder *builder) {
     COVEY_TRY(collect_keys(self));
     COVEY_TRY(
         builder_begin_sparse(builder, rows->names.count, columns->names.count, self->entries));
-    COVEY_TRY(sort_keys(rows, names ? &block->row_names : NULL));
-    COVEY_TRY(sort_keys(columns, names ? &block->column_names : NULL));
+    COVEY_TRY(sort_keys(rows, rows_title(self->reader, self->chosen->columns[0]),
+                        names ? &block->row_names : NULL));
+    COVEY_TRY(sort_keys(columns, "", names ? &block->column_names : NULL));
     COVEY_TRY(rows_rewind(self->reader));
     for (size_t entry = 0; entry < self->entries; entry++) {
         double value = 1;
@@ -177,8 +130,7 @@ covey_status long_table_read(row_reader *reader, const long_columns *chosen,
     COVEY_TRY(describe(&self, builder->block->columns_taken));
     covey_status status = read_entries(&self, builder);
     for (size_t side = 0; side < 2; side++) {
-        names_free(&self.sides[side].names);
-        array_free(self.sides[side].slots);
+        roster_free(&self.sides[side].names);
         array_free(self.sides[side].places);
     }
     return status;

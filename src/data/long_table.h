@@ -17,11 +17,4 @@ covey_status long_table_find(row_reader *reader, const char *given, long_columns
 covey_status long_table_read(row_reader *reader, const long_columns *chosen,
                              block_builder *builder);
 
-/* FNV-1a. */
-static inline uint64_t hash_key(const char *text, size_t length) {
-    uint64_t hash = 0xcbf29ce484222325;
-    while (length--) hash = (hash ^ (unsigned char)*text++) * 0x100000001b3;
-    return hash;
-}
-
 #endif

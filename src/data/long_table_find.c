@@ -43,13 +43,20 @@ static bool list_keys(look *self) {
     return numeric && self->key_count > 1;
 }
 
+/* FNV-1a. */
+static uint64_t hash_key(const char *text) {
+    uint64_t hash = 0xcbf29ce484222325;
+    while (*text) hash = (hash ^ (unsigned char)*text++) * 0x100000001b3;
+    return hash;
+}
+
 /* A bad row ends the look; it is refused when the table is read. */
 static bool read_keys(look *self, size_t until) {
     for (row_reader *reader = self->reader; self->rows < until; self->rows++) {
         if (rows_advance(reader) != COVEY_OK || !reader->row.line) return false;
         for (size_t key = 0; key < self->key_count; key++) {
             const char *cell = rows_cell(reader, self->keys[key]);
-            self->hashes[key * LONG_LOOK + self->rows] = hash_key(cell, strlen(cell));
+            self->hashes[key * LONG_LOOK + self->rows] = hash_key(cell);
         }
     }
     return until < LONG_LOOK;

@@ -18,6 +18,7 @@ typedef struct first_row {
     size_t numbers; /* cells of numbers above values; the first of them, and those next below: */
     const char *cells[TABLE_SAMPLE_ROWS], *next[TABLE_SAMPLE_ROWS];
     double largest_below;
+    bool whole_below; /* in any of their columns */
 } first_row;
 
 /* As gene1 and gene27 are. */
@@ -54,6 +55,7 @@ static void compare_cell(const table_reader *table, size_t column, bool is_name,
         first->cells[first->numbers - 1] = cell;
         first->next[first->numbers - 1] = table_cell(&sample[1], column);
         first->largest_below = fmax(first->largest_below, below.most);
+        first->whole_below |= below.whole;
     }
 }
 
@@ -87,7 +89,8 @@ static covey_status judge_numbers(const table_reader *table, const first_row *fi
     *header = quoted || (first->titles && (name_title || counts || axis || unlike)) ||
               ((counts || axis) && (name_title || !*row->cells[0] || (several && unlike))) ||
               (axis && (from_zero || beside_names));
-    const bool doubt = first->titles || axis || unlike || (several && times_below > 3) ||
+    const bool doubt = first->titles || axis || unlike ||
+                       (several && ids && (times_below > 3 || !first->whole_below)) ||
                        (several && counts && (from_zero || (own.first == 1 && !next.even))) ||
                        (beside_names && (name_title || ids || (own.rising && own.numbers > 1)));
     return doubt && !*header ? ask(row, first) : COVEY_OK;

@@ -15,7 +15,7 @@ import unittest
 import zipfile
 import zlib
 
-from learners import COVEY, LINEAR, NMF, CommandTest, for_each_learner
+from learners import COVEY, DENSITY, LINEAR, NMF, RATE, CommandTest, for_each_learner
 
 
 class Unseekable(io.BytesIO):
@@ -149,7 +149,7 @@ class Inputs(CommandTest):
             self.assert_refused(learner.line(), f"data: .*{words}")
 
     def test_a_name_in_another_encoding_is_never_lost(self):
-        for learner, output in [(NMF, "--report")]:
+        for learner, output in (NMF, "--report"), (DENSITY, "--summary"), (RATE, "--report"):
             self.enter_folder(learner)
             text = self.files()["data"].decode().replace("Iris", "Œillet")
             first = next(i for i, line in enumerate(text.splitlines(), 1) if "Œ" in line)

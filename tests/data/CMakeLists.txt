@@ -5,6 +5,7 @@ endif()
 include(../nmf/python.cmake)
 covey_add_nmf_command_test(data-formats test_formats.py)
 covey_add_nmf_command_test(data-tables test_tables.py)
+covey_add_nmf_command_test(data-shapes test_shapes.py)
 covey_add_nmf_command_test(data-limits test_limits.py)
 
 add_executable(data-stored stored.c samples.c)
@@ -14,7 +15,7 @@ set_tests_properties(data-stored PROPERTIES TIMEOUT 300)
 
 # The readers are the likeliest place for a memory error. They share nothing between threads.
 if(COVEY_SANITIZE MATCHES address)
-  set_tests_properties(data-formats data-tables data-stored PROPERTIES LABELS sanitize)
+  set_tests_properties(data-formats data-tables data-shapes data-stored PROPERTIES LABELS sanitize)
 endif()
 
 add_executable(data-sort sort.c)

@@ -1,0 +1,205 @@
+"""Which of a table's cells are names, values and totals; long tables; and LIBSVM as a matrix."""
+
+import subprocess
+import unittest
+
+import numpy as np
+from harness import COVEY, CommandTest, read_csv
+
+COUNTS = np.array([[4, 0, 11], [2, 9, 3], [8, 2, 0], [0, 6, 5], [3, 1, 9]])
+NAMES = ["oak", "elm", "ash", "fir", "yew"]
+CODES = [88211, 1407, 52930, 3318, 70544]
+
+
+def table(columns):
+    rows = [list(columns), *zip(*columns.values(), strict=True)]
+    return "".join(",".join(map(str, row)) + "\n" for row in rows)
+
+
+def with_column(title, cells, place, values=COUNTS):
+    columns = [(f"s{i}", column) for i, column in enumerate(values.T)]
+    columns.insert(place, (title, cells))
+    return table(dict(columns))
+
+
+class Columns(CommandTest):
+    def test_a_column_is_judged_alike_in_any_place(self):
+        flags = [True, False, False, True, True]
+        for place in 0, 2, 3:
+            number = place + 1
+            for title, cells in [
+                ("tree", NAMES),
+                ("day", [f"2024-03-0{day}" for day in (1, 1, 2, 5, 9)]),
+                ("plot_id", [3, 3, 1, 2, 1]),
+                ("ACCESSIONID", CODES),
+                ("Total", COUNTS.sum(1)),
+            ]:
+                fit = self.assert_reads(with_column(title, cells, place), COUNTS, "-n", 2)
+                role = "totals, left out" if title == "Total" else "names"
+                self.assertIn(f"{role}: {title}", fit.stdout)
+                self.assertIn("values: s0, s1, s2", fit.columns_taken)
+            self.assert_reads(with_column("f", flags, place), np.insert(COUNTS, place, flags, 1))
+            for cells in ["<2", "<2", 3.5, "<2", "<2"], ["€4"] * 5, ["ND", "ND", 7, "ND", "ND"]:
+                text = with_column("x", cells, place)
+                self.assert_refused(text, f'column {number} .* "{cells[0]}".*--name-columns')
+
+    def test_what_looks_like_ids_draws_a_question(self):
+        for place, cells in [
+            (0, CODES),
+            (2, CODES),
+            (0, range(1, 6)),
+            (3, [2021, 2021, 2023, 2022, 2021]),
+            (1, ["007", "012", "003", "040", "009"]),
+        ]:
+            text, number = with_column("k", cells, place), place + 1
+            self.assert_refused(text, f"--name-columns {number} or --value-columns {number}")
+            self.assert_reads(text, COUNTS, "--name-columns", "k")
+            self.assertEqual(read_csv(self.out / "W.csv")[1][0], str(cells[0]))
+            values = np.insert(COUNTS, place, np.array(cells, int), 1)
+            self.assert_reads(text, values, "--value-columns", f"{number}-{number}")
+        self.assert_refused(text, 'no column "q"', "--name-columns", "q")
+
+    def test_later_rows_tell_ids_from_amounts(self):
+        chance = np.random.default_rng(1)
+        values = chance.gamma(2, 200, (900, 3)).round(1)
+        self.assert_refused(with_column("k", chance.permutation(900), 1, values), "never repeat")
+        amounts = np.tile(chance.choice(np.arange(9000, 30000), 300, replace=False), 3)
+        self.assert_reads(with_column("k", amounts, 1, values), np.insert(values, 1, amounts, 1))
+        late = ["ND"] * 899 + [0.5]
+        self.assert_refused(with_column("k", late, 0, values), "line 901, column 1 is 0.5", "-n", 2)
+
+    def test_counts_draw_no_question(self):
+        chance = np.random.default_rng(2)
+        for rows, columns in (6, 3), (20, 4), (9, 300), (500, 3), (200, 12):
+            means = chance.lognormal(3, 2, (rows, 1)) * chance.lognormal(0, 0.3, columns)
+            for values in chance.poisson(means), chance.poisson(2, means.shape):
+                text = table({f"w{i}": column for i, column in enumerate(values.T)})
+                self.assert_reads(text, values)
+        words = chance.poisson(2, (30, 5))
+        titles = "about", "all", "cell", "id", "name"
+        self.assert_reads(table(dict(zip(titles, words.T, strict=True))), words)
+
+    def test_a_question_names_the_column_where_titles_are_numbers(self):
+        text = table({"k": CODES, "1": COUNTS[:, 0], "2": COUNTS[:, 1], "3": COUNTS[:, 2]})
+        self.assert_refused(text, "--name-columns 1-1 or")
+        self.assert_reads(text, COUNTS, "--name-columns", "1-1")
+
+    def test_titles_that_are_numbers(self):
+        body = "".join(
+            f"{name},{a},{b},{c}\n" for name, (a, b, c) in zip(NAMES, COUNTS, strict=True)
+        )
+        bare = "".join(line.split(",", 1)[1] + "\n" for line in body.splitlines())
+        for text in "tree,2019,2020,2021\n" + body, "7,5,6\n" + body, '"7","5","6"\n' + bare:
+            self.assert_reads(text, COUNTS)
+        for text in "tree,12,3,7\n" + body, "700,52,613\n" + bare, "1,2,3\n" + bare:
+            self.assert_refused(text, "line 1 may name the columns")
+            self.assert_reads(text, COUNTS, "--header", "yes")
+        self.assert_refused(",a,a,b\n,1,2,1\n" + body, "lines 1 and 2 both")
+
+    def test_three_decimals_among_whole_numbers(self):
+        text = "name\ta\tb\nx\t1.250\t2.118\ny\t4.007\t640\nz\t1.002\t9.330\n"
+        self.assert_refused(text, "--decimal")
+        self.assert_reads(text, [[1250, 2118], [4007, 640], [1002, 9330]], "--decimal", ",")
+        self.assert_reads(
+            text.replace("640", "0.640"), [[1.25, 2.118], [4.007, 0.64], [1.002, 9.33]]
+        )
+
+    def test_density_asks_only_about_its_features(self):
+        path = self.save(table({"k": CODES, "x": COUNTS[:, 0], "class": "aabab"}))
+        command = [COVEY, "density", "fit", path, "-o", self.out, "--quiet"]
+        done = subprocess.run(command, capture_output=True, text=True, check=False)
+        self.assertIn("--name-columns 1", done.stderr)
+        for options in ["--name-columns", "k"], ["--value-columns", "k"], ["--ignore", "k"]:
+            subprocess.run(command + options, check=True)
+
+    def test_arff_with_spaces_for_commas(self):
+        head = "@relation r\n@attribute n string\n@attribute a real\n@attribute b real\n@data\n"
+        self.assert_reads(
+            head + "'x y' 1 2.5\nz 4 , 3 % note\nu v,7,0\n", [[1, 2.5], [4, 3], [7, 0]]
+        )
+        self.assertEqual([row[0] for row in read_csv(self.out / "W.csv")], ["n", "x y", "z", "u v"])
+
+
+class Totals(CommandTest):
+    def with_row(self, name, cells, place=5):
+        values = np.insert(COUNTS.astype(float), place, cells, 0)
+        return with_column("tree", [*NAMES[:place], name, *NAMES[place:]], 0, values)
+
+    def test_a_title_and_arithmetic_together_leave_a_row_out(self):
+        for place in 0, 2, 5:
+            fit = self.assert_reads(self.with_row("All", COUNTS.sum(0), place), COUNTS, "-n", 3)
+            self.assertIn(f"left out: line {place + 2}", fit.columns_taken)
+        means = "Mean," + ",".join(map(str, COUNTS.mean(0)))
+        self.assert_reads(self.with_row("Sum", COUNTS.sum(0)) + means, COUNTS)
+
+    def test_either_alone_draws_a_question(self):
+        sums = COUNTS.sum(1)
+        for text, kept in [
+            (self.with_row("Summe", COUNTS.sum(0)), np.vstack([COUNTS, COUNTS.sum(0)])),
+            (self.with_row("All", [3, 3, 7]), np.vstack([COUNTS, [3, 3, 7]])),
+            (with_column("n", sums, 3), np.column_stack([COUNTS, sums])),
+            (with_column("Total", sums + 2, 3), np.column_stack([COUNTS, sums + 2])),
+        ]:
+            self.assert_refused(text, "--totals yes .* --totals no")
+            self.assert_reads(text, COUNTS, "--totals", "yes")
+            self.assert_reads(text, kept, "--totals", "no")
+
+    def test_margins_on_both_sides_need_no_known_title(self):
+        values = np.vstack([COUNTS, COUNTS.sum(0)])
+        columns = {"": [*NAMES, "Razem"], **dict(zip("abc", values.T, strict=True))}
+        self.assert_reads(table({**columns, "Razem": values.sum(1)}), COUNTS)
+
+    def test_a_bare_matrix_has_no_totals(self):
+        self.assert_reads(
+            "20,15,35\n40,1,41\n60,16,76\n", [[20, 15, 35], [40, 1, 41], [60, 16, 76]]
+        )
+
+
+class Sparse(CommandTest):
+    def setUp(self):
+        super().setUp()
+        chance = np.random.default_rng(3)
+        self.matrix = chance.integers(1, 6, (40, 12)) * (chance.random((40, 12)) < 0.5)
+        self.rows, self.columns = chance.permutation(np.argwhere(self.matrix)).T
+        self.values = self.matrix[self.rows, self.columns]
+
+    def test_a_long_table_with_named_keys(self):
+        times = 1_700_000_000 + 977 * np.arange(len(self.rows))
+        keys = {"shopper_id": self.rows + 5, "product": [f"p{i}" for i in self.columns]}
+        text = table({**keys, "stars": self.values, "at": times})
+        for ranks in 1, 4:
+            fit = self.assert_reads(text, self.matrix, "-n", ranks)
+        self.assertIn("rows: shopper_id; columns: product; values: stars; not used: at", fit.stdout)
+        self.assertEqual(read_csv(self.out / "H.csv")[0][1:], [f"p{i}" for i in range(12)])
+        self.assertEqual(read_csv(self.out / "W.csv")[40][0], "44")
+        expected = self.matrix.T.copy()
+        expected[0, 0] += 2
+        self.assert_reads(text + "5.0,p0,2,1", expected, "--long", "product,1,stars")
+        self.assert_reads(text, self.matrix > 0, "--long", "1,2")
+        self.assert_refused(text + "5,,1,1", 'column "product" is empty')
+        self.assert_refused(text + "5,p1,-1,1", '"-1", which is negative')
+        self.assert_refused(text, "takes ROW,COLUMN,VALUE", "--long", "1", status=2)
+
+    def test_three_columns_of_numbers_draw_a_question(self):
+        text = table({"i": self.rows, "j": self.columns, "x": self.values})
+        self.assert_refused(text, "--long 1,2,3 .* --long no")
+        self.assert_reads(text, self.matrix, "--long", "1,2,3")
+        triples = np.column_stack([self.rows, self.columns, self.values])
+        self.assert_reads(text, triples, "--long", "no")
+
+    def test_libsvm(self):
+        for first in 0, 1:
+            lines = [
+                f"{i % 3 - 1} qid:7 " + " ".join(f"{j + first}:{row[j]}" for j in row.nonzero()[0])
+                for i, row in enumerate(self.matrix)
+            ]
+            text = "# made by a tool\n2\n" + " # note\r\n".join(lines) + "\n"
+            for ranks in 1, 4:
+                self.assert_reads(text, np.vstack([np.zeros(12), self.matrix]), "-n", ranks)
+        self.assertEqual([row[0] for row in read_csv(self.out / "W.csv")[:3]], ["label", "2", "-1"])
+        for line, words in ("1 3:-2", "negative"), ("1 x:2", "INDEX"), ("1 9999999999:1", "INDEX"):
+            self.assert_refused(text + line, f'line 43: "{line[2:]}" .*{words}', "-n", 3)
+
+
+if __name__ == "__main__":
+    unittest.main()
