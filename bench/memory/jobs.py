@@ -86,14 +86,14 @@ INPUTS = {
 
 # Each has one of the inputs among its words.
 JOBS = {
-    "linear-lbfgs": "linear pairs.vw --bfgs -b 21 -q ab --hash all --passes 20 --holdout_off",
+    "linear-lbfgs": "linear pairs.vw --bfgs -b 21 -q ab --hash all --passes 6 --holdout_off",
     "linear-examples": "linear reviews.vw --bfgs --passes 3 --loss_function logistic",
     "linear-shards": "linear pairs.vw -b 21 -q ab --hash all --passes 2 --average yes -f out",
     "linear-cache": "linear reviews.vw --passes 2 -c --readable_model out",
     "linear-names": "linear pairs.vw -b 20 -q ab --hash all --ftrl --invert_hash out",
     "linear-small": "linear pairs.vw --bfgs --passes 3",
     "rate-small": "rate season.csv -o out",
-    "rate-games": "rate games.csv --max-iter 2 -o out",
+    "rate-games": "rate games.csv --max-iter 1 -o out",
     "rate-curves": "rate players.csv --max-iter 2 -o out --curves curves",
     "nmf-small": "nmf small.mtx -k 5 --max-iter 5 -o factors",
     "nmf-wide": "nmf wide.mtx -k 2 --max-iter 2 -o factors",

@@ -47,18 +47,18 @@ __attribute__((constructor)) static void prepare_for_forks(void) {
 
 static size_t left_of(size_t limit, size_t used) { return limit > used ? limit - used : 0; }
 
-static size_t untouched_part(promise *self) {
-    const size_t page = (size_t)getpagesize();
+static size_t untouched_in_promises(void) {
     size_t untouched = 0;
-    unsigned char resident[2048];
-    for (size_t at = self->touched, count; at < self->bytes; at += count * page) {
-        char *first = self->start + at;
-        count = smaller(divide_up(self->bytes - at, page), sizeof resident);
-        if (mincore(first - (uintptr_t)first % page, count * page, resident)) return self->bytes;
-        for (size_t i = 0; i < count; i++) untouched += !(resident[i] & 1);
-        if (!untouched) self->touched = smaller(at + count * page, self->bytes);
+    int pages = usage_open_pages();
+    for (promise *each = promises; each; each = each->next) {
+        if (each->touched == each->bytes) continue;
+        size_t leading;
+        untouched += usage_unwritten(pages, each->start + each->touched,
+                                     each->bytes - each->touched, &leading);
+        each->touched += leading;
     }
-    return untouched * page;
+    if (pages >= 0) close(pages);
+    return untouched;
 }
 
 /* Small arrays make small messages. */
@@ -71,14 +71,13 @@ static size_t held_with_spare(process_usage used) {
 
 static size_t with_spare(size_t bytes) { return bytes + bytes / SPARE_PART; }
 
-/* Far from the limit, it saves time to count the touched pages of promises twice. A page that was
- * only read passes for touched, so the promises themselves are the least need. */
+/* Far from the limit, it saves time to count the touched pages of promises twice. Without /proc,
+ * the promises are all that is known. */
 static size_t measure_need(size_t more) {
     more += on_hold;
     size_t rough = with_spare(held_with_spare(usage_read(false)) + promised + more);
     if (rough < covey_usable_memory() / 8 / ledger_processes()) return rough;
-    size_t need = 0;
-    for (promise *each = promises; each; each = each->next) need += untouched_part(each);
+    size_t need = untouched_in_promises();
     need += held_with_spare(usage_read(true)); /* last, so as to miss no page touched meanwhile */
     return with_spare((need > promised ? need : promised) + more);
 }

@@ -25,6 +25,7 @@ typedef struct order {
 } order;
 
 static bool precedes(const order *by, const char *a, const char *b) {
+    /* NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): qsort's callers give one of the two */
     return (by->plain ? by->plain(a, b) : by->with_context(a, b, by->context)) < 0;
 }
 

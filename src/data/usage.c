@@ -3,6 +3,7 @@
 #include "data/memory.h"
 
 #include <fcntl.h>
+#include <stdint.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -47,4 +48,25 @@ process_usage usage_read(bool divides) {
                                       left_under(RLIMIT_DATA, field("VmData:") << 10))};
     if (divides) used.shared = part_of_shared(used.shared);
     return used;
+}
+
+int usage_open_pages(void) { return open("/proc/self/pagemap", O_RDONLY | O_CLOEXEC); }
+
+/* mincore would not do: a page that was only read is there, but is the shared page of zeros. */
+size_t usage_unwritten(int pages, const char *start, size_t bytes, size_t *leading) {
+    enum { EXCLUSIVE_BIT = 56, CHUNK = 4096 };
+    static uint64_t entries[CHUNK];
+    const size_t page = (size_t)getpagesize();
+    size_t unwritten = 0;
+    *leading = 0;
+    for (size_t at = 0, count; at < bytes; at += count * page) {
+        count = smaller(divide_up(bytes - at, page), CHUNK);
+        const off_t place = (off_t)((uintptr_t)(start + at) / page * sizeof *entries);
+        if (pread(pages, entries, count * sizeof *entries, place) !=
+            (ssize_t)(count * sizeof *entries))
+            break;
+        for (size_t i = 0; i < count; i++) unwritten += !(entries[i] >> EXCLUSIVE_BIT & 1);
+        if (!unwritten) *leading = smaller(at + count * page, bytes);
+    }
+    return unwritten * page;
 }

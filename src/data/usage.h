@@ -16,4 +16,11 @@ typedef struct process_usage {
  * thread at a time may call this. */
 process_usage usage_read(bool divides);
 
+/* A descriptor for the next call, or -1. */
+int usage_open_pages(void);
+
+/* How much of a private mapping's range would take new memory if it were written; 0 if that is
+ * unknown. The `leading` bytes would take none. One thread at a time may call this. */
+size_t usage_unwritten(int pages, const char *start, size_t bytes, size_t *leading);
+
 #endif
