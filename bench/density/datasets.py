@@ -12,10 +12,10 @@ import pandas as pd
 from sklearn.model_selection import train_test_split
 
 GROUPS = {
-    "wide": """magic vowel penbased vehicle segment ring twonorm satimage ionosphere texture
-        spambase sonar letter wine-white oil-spill german adult""".split(),
-    "narrow": "banana phoneme banknote mammography pima".split(),
-    "unseen": "optdigits movement_libras wdbc contraceptive splice".split(),
+    "wide": "magic vowel penbased vehicle segment ring twonorm satimage ionosphere texture "
+    "spambase sonar letter wine-white oil-spill german adult",
+    "narrow": "banana phoneme banknote mammography pima",
+    "unseen": "optdigits movement_libras wdbc contraceptive splice",
 }
 UCI_FILES = {
     "wine-white": ["winequality-white"],

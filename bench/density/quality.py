@@ -1,4 +1,3 @@
-#!/usr/bin/env python3
 """The default classifier beside scikit-learn's, on the sets of datasets.py.
 
 A time is that of one fit and the test rows' probabilities, in Python, on all cores.
@@ -55,7 +54,7 @@ def main() -> None:
     print("|---" * 9 + "|")
     for group in options.groups:
         rows = []
-        for name in datasets.GROUPS[group]:
+        for name in datasets.GROUPS[group].split():
             split = datasets.split(name, options.seed)
             found = [measure(make, split, runs) for make, runs in learners]
             rows.append([np.bincount(split[3]).max() / len(split[3]), *np.ravel(found)])

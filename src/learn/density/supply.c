@@ -181,7 +181,6 @@ static covey_status refuse_serial_numbers(const supply *self, const batch *rows)
         size_t i = 1;
         while (i < rows->count && values[i * self->dims] == *values + (double)i) i++;
         if (i == rows->count && !self->columns.categorical[k] &&
-            !self->reader->notes[self->columns.features[k]].given &&
             !self->reader->notes[self->columns.features[k]].given)
             return BAD_DATA("column %zu counts the rows; give %s or %s",
                             self->columns.features[k] + 1,
