@@ -73,17 +73,23 @@ static covey_status prepare(trial *self, const uint32_t *categories) {
     return COVEY_OK;
 }
 
+static void reject_slight(panel *all) {
+    double total = 0;
+    for (size_t e = 0; e < all->count; e++) total += all->candidates[e].weight;
+    for (candidate *each = all->candidates; each < all->candidates + all->count; each++)
+        if (all->classes == 1 || each->weight < LEAST_WEIGHT * total)
+            *each = (candidate){.view = each->view, .rung = each->rung};
+}
+
 /* Rejects the candidates that count for little, and weighs the others again. */
 static covey_status choose_experts(trial *self) {
     panel *all = &self->panel;
     blend *made = self->blend;
     const candidate *end = all->candidates + all->count;
-    double total = 0;
-    for (const candidate *each = all->candidates; each < end; each++) total += each->weight;
-    for (candidate *each = all->candidates; each < end; each++)
-        if (all->classes == 1 || each->weight < LEAST_WEIGHT * total)
-            *each = (candidate){.view = each->view, .rung = each->rung};
-    if (all->classes > 1) COVEY_TRY(panel_weigh(all));
+    for (int round = 0; round < 2; round++) {
+        reject_slight(all);
+        if (all->classes > 1) COVEY_TRY(panel_weigh(all));
+    }
     panel_doubt(all);
     for (uint32_t kind = 0; kind < VIEW_KINDS; kind++)
         for (const candidate *each = all->candidates; each < end; each++) {
