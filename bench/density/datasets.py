@@ -16,6 +16,7 @@ GROUPS = {
     "spambase sonar letter wine-white oil-spill german adult",
     "narrow": "banana phoneme banknote mammography pima",
     "unseen": "optdigits movement_libras wdbc contraceptive splice",
+    "large": "shell-100000 shell-1000000",
 }
 UCI_FILES = {
     "wine-white": ["winequality-white"],
@@ -42,9 +43,20 @@ def table(name: str) -> pd.DataFrame:
     return rows.iloc[:, 1:] if name == "oil-spill" else rows
 
 
+def shell(count: int) -> tuple[np.ndarray, np.ndarray]:
+    """Generated: in 6 features, one class is a noisy shell around the other."""
+    random = np.random.default_rng(0)
+    labels, directions = random.integers(2, size=count), random.normal(size=(count, 6))
+    radii = random.normal(4 + 3 * labels) / np.linalg.norm(directions, axis=1)
+    return directions * radii[:, None], labels
+
+
 def split(name: str, seed: int = 0) -> list[np.ndarray]:
     """Training and test features, then labels; one-hot, and less the rows with gaps."""
-    rows = table(name).dropna()
-    labels = pd.factorize(rows.iloc[:, -1].astype(str).str.rstrip("."), sort=True)[0]
-    features = pd.get_dummies(rows.iloc[:, :-1]).to_numpy(float)
+    if name.startswith("shell-"):
+        features, labels = shell(int(name.removeprefix("shell-")))
+    else:
+        rows = table(name).dropna()
+        labels = pd.factorize(rows.iloc[:, -1].astype(str).str.rstrip("."), sort=True)[0]
+        features = pd.get_dummies(rows.iloc[:, :-1]).to_numpy(float)
     return train_test_split(features, labels, test_size=0.3, stratify=labels, random_state=seed)

@@ -12,6 +12,7 @@ from typing import Any
 
 import datasets
 import numpy as np
+from scipy import stats
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
@@ -31,17 +32,45 @@ def measure(make: Callable[[], Any], split: list[np.ndarray], runs: int) -> list
     return [(found.argmax(1) == truth).mean(), loss, 1000 * min(seconds)]
 
 
+def compare_densities(classifier: Callable[..., Any]) -> None:
+    """L1 errors from 2,000 values, and the most peaks, over ten samples of each distribution."""
+    print("\n| Distribution | covey | Grid | Gaussian kernels |\n|---|---|---|---|")
+    for name, truth in {
+        "Normal": stats.norm(),
+        "Log-normal": stats.lognorm(1),
+        "Student's t, 3 degrees": stats.t(3),
+        "Laplace": stats.laplace(),
+        "Uniform": stats.uniform(),
+    }.items():
+        x, step = np.linspace(truth.ppf(1e-4) - 0.5, truth.isf(1e-4) + 0.5, 2000, retstep=True)
+        curves = []
+        for seed in range(10):
+            sample = truth.rvs((2000, 1), random_state=seed)
+            models = [classifier(method=way).fit(sample, [0] * 2000) for way in ("blend", "grid")]
+            curves.append([model.predict_density(x[:, None])[:, 0] for model in models])
+            curves[-1].append(stats.gaussian_kde(sample[:, 0])(x))
+        errors = abs(curves - truth.pdf(x)).sum(2).mean(0) * step
+        rises = np.diff(curves)
+        peaks = ((rises[..., :-1] > 0) & (rises[..., 1:] < 0)).sum(2).max(0)
+        cells = (f"{error:.3f} ({most})" for error, most in zip(errors, peaks, strict=True))
+        print(f"| {name} | {' | '.join(cells)} |")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build")
     parser.add_argument("groups", nargs="*", default=list(datasets.GROUPS))
     parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("--densities", action="store_true", help="compare those instead")
     parser.add_argument("--seed", type=int, default=0, help="of the splits")
     options = parser.parse_args()
     sys.path.insert(0, f"{options.build}/python")
     import covey
 
     warnings.simplefilter("ignore")
+    if options.densities:
+        compare_densities(covey.DensityClassifier)
+        return
     learners = [
         (covey.DensityClassifier, options.runs),
         (HistGradientBoostingClassifier, options.runs),

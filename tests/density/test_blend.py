@@ -120,7 +120,7 @@ class Tables(CommandTest):
         random = np.random.default_rng(0)
         codes = random.integers(60, size=1500)
         rows = np.column_stack([codes * 7.0, random.normal(size=1500), codes % 2])
-        self.assertEqual(self.fit(rows[:1000], "--categories", 1)["categorical_features"], 1)
+        self.assertEqual(self.fit(rows[:1000], "--category-columns", 1)["categorical_features"], 1)
         self.assertEqual(self.predict(rows[1000:])[0]["accuracy"], 1)
 
     def test_words_beside_unlabelled_rows_are_names(self):

@@ -119,9 +119,11 @@ static covey_status make_room(predictor *self) {
     const size_t dims = self->model->points.dims, stride = self->model->class_count + 1;
     self->room = self->ranks * (CHUNK_VALUES / (dims + stride) + LANES);
     COVEY_TRY(array_alloc(&self->counts, self->ranks, sizeof *self->counts));
-    COVEY_TRY(array_alloc(&self->rows, self->room * dims, sizeof *self->rows));
-    COVEY_TRY(array_alloc(&self->slopes, self->room, sizeof *self->slopes));
-    return array_alloc(&self->values, self->room * stride, sizeof *self->values);
+    const bool helps = self->group && covey_rank(self->group);
+    const size_t own = helps ? divide_up(self->room, self->ranks - 1) : self->room;
+    COVEY_TRY(array_alloc(&self->rows, own * dims, sizeof *self->rows));
+    COVEY_TRY(array_alloc(&self->slopes, own, sizeof *self->slopes));
+    return array_alloc(&self->values, own * stride, sizeof *self->values);
 }
 
 static covey_status run(predictor *self, chunk_source *source) {
