@@ -11,9 +11,18 @@
 
 enum { SETTINGS_BYTES = 2, MACHINE_BYTES = 1 << 20, CONTAINER_HEAD = 32, CONTAINER_TAIL = 4 };
 
+/* zstd, and a zip's methods past bzip2's 12, reserve a window of any size that a header asks for.
+ */
+static bool asks_for_window(const uint8_t *data, size_t size) {
+    const uint8_t *zip = data, *end = data + size;
+    for (; (zip = memmem(zip, (size_t)(end - zip), "PK\3\4", 4)) && end - zip > 8; zip++)
+        if (zip[8] > 12) return true;
+    return memmem(data, size, "\x28\xb5\x2f\xfd", 4);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
-    if (size < SETTINGS_BYTES) return 0;
+    if (size < SETTINGS_BYTES || asks_for_window(data, size)) return 0;
     covey_set_error(COVEY_OK, "%s", "");
     fuzz(&(fuzz_input){(const char *)data + SETTINGS_BYTES, size - SETTINGS_BYTES,
                        data[0] | (unsigned)data[1] << 8});

@@ -60,7 +60,8 @@ static void check_names(const covey_names *names, const covey_names *whole, size
     }
 }
 
-void check_matrix_file(fuzz_input *input, const char *path, bool may_gzip) {
+static void check_file(fuzz_input *input, const char *path, bool may_gzip,
+                       const covey_table_options *table) {
     static const size_t grids[][2] = {{1, 1}, {2, 1}, {1, 2}, {3, 1}, {2, 2}};
     const size_t *grid = grids[choose(input, 5)];
     place own = {0, grid[0], grid[1], choose(input, 2)};
@@ -70,7 +71,7 @@ void check_matrix_file(fuzz_input *input, const char *path, bool may_gzip) {
     const bool gzip = choose(input, 3) == 1 && may_gzip && !is_gzip(input);
     /* Repeated entries are rounded at other times in a dense block of f32. */
     request.all_dense = choose(input, 2) && request.real == COVEY_F64;
-    request.table = choose_table_options(input);
+    request.table = table ? *table : choose_table_options(input);
 
     matrix_block whole;
     const covey_status status = block_read(path, &request, &whole);
@@ -97,4 +98,12 @@ void check_matrix_file(fuzz_input *input, const char *path, bool may_gzip) {
     CHECK(parts == status || parts == COVEY_ERR_MEMORY);
     if (parts == COVEY_OK) CHECK(filled == check_entries(&whole, &whole));
     block_free(&whole);
+}
+
+void check_matrix_file(fuzz_input *input, const char *path, bool may_gzip) {
+    check_file(input, path, may_gzip, NULL);
+}
+
+void check_table_file(fuzz_input *input, const char *path, covey_table_options table) {
+    check_file(input, path, true, &table);
 }

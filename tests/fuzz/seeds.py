@@ -1,7 +1,9 @@
 """The inputs that each fuzz target starts from, made by NumPy, SciPy and covey itself."""
 
+import bz2
 import gzip
 import io
+import lzma
 import struct
 import zipfile
 
@@ -83,6 +85,35 @@ def table():
         "0.12345678901234567,1e-320,12345678901234567890123,1.5e300\n",
         counting,
     )
+
+
+def long_table():
+    pairs = [(i, j) for i in range(4) for j in range(3) if (i + j) % 5]
+    return with_encodings(
+        "userId,itemId,a,at\n"
+        + "".join(f"{i},{j},{i + j},{10**9 + i * 7 + j}\n" for i, j in pairs),
+        "".join(f"{i} {j} {i * j % 4}\n" for i, j in pairs),
+        ",a,b,c\n0,x,p,1\n1,y,p,2\n2,x,q,True\n3,7.0,q,4\n",
+        "a,k,f,x,y,All\nr,7001,yes,1,9,10\ns,52,no,7,2,9\nt,930,no,0,5,5\nAll,,1,8,16,24\n",
+        "a,x,y\nr,<0.1,$3\ns,2,4\nSum,2,7\nMean,1,3.5\n",
+    )
+
+
+def libsvm():
+    return with_encodings("1 qid:3 1:0.5 20:1e3 # note\n\n0\n1,2 3:7 3:1\n 0:2\n", "-1 4:-2 5:x")
+
+
+def stream():
+    text = "name,a\nÉva,1\n".encode() * 40
+    yield from with_encodings(text.decode())
+    yield from (bz2.compress(text), lzma.compress(text, preset=0), b"PAR1\0", b"X\n\0\0\0\3")
+    yield b"\x1f\x8b\x08\x1c" + bytes(6) + b"\2\0abname\0note\0" + gzip.compress(text)[10:]
+    for method in zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2:
+        file = io.BytesIO()
+        with zipfile.ZipFile(file, "w") as archive:
+            archive.writestr(zipfile.ZipInfo("d/"), "")
+            archive.writestr(zipfile.ZipInfo("d/a.csv"), text, method)
+        yield file.getvalue()
 
 
 def rows():

@@ -6,7 +6,7 @@
 static void check_names_file(const char *path) {
     static const char *const titles[] = {"id", "name"};
     covey_names names = {0};
-    if (accepted(names_read(path, titles, 2, 3, &names), path))
+    if (accepted(names_read(path, &(covey_table_options){0}, titles, 2, 3, &names), path))
         for (size_t i = 0; i < 3 * names.fields; i++)
             CHECK(!strpbrk(covey_name(&names, i / names.fields, i % names.fields), "\t"));
     names_free(&names);
