@@ -1,7 +1,7 @@
 """Counts how many tables, as pandas, polars and R save them, covey reads, asks about and misreads.
 
 A question is answered as the table's author would, and the reading must then be right. Needs
-Rscript, and NumPy, pandas and polars."""
+Rscript (scripts/install-packages bench-tables), and NumPy, pandas and polars from pip."""
 
 import argparse
 import collections
