@@ -20,6 +20,9 @@ typedef struct covey_nmf_input_options {
     bool double_precision;       /* compute in f64; otherwise in f32 */
     int grid_rows, grid_columns; /* of ranks; 0 picks the grid that moves the fewest words */
     covey_table_options table;
+    /* On rank 0, the columns of an earlier matrix, or NULL. LIBSVM and long tables leave empty
+     * columns out, and are then read with these. */
+    const covey_names *columns;
 } covey_nmf_input_options;
 
 /* Collective. Each rank keeps only its own block of the file. */

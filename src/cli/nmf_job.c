@@ -134,6 +134,7 @@ static covey_status read_input(job *self) {
     COVEY_TRY(covey_agree(self->group, self->root ? prepare_root(self) : COVEY_OK));
     COVEY_TRY(covey_broadcast(self->group, &self->options.k, 1, COVEY_I32, 0));
     if (request->transform) COVEY_TRY(adopt_method(self));
+    if (self->given_h) self->input_options.columns = &self->given_h->column_names;
     if (self->root) learner_progress(&request->learner, "reading");
     double began = covey_seconds();
     COVEY_TRY(covey_phase_begin(self->group, "read"));

@@ -106,7 +106,8 @@ typedef struct block_request {
     bool names;       /* keep them */
     bool nonnegative; /* have text formats refuse a negative value, since they can name its line */
     covey_table_options table;
-    const char *held_path; /* if not NULL, where a pipe's data is to be had */
+    const covey_names *columns; /* for a format that does not list them; may be empty or NULL */
+    const char *held_path;      /* if not NULL, where a pipe's data is to be had */
     /* Given a block with whole shares, narrows them, and for a sparse one sets `by_columns`. */
     void (*plan)(matrix_block *block, const void *context);
     const void *context;

@@ -30,6 +30,9 @@ column_reference refer_to(const row_reader *reader, size_t column);
 void report_columns(char text[COVEY_COLUMNS_TEXT_BYTES], const char *role, const row_reader *reader,
                     const size_t *columns, size_t count);
 
+void report_pair(char text[COVEY_COLUMNS_TEXT_BYTES], const char *role, const char *one,
+                 const char *other);
+
 /* Adds the columns and rows that are left out as totals. */
 void report_totals(char text[COVEY_COLUMNS_TEXT_BYTES], const row_reader *reader);
 

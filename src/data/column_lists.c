@@ -78,6 +78,17 @@ void report_columns(char text[COVEY_COLUMNS_TEXT_BYTES], const char *role, const
     if (count > MOST_LISTED) append(text, total);
 }
 
+void report_pair(char text[COVEY_COLUMNS_TEXT_BYTES], const char *role, const char *one,
+                 const char *other) {
+    begin_part(text, role);
+    for (int i = 0; i < 2; i++) {
+        char name[MOST_TITLE_BYTES + 1];
+        copy_as_utf8(name, sizeof name, i ? other : one);
+        append(text, i ? ", " : "");
+        append(text, name);
+    }
+}
+
 void report_totals(char text[COVEY_COLUMNS_TEXT_BYTES], const row_reader *reader) {
     static const char role[] = "totals, left out";
     size_t columns[MOST_LISTED], count = 0;

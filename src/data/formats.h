@@ -20,7 +20,7 @@ typedef struct libsvm_extent {
 
 bool is_libsvm_line(const char *line);
 covey_status measure_libsvm(stream *in, libsvm_extent *extent);
-covey_status read_libsvm(stream *in, const libsvm_extent *extent, block_builder *builder);
+covey_status read_libsvm(stream *in, libsvm_extent *extent, block_builder *builder);
 
 /* The binary array that follows an npy or IDX header. */
 typedef struct raw_array {

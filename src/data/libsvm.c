@@ -102,13 +102,40 @@ static covey_status read_row(const stream *in, const char *at, const libsvm_exte
     return COVEY_OK;
 }
 
-covey_status read_libsvm(stream *in, const libsvm_extent *extent, block_builder *builder) {
+/* A file need not hold the first and last indices of the one that an earlier matrix came from. */
+static covey_status widen(libsvm_extent *extent, const covey_names *given) {
+    if (!given || !given->count) return COVEY_OK;
+    const size_t first = strcmp(covey_name(given, 0, 0), "0") != 0, last = first + given->count - 1;
+    if (extent->first_index < first || extent->last_index > last)
+        return BAD_DATA("there is an index of %zu, and the given H has columns %zu to %zu",
+                        extent->first_index < first ? 0 : extent->last_index, first, last);
+    extent->first_index = first;
+    extent->last_index = last;
+    return COVEY_OK;
+}
+
+/* Columns without names are numbered from 1. */
+static covey_status name_from_zero(matrix_block *block) {
+    names_builder names = {.names = &block->column_names};
+    block->column_names.fields = 1;
+    COVEY_TRY(names_add(&names, ""));
+    for (size_t index = 0; index < block->columns.size; index++) {
+        char name[24];
+        snprintf(name, sizeof name, "%zu", index);
+        COVEY_TRY(names_add(&names, name));
+    }
+    return COVEY_OK;
+}
+
+covey_status read_libsvm(stream *in, libsvm_extent *extent, block_builder *builder) {
     matrix_block *block = builder->block;
+    COVEY_TRY(widen(extent, builder->request->columns));
     COVEY_TRY(builder_begin_sparse(builder, extent->rows,
                                    extent->last_index + 1 - extent->first_index, extent->entries));
     snprintf(block->columns_taken, sizeof block->columns_taken,
              "names: LIBSVM's labels; values: indices %zu to %zu", extent->first_index,
              extent->last_index);
+    if (builder->request->names && !extent->first_index) COVEY_TRY(name_from_zero(block));
     names_builder names = {.names = &block->row_names};
     if ((block->row_names.fields = builder->request->names)) COVEY_TRY(names_add(&names, "label"));
     for (size_t row = 0, entries = 0, local; row < extent->rows; row++) {

@@ -3,6 +3,7 @@
 #include "data/column_kinds.h"
 #include "data/names.h"
 #include "data/roster.h"
+#include "data/spelling.h"
 #include "data/words.h"
 
 #include <float.h>
@@ -10,6 +11,7 @@
 /* The names of one side of the matrix. */
 typedef struct key_set {
     roster names;     /* as they come */
+    bool fixed;       /* by an earlier matrix, and so is their order */
     uint32_t *places; /* in the matrix, by index */
     uint32_t recent;  /* most files are sorted by one side */
 } key_set;
@@ -21,6 +23,16 @@ typedef struct long_table {
     size_t entries;
 } long_table;
 
+static covey_status number_key(const row_reader *reader, size_t column, cell_name name,
+                               key_set *set) {
+    if (!set->places && !set->fixed)
+        return roster_add(&set->names, name.text, name.length, &set->recent);
+    if (roster_find_bytes(&set->names, name.text, name.length, &set->recent)) return COVEY_OK;
+    if (!set->fixed) return rows_changed();
+    return rows_locate(reader, reader->row.line,
+                       rows_refuse(reader, column, "which the given H has no column for"));
+}
+
 /* Sets `recent` to the name's number. */
 static covey_status find_key(const row_reader *reader, size_t column, key_set *set) {
     char room[NUMBER_TEXT_BYTES];
@@ -30,9 +42,13 @@ static covey_status find_key(const row_reader *reader, size_t column, key_set *s
     if (!name.length)
         return rows_locate(reader, reader->row.line,
                            rows_refuse(reader, column, "which is no name"));
-    if (!set->places) return roster_add(&set->names, name.text, name.length, &set->recent);
-    return roster_find_bytes(&set->names, name.text, name.length, &set->recent) ? COVEY_OK
-                                                                                : rows_changed();
+    if (!memchr(name.text, 0xcc, name.length)) return number_key(reader, column, name, set);
+    /* That byte starts the common accents where they are stored apart from their letters. */
+    char *composed = composed_spelling(name.text, name.length);
+    if (!composed) return out_of_memory();
+    covey_status status = number_key(reader, column, (cell_name){composed, strlen(composed)}, set);
+    free(composed);
+    return status;
 }
 
 /* Runs of digits count as numbers, so that user9 comes before user10. */
@@ -46,7 +62,7 @@ static covey_status sort_keys(key_set *set, const char *title, covey_names *sort
     COVEY_TRY(array_alloc(&set->places, 2 * count, sizeof *set->places));
     uint32_t *order = set->places + count;
     for (size_t i = 0; i < count; i++) order[i] = (uint32_t)i;
-    qsort_r(order, count, sizeof *order, compare_keys, &set->names);
+    if (!set->fixed) qsort_r(order, count, sizeof *order, compare_keys, &set->names);
     for (size_t i = 0; i < count; i++) set->places[order[i]] = (uint32_t)i;
     if (!sorted) return COVEY_OK;
     names_builder builder = {.names = sorted};
@@ -55,6 +71,32 @@ static covey_status sort_keys(key_set *set, const char *title, covey_names *sort
     for (size_t i = 0; i < count; i++)
         COVEY_TRY(names_add(&builder, roster_name(&set->names, order[i])));
     return COVEY_OK;
+}
+
+static covey_status fix_keys(key_set *set, const covey_names *given) {
+    set->fixed = given && given->count;
+    for (size_t i = 0; set->fixed && i < given->count; i++) {
+        char room[NUMBER_TEXT_BYTES];
+        const char *text = covey_name(given, i, 0);
+        const cell_name name = bare_name(text, strlen(text), room);
+        COVEY_TRY(roster_add(&set->names, name.text, name.length, &set->recent));
+    }
+    return COVEY_OK;
+}
+
+/* Tea and tea may be two words or a slip, so they stay apart and the run says so. */
+static covey_status report_alike(const key_set *set, char *text) {
+    roster plain = {0};
+    covey_status status = COVEY_OK;
+    for (size_t i = 0; i < set->names.count && plain.count == i && status == COVEY_OK; i++) {
+        const char *name = roster_name(&set->names, i);
+        uint32_t earlier;
+        status = roster_add_plain(&plain, name, strlen(name), &earlier);
+        if (status == COVEY_OK && earlier < i)
+            report_pair(text, "alike names, kept apart", roster_name(&set->names, earlier), name);
+    }
+    roster_free(&plain);
+    return status;
 }
 
 static covey_status next_entry(long_table *self) {
@@ -89,7 +131,10 @@ static covey_status read_entries(long_table *self, block_builder *builder) {
     key_set *rows = &self->sides[0], *columns = &self->sides[1];
     const bool names = builder->request->names;
     const double least = builder->request->nonnegative ? 0 : -DBL_MAX;
+    COVEY_TRY(fix_keys(columns, builder->request->columns));
     COVEY_TRY(collect_keys(self));
+    for (size_t side = 0; names && side < 2; side++)
+        COVEY_TRY(report_alike(&self->sides[side], block->columns_taken));
     COVEY_TRY(
         builder_begin_sparse(builder, rows->names.count, columns->names.count, self->entries));
     COVEY_TRY(sort_keys(rows, rows_title(self->reader, self->chosen->columns[0]),

@@ -3,6 +3,7 @@
 #include "data/memory.h"
 #include "data/stream.h"
 
+#include <covey/collectives.h>
 #include <string.h>
 
 const char *covey_name(const covey_names *names, size_t index, size_t field) {
@@ -39,6 +40,27 @@ void names_free(covey_names *names) {
     free(names->text);
     free(names->offsets);
     *names = (covey_names){0};
+}
+
+covey_status names_share(covey_group *group, const covey_names *names, covey_names *copy) {
+    names_builder builder = {.names = copy};
+    covey_status status = COVEY_OK;
+    if (covey_rank(group) == 0 && names && names->fields) {
+        copy->fields = 1;
+        status = names_add(&builder, "");
+        for (size_t i = 0; i < names->count && status == COVEY_OK; i++)
+            status = names_add(&builder, covey_name(names, i, 0));
+    }
+    uint64_t sizes[] = {builder.bytes, builder.strings};
+    COVEY_TRY(covey_broadcast(group, sizes, 2, COVEY_U64, 0));
+    if (sizes[1] && covey_rank(group)) {
+        *copy = (covey_names){1, sizes[1] - 1, malloc(sizes[0]), calloc(sizes[1], sizeof(size_t))};
+        if (!copy->text || !copy->offsets) status = out_of_memory();
+    }
+    COVEY_TRY(covey_agree(group, status));
+    if (!sizes[1]) return COVEY_OK;
+    COVEY_TRY(covey_broadcast(group, copy->text, sizes[0], COVEY_U8, 0));
+    return covey_broadcast(group, copy->offsets, sizes[1], COVEY_U64, 0);
 }
 
 static covey_status read_lines(stream *in, const char *const *titles, size_t most_fields,

@@ -48,11 +48,17 @@ void copy_as_utf8(char *to, size_t room, const char *text) {
     }
 }
 
+char *composed_spelling(const char *name, size_t length) {
+    utf8proc_uint8_t *composed;
+    utf8proc_ssize_t bytes = utf8proc_map((const utf8proc_uint8_t *)name, (utf8proc_ssize_t)length,
+                                          &composed, UTF8PROC_STABLE | UTF8PROC_COMPOSE);
+    if (bytes == UTF8PROC_ERROR_NOMEM) return NULL;
+    return bytes < 0 ? strndup(name, length) : (char *)composed;
+}
+
 bool same_letters(const char *name, size_t length, const char *other) {
-    utf8proc_uint8_t *one, *two = utf8proc_NFC((const utf8proc_uint8_t *)other);
-    utf8proc_map((const utf8proc_uint8_t *)name, (utf8proc_ssize_t)length, &one,
-                 UTF8PROC_STABLE | UTF8PROC_COMPOSE);
-    bool same = one && two && !strcmp((const char *)one, (const char *)two);
+    char *one = composed_spelling(name, length), *two = composed_spelling(other, strlen(other));
+    bool same = one && two && !strcmp(one, two);
     free(one);
     free(two);
     return same;

@@ -15,6 +15,9 @@ bool is_utf8(const char *text, size_t length);
 /* Copies as many whole characters as fit. A byte that is not UTF-8 is written as \xFC. */
 void copy_as_utf8(char *to, size_t room, const char *text);
 
+/* The name with accents joined to their letters (NFC). As plain_spelling, the caller frees it. */
+char *composed_spelling(const char *name, size_t length);
+
 /* Whether they differ at most in how accents are stored, which nobody can see. */
 bool same_letters(const char *name, size_t length, const char *other);
 

@@ -187,6 +187,17 @@ class Sparse(CommandTest):
         triples = np.column_stack([self.rows, self.columns, self.values])
         self.assert_reads(text, triples, "--long", "no")
 
+    def test_new_rows_get_the_columns_of_the_fit(self):
+        fitted = self.save(",0,1,2,3\na,1,0,0,0\nb,0,1,0,0\nc,0,0,1,0\nd,0,0,0,1\n", "H.csv")
+        options = "--transform", fitted, "-n", 2
+        for text in "1 1:5\n1 2:3 1:4\n", "row_id,item_id,x\n7,1,5\n8,2,3\n8,1,4\n":
+            np.testing.assert_array_equal(self.fit(text, *options).w, [[0, 5, 0, 0], [0, 4, 3, 0]])
+            self.assertIn("given H has", self.run_covey(text.replace("2", "4"), *options).stderr)
+
+    def test_names_that_are_nearly_alike(self):
+        fit = self.assert_reads("a,b,x\nu,é,1\nv,e\u0301,2\nv,É,3\nu,É,4\n", [[4, 1], [3, 2]])
+        self.assertIn("alike names, kept apart: é, É", fit.stdout)
+
     def test_libsvm(self):
         for first in 0, 1:
             lines = [

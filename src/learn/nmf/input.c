@@ -2,6 +2,7 @@
 
 #include "data/held_file.h"
 #include "data/inputs.h"
+#include "data/names.h"
 #include "learn/agree.h"
 #include "learn/nmf/walk.h"
 
@@ -174,11 +175,16 @@ static covey_status join_grid(covey_nmf_input *input) {
     return COVEY_OK;
 }
 
-static covey_status read_block(covey_nmf_input *input, const char *path, block_request *request) {
+static covey_status read_block(covey_nmf_input *input, const char *path, const covey_names *columns,
+                               block_request request) {
     held_file held = {0};
-    covey_status status = hold_file_together(input->group, path, &held);
-    request->held_path = held.path;
-    if (status == COVEY_OK) status = agree(input->group, block_read(path, request, &input->block));
+    covey_names shared = {0};
+    covey_status status = names_share(input->group, columns, &shared);
+    if (status == COVEY_OK) status = hold_file_together(input->group, path, &held);
+    request.held_path = held.path;
+    request.columns = &shared;
+    if (status == COVEY_OK) status = agree(input->group, block_read(path, &request, &input->block));
+    names_free(&shared);
     held_close(&held);
     return status;
 }
@@ -197,7 +203,7 @@ static covey_status load(covey_nmf_input *input, const char *path, const covey_m
                              .plan = plan,
                              .context = &wish,
                              .host_ranks = (size_t)(ranks / covey_host_count(input->group))};
-    if (path) return read_block(input, path, &request);
+    if (path) return read_block(input, path, options->columns, request);
     if (matrix) return block_take(matrix, &request, &input->block);
     return FAILURE(COVEY_ERR_ARGUMENT, "no matrix was given");
 }
