@@ -32,6 +32,12 @@ typedef struct value_remainder {
 
 enum { MAX_REMAINDERS = UINT16_MAX };
 
+typedef enum hash_order {
+    ANY_HASHES,
+    UNREPEATED, /* no slot repeats; if the parser cannot tell, an update finds out */
+    CONSECUTIVE /* they also count up from the first; see is_dense */
+} hash_order;
+
 /* Followed by the hashes, the values, the runs, the remainders, the tag, the names, and padding to
  * 4 bytes. */
 typedef struct record {
@@ -41,9 +47,8 @@ typedef struct record {
     uint32_t count;
     uint32_t valued; /* features past these have the value 1, which is not stored */
     uint16_t remainder_count;
-    uint16_t run_count : 14;  /* 0 unless groups interact, or count only there */
-    uint16_t unrepeated : 1;  /* no slot repeats; if the parser cannot tell, an update finds out */
-    uint16_t consecutive : 1; /* the hashes count up from the first; see is_dense */
+    uint8_t run_count; /* 0 unless groups interact, or count only there; 0 is no group */
+    uint8_t order;     /* a hash_order */
     uint32_t tag_bytes;
     uint32_t name_bytes; /* 0, or a string for each feature */
 } record;
@@ -53,7 +58,7 @@ static inline uint32_t *record_hashes(const record *r) { return (uint32_t *)(r +
 
 /* A row of a table. Its first hash stands for all. */
 static inline bool is_dense(const record *r) {
-    return r->consecutive && r->valued == r->count && !r->run_count;
+    return r->order == CONSECUTIVE && r->valued == r->count && !r->run_count;
 }
 
 static inline size_t stored_hashes(const record *r) { return is_dense(r) ? 1 : r->count; }

@@ -266,10 +266,11 @@ covey_status draft_emit(draft *self, buffer *out) {
     for (size_t i = 0; self->keep_names && i < head->count; i++)
         head->name_bytes += (uint32_t)strlen(self->names.bytes + from->names[i]) + 1;
 
-    head->unrepeated = !head->run_count && rise_apart(self, from->hashes, head->count);
-    head->consecutive = head->unrepeated && head->count >= LEAST_DENSE &&
-                        from->hashes[head->count - 1] - from->hashes[0] == head->count - 1;
-    if (head->consecutive) head->valued = head->count;
+    bool apart = !head->run_count && rise_apart(self, from->hashes, head->count);
+    bool consecutive = apart && head->count >= LEAST_DENSE &&
+                       from->hashes[head->count - 1] - from->hashes[0] == head->count - 1;
+    head->order = consecutive ? CONSECUTIVE : apart ? UNREPEATED : ANY_HASHES;
+    if (consecutive) head->valued = head->count;
     size_t bytes = record_bytes(head);
     COVEY_TRY(buffer_reserve(out, out->size + bytes));
     record *to = (record *)(out->bytes + out->size);

@@ -36,6 +36,7 @@ typedef struct draft_rules {
 } draft_rules;
 
 typedef struct draft {
+    _Alignas(16) record head; /* a store across cache lines would stall the loads after it */
     const covey_linear_features *features;
     const linear_kernels *kernels;
     label_kind labels;
@@ -44,7 +45,6 @@ typedef struct draft {
     bool keep_names, keep_remainders, known_indices, has_ngrams, keeps_runs;
     uint32_t last_place;
 
-    record head;
     const char *tag;
     feature_columns read, grouped;
     buffer names;

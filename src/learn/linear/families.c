@@ -9,7 +9,7 @@ enum { SAMPLE_EXAMPLES = 64, SAMPLE_BATCHES = 8, LEAST_SIGHTINGS = 3 };
 
 /* A feature is narrow if its values span less than their size over this. Wider ones lose too few
  * digits to matter, and the preconditioner centres them. */
-#define NARROWNESS 256.0F
+#define NARROWNESS 512.0F
 
 /* What the sample shows of a slot. */
 typedef struct __attribute__((may_alias)) sighting {

@@ -23,7 +23,8 @@ typedef struct loss_point {
 } loss_point;
 
 /* In 32-bit floats, as in vw: the logistic loss of a sure prediction is 0, and stops the update. */
-static inline loss_point loss_at(const covey_linear_task *task, float prediction, float target) {
+static inline __attribute__((always_inline)) loss_point loss_at(const covey_linear_task *task,
+                                                                float prediction, float target) {
     float error = prediction - target, margin = target * prediction;
     switch (task->loss) {
     case COVEY_LINEAR_LOGISTIC: {
@@ -59,7 +60,7 @@ static inline float refine_gain(float d, float grown, float odds, float reach) {
 /* Solves that equation. Each example's update waits for the one before, so the usual case avoids
  * calls and unpredictable branches: with exp(d) - 1 taken as d (6 + d) / (6 - 2 d) the equation is
  * a quadratic, and one step from its root is good to 2e-5. */
-static inline float logistic_gain(float odds, float reach) {
+static inline __attribute__((always_inline)) float logistic_gain(float odds, float reach) {
     float root = sqrtf((reach - 3) * (reach - 3) + odds * (9 * odds + 18 + 12 * reach));
     float d = 6 * reach / (3 + 3 * odds + reach + root);
     if (d <= 1.6F && reach < 1e9F) {
@@ -85,8 +86,9 @@ static inline float poisson_gain(float mean, float target, float reach) {
 }
 
 /* `rate` includes the importance; `change` is how far the score moves per unit of update. */
-static inline float invariant_update(const covey_linear_task *task, loss_point point, float target,
-                                     float rate, float change) {
+static inline __attribute__((always_inline)) float invariant_update(const covey_linear_task *task,
+                                                                    loss_point point, float target,
+                                                                    float rate, float change) {
     float reach = rate * change;
     if (task->loss == COVEY_LINEAR_HINGE || task->loss == COVEY_LINEAR_QUANTILE) {
         float to_zero_loss = point.loss / (point.slope * point.slope);

@@ -9,10 +9,6 @@
 /* The gap keeps a weight and its sum from competing for one set of the cache. */
 enum { MOST_CACHED_CELLS = 1 << 13, CELL_GAP = 264 };
 
-/* Squares that differ by this are out of scale; so many values tell what is usual. */
-#define OUT_OF_SCALE 1e8
-enum { USUAL_AFTER = 8 };
-
 /* Before the first evaluation, the cells' memory holds this for each slot, and is then zeroed. */
 typedef struct __attribute__((may_alias)) census {
     union {
@@ -45,21 +41,14 @@ static covey_status add_curvature(const example *current, void *context) {
     const feature_list list = current->features;
     double bend = bend_of(self, current);
     if (bend == 0) return COVEY_OK;
-    size_t huge = 0, tiny = 0;
     for (size_t i = 0; i < list.count; i++) {
         census *own = &table[list.slots[i]];
         /* What this value adds to the square of its slot's total, should the slot repeat. */
-        double added = bend * list.values[i] * (list.values[i] + 2.0 * own->pending);
-        double if_usual = added * own->occurrences;
-        huge += (own->occurrences >= USUAL_AFTER) & (if_usual > OUT_OF_SCALE * own->sum);
-        tiny += (added > 0) & (if_usual * OUT_OF_SCALE < own->sum);
-        own->sum += added;
+        own->sum += bend * list.values[i] * (list.values[i] + 2.0 * own->pending);
         own->pending += list.values[i];
         own->occurrences += own->occurrences != UINT32_MAX;
     }
     for (size_t i = 0; i < list.count; i++) table[list.slots[i]].pending = 0;
-    self->sums.huge_values += (double)huge;
-    self->sums.tiny_values += (double)tiny;
     self->sums.examples++;
     self->sums.weight += bend / bend_at_zero(self);
     return COVEY_OK;
@@ -324,13 +313,34 @@ static const double *penalty_example(objective *self, size_t index) {
     return self->member_work;
 }
 
+/* An outlier makes its feature's other values look tiny, so a few examples show it. */
+static covey_status look_for_outliers(objective *self, bool *found) {
+    enum { EXAMPLES = 64 };
+    batch *examples;
+    COVEY_TRY(store_get(self->store, self->first_batch, &self->scratch, &examples));
+    size_t count = smaller(examples->examples, EXAMPLES), values = 0, tiny = 0;
+    record *r = first_record(examples);
+    for (size_t i = 0; i < count; i++, r = next_record(r)) {
+        const example *current;
+        COVEY_TRY(walk_record(&self->walker, r, &current));
+        feature_list list = current->features;
+        if (self->anchors.count) COVEY_TRY(anchors_apply(&self->anchors, current, &list));
+        for (size_t j = 0; j < list.count; j++) {
+            const census *own = census_at(self, list.slots[j]);
+            double square = (double)list.values[j] * list.values[j];
+            tiny += square > 0 && square * own->occurrences * bend_at_zero(self) < 1e-8 * own->sum;
+        }
+        values += list.count;
+    }
+    *found = tiny > count / 8 + values / 2000; /* some values are near 0 by chance */
+    return COVEY_OK;
+}
+
 covey_status objective_recount(objective *self) {
     COVEY_TRY(sum_over_examples(self, add_curvature));
-    /* An outlier that comes first makes all after it look tiny. */
-    self->has_outliers =
-        self->sums.huge_values > 0 ||
-        self->sums.tiny_values > self->sums.examples / (4 * covey_size(self->group));
-    return COVEY_OK;
+    bool *found = &self->has_outliers;
+    COVEY_TRY(agree(self->group, has_examples(self) ? look_for_outliers(self, found) : COVEY_OK));
+    return covey_allreduce(self->group, found, found, 1, COVEY_U8, COVEY_MAX);
 }
 
 /* A weight and its sum share a cache line, unless they all fit in the cache. Apart, one example's

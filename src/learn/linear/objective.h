@@ -11,7 +11,6 @@
 /* Sums over examples, weighted by importance. */
 typedef struct evaluation {
     double loss, examples, weight, holdout_loss, holdout_weight;
-    double huge_values, tiny_values; /* counted in the census, against those before them */
 } evaluation;
 
 typedef struct objective {

@@ -75,12 +75,13 @@ static covey_status make_room(online *self, size_t count) {
 /* Updating features one by one, as vw does, lets a repeated slot see its own earlier update.
  * Running sums along each slot's features give a vector loop the same result. The marks that this
  * leaves in the table are cleared by the scatter that follows. */
-static void find_repeats(online *self, slot *table, const example *current) {
+static inline __attribute__((always_inline)) void find_repeats(online *self, slot *table,
+                                                               const example *current) {
     gathered *state = &self->gathered;
     struct repeat *repeats = self->repeats;
     const feature_list list = current->features;
     state->repeats = false;
-    if (current->record->unrepeated) return;
+    if (current->record->order != ANY_HASHES) return;
     /* In one loop, each store's address would wait for a read from the table. */
     for (uint32_t i = 0; i < list.count; i++) {
         slot *s = &table[list.slots[i]];
@@ -94,7 +95,7 @@ static void find_repeats(online *self, slot *table, const example *current) {
         next += mark != 0;
     }
     state->repeats = next > repeats;
-    if (!self->read_only) current->record->unrepeated = !state->repeats;
+    if (!self->read_only) current->record->order = state->repeats ? ANY_HASHES : UNREPEATED;
     if (!state->repeats) return;
 
     float *restrict sums = state->value_sums, *restrict squares = state->square_sums;
@@ -121,8 +122,9 @@ static void penalise(online *self, float slope, float update) {
 }
 
 /* The example's slots in `table` have just been gathered. */
-static covey_status update_output(online *self, const example *current, size_t output,
-                                  loss_point point, float target, float importance) {
+static inline __attribute__((always_inline)) covey_status
+update_output(online *self, const example *current, size_t output, loss_point point, float target,
+              float importance) {
     const covey_linear_task *task = &self->model->spec.task;
     const linear_kernels *kernels = self->walker.kernels;
     float multiplier = 1;
@@ -180,8 +182,8 @@ static bool is_time_to_report(const online *self) {
 }
 
 /* Counts and prints an example that has its scores. `loss` is that of its last output. */
-static void conclude(online *self, const example *current, bool held_out, float importance,
-                     float loss) {
+static inline __attribute__((always_inline)) void
+conclude(online *self, const example *current, bool held_out, float importance, float loss) {
     const covey_linear_spec *spec = &self->model->spec;
     const record *r = current->record;
     const float *raw = self->scores + self->model->outputs;
@@ -273,7 +275,8 @@ static covey_status update_duals(online *self, const example *current, size_t ou
     return COVEY_OK;
 }
 
-static covey_status after_learning(online *self, const feature_list *features, float importance) {
+static inline covey_status after_learning(online *self, const feature_list *features,
+                                          float importance) {
     model_state *state = &self->state;
     state->importance_seen += importance;
     if (self->model->outputs > 1) { /* vw scores all classes before it sees their targets */
@@ -289,8 +292,9 @@ static covey_status after_learning(online *self, const feature_list *features, f
     return COVEY_OK;
 }
 
-static covey_status visit(const example *current, void *context) {
-    online *self = context;
+/* `plain` is a constant, so that the usual update pays nothing for the others. */
+static inline __attribute__((always_inline)) covey_status
+visit_by(online *self, const example *current, bool plain) {
     covey_linear *model = self->model;
     const covey_linear_task *task = &model->spec.task;
     model_state *state = &self->state;
@@ -298,17 +302,19 @@ static covey_status visit(const example *current, void *context) {
     const feature_list *features = &current->features;
     bool labelled = !isnan(r->label), held_out = is_held_out(self->holdout, current->number);
     bool learning = self->learning && labelled && !held_out, repeats_known = false;
-    bool trained_on = !held_out && self->options->method != COVEY_LINEAR_TEST;
+    bool trained_on = !plain && !held_out && self->options->method != COVEY_LINEAR_TEST;
     float importance = trained_on ? importance_of(self->options, &model->spec, r) : r->importance;
     if (labelled) COVEY_TRY(note_label(state, &model->spec, r->label));
     if (features->count >= self->gathered_capacity) COVEY_TRY(make_room(self, features->count));
     if (self->named) COVEY_TRY(names_note(&model->names, self->named, current));
     if (learning && undo_takes_notes(model)) COVEY_TRY(undo_note(model, features));
-    for (size_t i = 0; model->duals && learning && i < features->count; i++)
+    for (size_t i = 0; !plain && model->duals && learning && i < features->count; i++)
         __builtin_prefetch(model->duals + features->slots[i]);
 
     float *raw_scores = self->scores + model->outputs;
-    const bool softmax = task->softmax && learning, scored = softmax || model->remainders.size;
+    const bool softmax = !plain && task->softmax && learning,
+               scored = softmax || (!plain && model->remainders.size);
+    const bool predicts_first = !plain && self->predicts_first;
     if (scored) score_all(self, current);
     const rivals all = softmax ? rivals_among(raw_scores, model->outputs) : (rivals){0};
     /* One class's penalty must not reach the scores of the classes after it. */
@@ -320,17 +326,18 @@ static covey_status visit(const example *current, void *context) {
         float sum = self->walker.kernels->gather(table, features, gravity, &self->gathered);
         float raw = scored ? raw_scores[output] : r->base + contraction * sum;
         if (!(fabsf(raw) <= FLT_MAX)) return values_too_large();
-        const float before = self->predicts_first ? within_range(self, raw) : 0;
+        const float before = predicts_first ? within_range(self, raw) : 0;
         if (learning && model->outputs == 1) widen_range(state, target);
-        const float score = within_range(self, raw);
-        self->scores[output] = self->predicts_first ? before : score;
+        const float score =
+            plain ? clamped(raw, state->least_label, state->most_label) : within_range(self, raw);
+        self->scores[output] = predicts_first ? before : score;
         raw_scores[output] = raw;
         if (self->printing && self->options->audit)
             COVEY_TRY(print_audit(self->options->audit, current, table, output, state, score,
                                   self->learning && self->rule.adaptive && !model->duals));
         walk_prefetch(&self->walker);
         if (!labelled || (!learning && model->outputs > 1)) continue;
-        if (model->duals && learning && importance != 0) {
+        if (!plain && model->duals && learning && importance != 0) {
             COVEY_TRY(update_duals(self, current, output, target, importance, &point));
             continue;
         }
@@ -345,10 +352,26 @@ static covey_status visit(const example *current, void *context) {
     return COVEY_OK;
 }
 
+static covey_status visit_plainly(const example *current, void *context) {
+    return visit_by(context, current, true);
+}
+
+static covey_status visit(const example *current, void *context) {
+    return visit_by(context, current, false);
+}
+
+static bool is_plain(const online *self) {
+    const covey_linear *model = self->model;
+    return !model->duals && !model->remainders.size &&
+           !(model->spec.task.softmax && self->learning) && !self->options->class_weight_count &&
+           isnan(self->least_score) && isnan(self->most_score);
+}
+
 covey_status online_batch(online *self, batch *examples) {
     self->walker.named = self->named || (self->printing && self->options->audit);
     locale_t previous = use_plain_numbers();
-    covey_status status = walk_batch(&self->walker, examples, self->model->table, visit, self);
+    covey_status status = walk_batch(&self->walker, examples, self->model->table,
+                                     is_plain(self) ? visit_plainly : visit, self);
     uselocale(previous);
     return status;
 }

@@ -162,8 +162,9 @@ static covey_status name_columns(draft *example) {
     return COVEY_OK;
 }
 
-static bool are_near(double a, double b) {
-    return fabs(a - b) < fabs(a) / 256 && (a != b || fabs(a) >= LARGE_VALUE);
+static bool are_near(const double seen[3]) {
+    double span = fmax(fabs(seen[0] - seen[1]), fabs(seen[0] - seen[2])), size = fabs(seen[0]);
+    return span < size / 8192 && (span > 0 || size >= LARGE_VALUE);
 }
 
 /* Marks the columns of a dense matrix that seem to vary little for their size, from three rows. The
@@ -179,8 +180,7 @@ static covey_status find_narrow_columns(const covey_matrix *matrix, buffer *mark
         for (size_t i = 0; i < 3; i++)
             seen[i] =
                 element(matrix->values, matrix->type, views[i].first + column * views[i].step);
-        any |= narrow[column] = matrix->rows < 3 || are_near(seen[0], seen[1]) ||
-                                are_near(seen[0], seen[2]) || are_near(seen[1], seen[2]);
+        any |= narrow[column] = matrix->rows < 3 || are_near(seen);
     }
     narrow[matrix->columns] = any;
     marks->size = matrix->columns + 1;
@@ -232,7 +232,7 @@ static bool add_directly(const draft *example, const covey_matrix *matrix, const
     *to = example->head;
     to->count = count;
     to->valued = count_valued(record_values(to), count);
-    to->unrepeated = kind == ROW_RISING;
+    to->order = kind == ROW_RISING ? UNREPEATED : ANY_HASHES;
     out->size += record_bytes(to);
     batch_in(out)->examples++;
     return true;

@@ -153,7 +153,8 @@ static void drop_linear(const walker *self, example *out) {
     }
 }
 
-static covey_status expand(walker *self, record *r, example *out) {
+static inline __attribute__((always_inline)) covey_status expand(walker *self, record *r,
+                                                                 example *out) {
     size_t count = (size_t)r->count + 1;
     if (r->run_count) {
         COVEY_TRY(locate_groups(self, r));
