@@ -176,6 +176,11 @@ class Saving(Case):
         self.summary("-t -i m -p p", input=b"4,1\n")
         self.assert_close(self.predictions(), [8], 1e-3)
 
+    def test_a_title_is_not_taken_for_a_header_without_the_label(self):
+        self.summary("--bfgs -f m", input=b"price,y\n1,2\n2,4\n3,6\n")
+        run = self.summary("-t -i m", input=b"Price\n\ny,price\n8,4\n2,1\n")
+        self.assertLess(run.average_loss, 1e-6)
+
     def test_the_cache_follows_the_options(self):
         self.save(table(ROWS))
         time.sleep(0.05)

@@ -225,7 +225,7 @@ covey_status source_locate(const source *self, covey_status status) {
 
 covey_status source_glance(source *self, buffer *head) {
     while (!self->ahead.size && has_more(self)) {
-        covey_status status = open_next(self, NULL);
+        covey_status status = open_next(self, &self->rest);
         if (status == COVEY_OK && self->open) status = read_ahead(self);
         COVEY_TRY(source_locate(self, status));
         if (!self->ahead.size) close_file(self);

@@ -5,19 +5,17 @@
 
 #include "data/plain_locale.h"
 #include "data/roster.h"
-#include "data/spelling.h"
 #include "data/stream.h"
 #include "data/totals.h"
 #include "data/words.h"
-#include "learn/linear/hash.h"
+#include "learn/linear/category.h"
 #include "learn/linear/options.h"
 #include "learn/linear/parse.h"
 #include "learn/linear/table_plan.h"
-#include "learn/linear/token.h"
 
 #include <math.h>
 
-enum { NUMBER_GROUP = 'n', CATEGORY_GROUP = 'c', SHORT_CATEGORY = 64, MEMO_ENTRIES = 512 };
+enum { NUMBER_GROUP = 'n', CATEGORY_GROUP = 'c' };
 
 /* For messages. The command's flag stands for a call. */
 static const option_row class_list = {.flag = "named_labels", .field = "covey_linear_name_classes"};
@@ -26,12 +24,6 @@ typedef struct feature_column {
     uint32_t place, hash, seed;
     const char *title;
 } feature_column;
-
-/* Respelling is slow, and few categories fill a column. */
-typedef struct memo_entry {
-    uint32_t seed, hash;
-    char cell[56];
-} memo_entry;
 
 typedef struct table_parser {
     draft *example;
@@ -46,90 +38,8 @@ typedef struct table_parser {
     buffer tag, sifted;
     roster labels;  /* those met, with `labels_only`; else the classes' plain spellings */
     buffer classes; /* a uint32_t for each of those spellings */
-    memo_entry *memo;
+    category_memo memo;
 } table_parser;
-
-static bool keeps_case(const char *cell, size_t length) { return length <= 2 && !is_digit(*cell); }
-
-/* A "-" may stand beside a "+". */
-static bool is_gap(cell_name name) { return *name.text != '-' && is_missing_name(name); }
-
-char *plain_category(const char *cell) {
-    char room[NUMBER_TEXT_BYTES];
-    const cell_name name = bare_name(cell, strlen(cell), room);
-    if (is_gap(name)) return strdup("");
-    if (keeps_case(name.text, name.length)) return strndup(name.text, name.length);
-    return plain_spelling(name.text, name.length);
-}
-
-/* The highest bit of each byte that is 0. */
-static inline uint64_t zero_bytes(uint64_t word) {
-    return ~(((word & 0x7f * EACH_BYTE) + 0x7f * EACH_BYTE) | word) & 0x80 * EACH_BYTE;
-}
-
-/* The bytes of a cell before its NUL, up to eight, and zeros for the rest. */
-static inline uint64_t load_text(const char *cell, uint32_t *length) {
-    uint64_t word;
-    memcpy(&word, cell, sizeof word);
-    const uint64_t ends = zero_bytes(word);
-    *length = ends ? (uint32_t)__builtin_ctzll(ends) / 8 : 8;
-    return word & (((ends & -ends) >> 7) - 1);
-}
-
-/* The same as plain_category where that is only the lower case of ASCII, as it mostly is. */
-static inline bool fold_simply(const char *cell, char *folded, uint32_t *length) {
-    uint64_t odd = *cell == '\'', after_space = 0;
-    uint32_t count = 0;
-    for (uint32_t taken = 8; taken == 8; count += taken) {
-        if (count == SHORT_CATEGORY) return false;
-        uint64_t word = load_text(cell + count, &taken);
-        const uint64_t spaces = zero_bytes(word ^ ' ' * EACH_BYTE);
-        odd |= (word & 0x80 * EACH_BYTE) | (spaces & (spaces << 8 | after_space));
-        after_space = spaces >> 56;
-        const uint64_t capitals =
-            (word + (0x80 - 'A') * EACH_BYTE) & ~(word + (0x7f - 'Z') * EACH_BYTE);
-        word |= keeps_case(cell, count + taken) ? 0 : (capitals & 0x80 * EACH_BYTE) >> 2;
-        memcpy(folded + count, &word, sizeof word);
-    }
-    *length = count;
-    if (odd || cell[count - 1] == '.') return false;
-    if (!is_digit(*cell)) return count > 4 || !is_gap((cell_name){cell, count});
-    char room[NUMBER_TEXT_BYTES];
-    const cell_name name = bare_name(cell, count, room);
-    return name.text == cell && name.length == count &&
-           (*cell != '0' || count == 1 || !all_digits(cell, count));
-}
-
-static covey_status hash_respelled(table_parser *self, const char *cell, uint32_t seed,
-                                   uint32_t *hash) {
-    if (!self->memo) COVEY_TRY(array_alloc(&self->memo, MEMO_ENTRIES, sizeof *self->memo));
-    const size_t length = strlen(cell);
-    uint32_t key = seed;
-    for (size_t i = 0; i < length; i++) key = key * 31 + (uint8_t)cell[i];
-    memo_entry *entry = &self->memo[key * 0x9e3779b9U >> 23];
-    *hash = entry->hash;
-    if (entry->seed == seed && !strcmp(entry->cell, cell)) return COVEY_OK;
-    char *plain = plain_category(cell);
-    const size_t bytes = plain ? strlen(plain) : 0;
-    char *padded = plain ? realloc(plain, bytes + sizeof(uint32_t)) : NULL; /* for murmur */
-    if (padded) *hash = murmur(padded, (uint32_t)bytes, seed);
-    free(padded ? padded : plain);
-    if (!padded) return out_of_memory();
-    if (length >= sizeof entry->cell) return COVEY_OK;
-    *entry = (memo_entry){seed, *hash, ""};
-    memcpy(entry->cell, cell, length);
-    return COVEY_OK;
-}
-
-static inline covey_status hash_category(table_parser *self, const char *cell, uint32_t seed,
-                                         uint32_t *hash) {
-    char folded[SHORT_CATEGORY + sizeof(uint64_t)];
-    uint32_t length = 0;
-    memset(folded, 0, sizeof(uint64_t));
-    if (*cell && !fold_simply(cell, folded, &length)) return hash_respelled(self, cell, seed, hash);
-    *hash = murmur(folded, length, seed);
-    return COVEY_OK;
-}
 
 /* "age", or "colour=red". */
 static covey_status note_name(draft *example, size_t feature, const feature_column *column,
@@ -241,7 +151,7 @@ static covey_status read_categories(table_parser *self) {
         const feature_column *column = &self->categories[i];
         const char *cell = table_cell(&self->row, column->place);
         uint32_t hash;
-        COVEY_TRY(hash_category(self, cell, column->seed, &hash));
+        COVEY_TRY(hash_category(&self->memo, cell, column->seed, &hash));
         put_feature(&to, count, hash, 1, CATEGORY_GROUP);
         if (example->keep_names) COVEY_TRY(note_name(example, count, column, cell));
     }
@@ -447,7 +357,8 @@ static covey_status keep_new_labels(const table_parser *self, const char *text, 
     enum { TRIES = 4 }; /* in case of a bad row */
     roster seen = {0};
     buffer counts = {0};
-    covey_status status = buffer_reserve(kept, 0);
+    COVEY_TRY(buffer_reserve(kept, 0));
+    covey_status status = buffer_reserve(&counts, 0);
     for (const char *line = text, *end; line < text + size && status == COVEY_OK; line = end + 1) {
         end = rawmemchr(line, '\n');
         const cell_name cell = find_cell(line, end, &self->plan, self->label.place);
@@ -483,7 +394,7 @@ covey_status parse_table(draft *example, const buffer *piece, buffer *out) {
     table_close(self.table);
     array_free(self.numbers);
     array_free(self.gaps);
-    array_free(self.memo);
+    array_free(self.memo.entries);
     buffer_free(&self.tag);
     buffer_free(&self.sifted);
     buffer_free(&self.classes);

@@ -17,6 +17,7 @@ typedef struct matcher {
     const model_columns *columns;
     const covey_linear_data *data;
     bool learning;
+    bool complete;       /* whether the label and the weight must be there */
     size_t shift, width; /* of the file */
     char *uses;          /* by the file's column; 0 for none */
     titled_place *sorted;
@@ -60,7 +61,7 @@ static void match_titles(matcher *self, const row_reader *in, title_order *order
 
 static covey_status match_places(matcher *self, const row_reader *in) {
     const size_t count = self->columns->count, width = in->columns.width;
-    const bool lacks_label = width + 1 == count && !self->learning;
+    const bool lacks_label = width + 1 == count && !self->complete;
     if (width != count && !lacks_label)
         return BAD_DATA("it has %zu columns, and the model has %zu with its label", width, count);
     for (size_t own = 0, column = 0; own < count; own++)
@@ -104,7 +105,7 @@ static covey_status match(const row_reader *in, void *context) {
     for (size_t own = 0; own < columns->count; own++) {
         const column_use use = columns->list[own].use;
         const bool needed = use == AS_NUMBER || use == AS_CATEGORY ||
-                            (self->learning && (use == AS_LABEL || use == AS_WEIGHT));
+                            (self->complete && (use == AS_LABEL || use == AS_WEIGHT));
         if (needed && self->plan->places[own] == ABSENT)
             return rows_refuse_header(in, "there is no column \"%.60s\", which the model has",
                                       columns->list[own].title);
@@ -197,9 +198,14 @@ covey_status plan_table(table_plan *plan, const model_columns *columns,
     COVEY_TRY(array_alloc(&plan->places, columns->count, sizeof *plan->places));
     covey_table_options options = data->table;
     if (!columns->titled && options.header == COVEY_DETECT) options.header = COVEY_NO;
-    matcher self = {.plan = plan, .columns = columns, .data = data, .learning = learning};
+    matcher self = {
+        .plan = plan, .columns = columns, .data = data, .learning = learning, .complete = true};
     row_reader *in;
     covey_status status = rows_open_text(head->bytes, head->size, &options, match, &self, &in);
+    /* Only now, or a title above the header might pass for it. */
+    self.complete = false;
+    if (status == COVEY_ERR_DATA && !learning)
+        status = rows_open_text(head->bytes, head->size, &options, match, &self, &in);
     if (status == COVEY_OK) status = settle_spare_columns(&self, in);
     if (status == COVEY_OK) status = give_account(&self, in);
     if (status == COVEY_OK) note_layout(&self, in);

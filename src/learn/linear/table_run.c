@@ -1,6 +1,7 @@
 /* Before a run on a table: all ranks learn its columns, and the classes if its labels are words. */
 #include "data/roster.h"
 #include "learn/agree.h"
+#include "learn/linear/category.h"
 #include "learn/linear/names.h"
 #include "learn/linear/options.h"
 #include "learn/linear/pipeline.h"
