@@ -120,6 +120,7 @@ class Learning(Case):
     def test_signs_and_letters_are_classes(self):
         self.save("x,label\n1,+\n2,-\n3,p\n4,P\n5,?\n1,+\n")
         self.assertIn("classes: 4", self.summary("data").columns)
+        self.assert_refused(self.save("x,label\n-,-\n1,a\n2,b\n"), 'line 2: .*is "-"')
 
     def test_named_labels_give_the_order(self):
         self.save("x,label\n1,7\n2,3\n1,7\n")

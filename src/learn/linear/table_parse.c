@@ -246,7 +246,15 @@ static bool is_total(const table_parser *self) {
     return (self->plan.totals == COVEY_YES || !self->starts_with_category) && is_total_title(first);
 }
 
+/* As under a header, for columns that have no unit. */
+static bool is_all_dashes(const table_row *row) {
+    for (size_t i = 0; i < row->count; i++)
+        if (row->cells[i][strspn(row->cells[i], "-")]) return false;
+    return true;
+}
+
 static covey_status tell_label(table_parser *self, buffer *out) {
+    if (is_all_dashes(&self->row)) return COVEY_OK;
     draft *example = self->example;
     const size_t known = self->labels.count;
     uint32_t number;
