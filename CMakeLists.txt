@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.18)
-project(covey VERSION 0.1.0 LANGUAGES C
+project(covey VERSION 0.2.0 LANGUAGES C
         DESCRIPTION "The communication layer for parallel machine learning")
 
 option(BUILD_TESTING "Build the tests, examples and benchmarks" ON)

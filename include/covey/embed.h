@@ -24,6 +24,10 @@ COVEY_API covey_status covey_group_reserve(const covey_group *parent, int size, 
 COVEY_API covey_status covey_group_enter(const covey_group *parent, uint64_t ticket,
                                          const int *members, int size, covey_group **group);
 
+/* Collective. A split of all ranks in their order, which error messages call by the name of
+ * `group`. A library hands it to its user, and keeps `group` for itself. */
+COVEY_API covey_status covey_group_stand_in(covey_group *group, covey_group **twin);
+
 /* Collective. covey_group_join for a library that answers COVEY_TRACE itself. */
 COVEY_API covey_status covey_group_join_untraced(const char *job, int rank, int size,
                                                  double seconds, covey_group **group);

@@ -1,9 +1,9 @@
 /* The calls of collectives.h, begun now and finished through request.h. All are collective.
  *
- * Any number may be pending. They advance side by side, except that a barrier, and a call that
- * shares a written buffer with an earlier one, wait for their turn. Arrays of counts, offsets and
- * owners are copied; buffers and a user's operator must last until the request is handed back.
- * After an error *request is NULL. With a NULL `request`, a call blocks. */
+ * Any number may be pending. They advance side by side, except that a barrier, a blocking call, and
+ * a call that shares a written buffer with an earlier one, wait for their turn. Arrays of counts,
+ * offsets and owners are copied; buffers and a user's operator must last until the request is
+ * handed back. After an error *request is NULL. With a NULL `request`, a call blocks. */
 #ifndef COVEY_NONBLOCKING_H
 #define COVEY_NONBLOCKING_H
 

@@ -5,7 +5,7 @@
 #include <covey/status.h>
 #include <stddef.h>
 
-/* Such as "0.1.0". No string from this header is the caller's to free. */
+/* Such as "0.2.0". No string from this header is the caller's to free. */
 COVEY_API const char *covey_version(void);
 
 /* The cores in the affinity mask, or the cgroup's quota if that is less. */

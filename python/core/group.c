@@ -97,6 +97,13 @@ static PyObject *split(resource *self, FAST_PARAMETERS) {
     return part ? wrap(Py_TYPE(self), self, part) : Py_NewRef(Py_None);
 }
 
+static PyObject *stand_in(resource *self, PyObject *unused) {
+    (void)unused;
+    covey_group *twin = NULL;
+    return CALL(self, covey_group_stand_in(self->group, &twin)) ? wrap(Py_TYPE(self), self, twin)
+                                                                : NULL;
+}
+
 static PyObject *grid(resource *self, FAST_PARAMETERS) {
     static const signature expected = {"grid", 2, {"rows", "columns"}};
     PyObject *values[MAX_PARAMETERS];
@@ -135,6 +142,7 @@ static PyMethodDef methods[] = {
     {"_join", (PyCFunction)join, METH_VARARGS | METH_CLASS, NULL},
     {"_from_mpi", (PyCFunction)from_mpi, METH_VARARGS | METH_CLASS, NULL},
     {"_for_threads", (PyCFunction)for_threads, METH_O | METH_CLASS, NULL},
+    {"_stand_in", (PyCFunction)stand_in, METH_NOARGS, NULL},
     FAST_METHOD("split", split,
                 "split($self, colour, key=0)\n--\n\n"
                 "Ranks of one colour form a group, ordered by key. The colour None gives None."),

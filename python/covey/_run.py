@@ -79,7 +79,7 @@ def _standard_streams_filled() -> Iterator[None]:
 def _run_launched(fn: Callable[..., T], args: tuple[Any, ...]) -> list[T]:
     with Group.open() as world:
         # A rank that has returned must count as gone, although it still waits for the results.
-        with world.split(0) as group:
+        with world._stand_in() as group:
             result = fn(group, *args)
         return world.allgather_objects(result)
 

@@ -7,9 +7,7 @@
 /* So that the oldest call under way is still in the log, and in what other hosts are told of it. */
 enum { MOST_CALLS_AHEAD = 64 };
 
-static bool runs_alone(const collective *call) {
-    return call->call.kind == OPERATION_BARRIER || call->call.kind == OPERATION_ALLMERGE;
-}
+static bool runs_alone(const collective *call) { return call->call.kind == OPERATION_BARRIER; }
 
 /* In place, a call may write anywhere in its input. */
 static bool writes_to(const collective *call, const blocks *buffer) {
@@ -28,7 +26,8 @@ static bool may_begin(const schedule *self, const collective *call) {
     bool may = self->active_count < MOST_ACTIVE &&
                call_log_count(log) - call_log_finished(log) < MOST_CALLS_AHEAD;
     for (int i = 0; may && i < self->active_count; i++)
-        may = !self->active[i]->more && are_independent(self->active[i]->call, call);
+        may = call->detached && !self->active[i]->more &&
+              are_independent(self->active[i]->call, call);
     return may;
 }
 
@@ -124,7 +123,7 @@ static void inspect(engine *base, inspection *found) {
         inspect_work(found, base->group, each->flows.call, any_is_awaited, "%s",
                      call_describe_numbered(base->group->log, each->flows.call).text);
         if (i == 0 || each->call->request.is_awaited) inspect_calls(found);
-        flows_inspect(&each->flows, found);
+        flows_inspect(&each->flows, self->active_count == 1 && !self->first && !each->more, found);
     }
 }
 

@@ -2,7 +2,7 @@
  *
  * Calls begin in the order in which they were made, so every pipe carries them in that order. Those
  * that have begun advance side by side. A call waits to begin while an earlier one uses its buffers
- * or has windows to come, and a barrier or a merge runs alone. */
+ * or has windows to come, and a barrier or a blocking call runs alone. */
 #ifndef COVEY_COLL_SCHEDULE_H
 #define COVEY_COLL_SCHEDULE_H
 

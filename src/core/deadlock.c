@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { MOST_OPEN_QUESTIONS = 64, CHAIN_END_BYTES = 48 };
+enum { MOST_OPEN_QUESTIONS = 64, CHAIN_END_BYTES = 96, LONGEST_CHAIN = 1024, LIKE_LINKS_SHOWN = 3 };
 
 /* A search goes in rounds, in each of which every member is heard once. */
 enum { GATHERING = 1, COUNTING_LOOKS, CONFIRMING };
@@ -30,6 +30,9 @@ typedef struct deadlock_search {
     int chain_next;  /* the rank whose note comes next in `chain`; -1 once that has closed */
     bool all_looked;
     int64_t balance;
+    int links, like_links; /* in all, and at its end with one activity */
+    size_t summary_start;  /* of the text that stands for those */
+    wait_note last_note;
     char chain[ERROR_BYTES];
 } deadlock_search;
 
@@ -81,16 +84,27 @@ static void add_members(const family *owner, deadlock_search *self, const rank_s
     }
 }
 
+/* A long run of like waits is cut short, so that it cannot crowd out the one that differs. */
 static void extend_chain(const family *owner, deadlock_search *self, const wait_note *note) {
-    size_t used = strlen(self->chain), room = sizeof self->chain - CHAIN_END_BYTES - used;
-    int own = owner->first->rank, next = (int)note->next;
-    int length = self->chain_next == own
-                     ? snprintf(self->chain, room, "deadlock: rank %d waits for %s",
-                                group_job_rank(owner->first, own), note->text)
-                     : snprintf(self->chain + used, room, ", which waits for %s", note->text);
-    bool fits = (size_t)length < room;
-    if (!fits) snprintf(self->chain + used, CHAIN_END_BYTES, ", and so on");
-    self->chain_next = fits && !self->by_rank[next].heard_in ? next : -1;
+    bool is_like = self->links && strcmp(note->activity, self->last_note.activity) == 0;
+    self->like_links = is_like ? self->like_links + 1 : 1;
+    self->last_note = *note;
+    if (self->links++ == 0)
+        snprintf(self->chain, sizeof self->chain, "deadlock: rank %d",
+                 group_job_rank(owner->first, owner->first->rank));
+    if (self->like_links <= LIKE_LINKS_SHOWN + 1) self->summary_start = strlen(self->chain);
+    char *end = self->chain + self->summary_start;
+    size_t room = sizeof self->chain - self->summary_start;
+    int length =
+        self->like_links > LIKE_LINKS_SHOWN + 1
+            ? snprintf(end, room, ", which likewise, by way of %d more, waits for rank %d",
+                       self->like_links - LIKE_LINKS_SHOWN - 1, note->next_job_rank)
+            : snprintf(end, room, "%s waits for %s %d%s in %s", self->links > 1 ? ", which" : "",
+                       note->among_others ? "any rank, such as rank" : "rank", note->next_job_rank,
+                       note->among_others ? "," : "", note->activity);
+    bool fits = (size_t)length + CHAIN_END_BYTES < room && self->links < LONGEST_CHAIN;
+    if (!fits) snprintf(end, room, ", and so on");
+    self->chain_next = fits && !self->by_rank[note->next].heard_in ? note->next : -1;
 }
 
 /* Returns whether the search goes on. */
@@ -173,6 +187,7 @@ static void start_search(family *owner, deadlock_search *self) {
     self->member_set = (rank_set){{0}};
     self->chain_next = owner->first->rank;
     *self->chain = '\0';
+    self->links = 0;
     rank_set own = {{0}};
     deadlock_set_add(owner, &own, owner->first->rank);
     add_members(owner, self, &own);

@@ -60,6 +60,7 @@ void family_fail(family *self, covey_status status, const char *format, ...) {
 
 covey_status family_failure(family *self) {
     const failure *what = epoch_failure(self->epoch);
+    if (self->other_hosts) self->other_hosts->give_up(self);
     for (engine *each = self->engines, *next; each; each = next) {
         next = each->next;
         each->class->abandon(each, what->status);

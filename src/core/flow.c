@@ -1,5 +1,6 @@
 #include "core/flow.h"
 
+#include "core/flow_wires.h"
 #include "core/inspection.h"
 #include "core/mismatch.h"
 #include "core/tuning.h"
@@ -7,8 +8,6 @@
 #include <string.h>
 
 static inline size_t smaller(size_t a, size_t b) { return a < b ? a : b; }
-
-static inline flow_end *sinks_of(const flow *self) { return self->ends + self->sources; }
 
 static bool turns_have_come(const flow *self) {
     for (const flow_end *end = self->ends; end != sinks_of(self); end++)
@@ -30,9 +29,11 @@ static void pass_turns_on(const flow *self) {
 static size_t choose_stride(const flow_set *set, const flow *self) {
     size_t total = self->count * self->out_size, bytes = LARGEST_FRAGMENT;
     if (self->sinks && !self->lent) {
-        while (!set->both_ways && bytes > SMALLEST_FRAGMENT && bytes * 4 > total) bytes /= 2;
-        for (int i = 0; i < self->sinks; i++)
-            bytes = smaller(bytes, pipe_capacity(sinks_of(self)[i].writer));
+        bool is_local = !sinks_of(self)->writer->carrier; /* a packet costs more than that */
+        while (is_local && !set->both_ways && bytes > SMALLEST_FRAGMENT && bytes * 4 > total)
+            bytes /= 2;
+        for (const flow_end *end = sinks_of(self); end != sinks_of(self) + self->sinks; end++)
+            if (!end->wired) bytes = smaller(bytes, pipe_capacity(end->writer));
     }
     return total <= bytes ? self->count : bytes < self->out_size ? 1 : bytes / self->out_size;
 }
@@ -77,7 +78,8 @@ static bool admit(flow_set *set, flow *self) {
     if (self->lending != LEND_NEVER && self->sinks && self->count * self->in_size >= LEND_BYTES &&
         !offer_loans(set, self))
         return false;
-    bool at_once = self->work == FLOW_SHIFT || self->work == FLOW_MOVE;
+    if (set->group->remote && !wires_begin_sending(set, self)) return false;
+    bool at_once = self->work == FLOW_SHIFT || self->work == FLOW_MOVE || wires_do_it_all(self);
     self->stride = at_once ? self->count : choose_stride(set, self);
     return self->admitted = true;
 }
@@ -90,8 +92,12 @@ static bool fail_locally(flow_set *set, covey_status status) {
 
 /* Lowers *count to what every source has. Returns false if one has nothing. */
 static bool sources_ready(flow_set *set, const flow *self, size_t *count, bool *borrowed) {
-    for (const flow_end *end = self->ends; end != sinks_of(self); end++) {
+    for (flow_end *end = self->ends; end != sinks_of(self); end++) {
         if (end->peer < 0) continue;
+        if (end->wired) {
+            if (!wire_find_next(set, end, false, count, self->in_size)) return false;
+            continue;
+        }
         const fragment *slot = pipe_peek(end->reader);
         if (!slot) return false;
         if (slot->stamp != set->stamp || slot->total != self->count * self->in_size) {
@@ -99,6 +105,7 @@ static bool sources_ready(flow_set *set, const flow *self, size_t *count, bool *
                                  self->count * self->in_size);
             return false;
         }
+        if (slot->kind == FRAGMENT_WIRED) return false; /* it has only just come */
         size_t available = slot->bytes - end->reader->offset;
         if (available < *count * self->in_size) *count = available / self->in_size;
         *borrowed |= fragment_is_lent(slot);
@@ -106,8 +113,15 @@ static bool sources_ready(flow_set *set, const flow *self, size_t *count, bool *
     return true;
 }
 
-static bool sinks_ready(flow_set *set, flow_end *sinks, int sink_count, size_t bytes) {
+/* Lowers *count to what every wire has room for. Returns false if a sink has none. */
+static bool sinks_ready(flow_set *set, const flow *self, int sink_count, size_t *count) {
+    flow_end *sinks = sinks_of(self);
+    for (flow_end *end = sinks; self->wired && end != sinks + sink_count; end++)
+        if (end->wired && !end->lends && !wire_find_next(set, end, true, count, self->out_size))
+            return false;
+    size_t bytes = *count * self->out_size;
     for (flow_end *end = sinks; end != sinks + sink_count; end++) {
+        if (end->wired) continue;
         if (bytes <= pipe_capacity(end->writer))
             end->room = pipe_reserve(end->writer, bytes);
         else if (pipe_reserve_spill(end->writer, bytes, &end->room) != COVEY_OK)
@@ -149,8 +163,8 @@ static bool produce(flow_set *set, flow *self, int sink_count, size_t count) {
     size_t bytes = count * self->out_size;
     for (int i = 0; i < self->sources; i++) {
         const flow_end *end = &self->ends[i];
-        if (end->peer < 0) {
-            in[i] = end->memory + self->done * self->in_size;
+        if (end->peer < 0 || end->wired) {
+            in[i] = end->wired ? end->room : end->memory + self->done * self->in_size;
             continue;
         }
         const fragment *slot = pipe_peek(end->reader);
@@ -173,30 +187,29 @@ static bool produce(flow_set *set, flow *self, int sink_count, size_t count) {
 
     char *out = self->out ? self->out + self->done * self->out_size : NULL;
     bool streaming = set->output_bytes >= STREAM_BYTES;
+    char *straight_to = out ? (streaming ? NULL : out) : sinks->wired ? sinks->room : NULL;
     const char *result = in[0];
     if (self->work == FLOW_FOLD)
-        result =
-            flow_fold_inputs(set->group, &self->fold, self->sources, streaming ? NULL : out, count);
+        result = flow_fold_inputs(set->group, &self->fold, self->sources, straight_to, count);
     if (!result) return false;
     const char *kept = self->kept ? self->kept + self->done * self->out_size : result;
-    bool delivers = out && out != kept, together = delivers && sink_count && !streaming;
+    bool delivers = out && out != kept,
+         together = delivers && sink_count && !sinks->wired && !streaming;
     if (together) stage_and_deliver(sinks->room, result, out, kept, bytes);
-    for (int i = together; i < sink_count; i++) stage_bytes(sinks[i].room, result, bytes);
+    for (int i = together; i < sink_count; i++)
+        if (!sinks[i].lends && sinks[i].room != result) stage_bytes(sinks[i].room, result, bytes);
     if (delivers && !together) deliver_bytes(out, kept, bytes, streaming);
     return true;
 }
 
 static bool move_fragment(flow_set *set, flow *self) {
-    size_t count = smaller(self->count - self->done, self->stride);
-    if (self->gate && !self->gate->finished) {
-        count = smaller(count, self->gate->done - self->done);
-        if (count == 0) return false;
-    }
+    size_t count = smaller(flow_limit(self) - self->done, self->stride);
+    if (count == 0 && self->gate && !self->gate->finished) return false;
     bool borrowed = false;
     int sink_count = self->lent ? 0 : self->sinks;
     if (!sources_ready(set, self, &count, &borrowed)) return false;
+    if (!sinks_ready(set, self, sink_count, &count)) return false;
     size_t bytes = count * self->out_size;
-    if (!sinks_ready(set, sinks_of(self), sink_count, bytes)) return false;
 
     if (count > 0) {
         epoch current = set->group->family->epoch;
@@ -206,6 +219,7 @@ static bool move_fragment(flow_set *set, flow *self) {
     }
     uint64_t total = self->count * self->out_size;
     for (const flow_end *end = sinks_of(self); end != sinks_of(self) + sink_count; end++) {
+        if (end->wired) continue;
         if (bytes <= pipe_capacity(end->writer)) {
             pipe_post(end->writer, bytes, set->stamp, total);
         } else {
@@ -214,7 +228,7 @@ static bool move_fragment(flow_set *set, flow *self) {
         }
     }
     for (const flow_end *end = self->ends; end != sinks_of(self); end++)
-        if (end->peer >= 0)
+        if (end->peer >= 0 && !end->wired)
             pipe_consume(end->reader, pipe_peek(end->reader), count * self->in_size);
     self->done += count;
     return self->started = true;
@@ -226,15 +240,23 @@ static inline bool has_more_to_move(const flow *self) {
 
 static bool loans_returned(const flow *self) {
     for (int i = 0; i < self->sinks; i++)
-        if (!pipe_drained(sinks_of(self)[i].writer)) return false;
+        if (!sinks_of(self)[i].writer->carrier && !pipe_drained(sinks_of(self)[i].writer))
+            return false;
     return true;
 }
 
 static bool advance(flow_set *set, flow *self) {
     bool moved = !self->admitted;
     if (moved && !admit(set, self)) return false;
+    if (set->group->remote) moved |= wires_begin_receiving(set, self);
     if (has_more_to_move(self)) moved |= move_fragment(set, self);
-    if (has_more_to_move(self) || (self->owed && !loans_returned(self))) return moved;
+    bool wires_are_done = true;
+    if (self->wired)
+        moved |= wires_advance(set, self, &wires_are_done);
+    else
+        self->released = self->done;
+    if (has_more_to_move(self) || !wires_are_done || (self->owed && !loans_returned(self)))
+        return moved;
     pass_turns_on(self);
     return self->finished = true;
 }
@@ -257,31 +279,51 @@ bool flows_advance(flow_set *set) {
     return moved;
 }
 
-/* A flow needs all its sources, so any one that is empty blocks it. The one that has itself waited
- * longest is the likeliest to be deadlocked. Returns -1 if none is empty. */
-static int inspect_sources(const flow_set *set, const flow *self, inspection *found) {
-    int blocker = -1;
-    double earliest = 0;
-    for (const flow_end *end = self->ends; end != sinks_of(self); end++) {
-        if (end->peer < 0 || !inspect_reader(found, end->peer, end->reader)) continue;
-        double since = peer_waits_since(set->group, end->peer);
-        if (blocker >= 0 && since >= earliest) continue;
-        blocker = end->peer;
-        earliest = since;
-    }
-    return blocker;
+/* Of several ranks that must all act, any one explains a wait. The one that has itself waited
+ * longest is the likeliest to be deadlocked. */
+typedef struct blocker {
+    int peer; /* -1 for none */
+    double since;
+} blocker;
+
+static void consider(blocker *best, blocker other) {
+    if (other.peer >= 0 && (best->peer < 0 || other.since < best->since)) *best = other;
+}
+
+static blocker inspect_sources(const flow_set *set, const flow *self, inspection *found) {
+    blocker best = {.peer = -1};
+    for (const flow_end *end = self->ends; end != sinks_of(self); end++)
+        if (end->peer >= 0 && (end->wired ? wire_inspect_source(set, end, found)
+                                          : inspect_reader(found, end->peer, end->reader)))
+            consider(&best, (blocker){end->peer, peer_waits_since(set->group, end->peer)});
+    return best;
+}
+
+/* Then what one source does can help no other rank. */
+static bool only_receive(const flow_set *set) {
+    for (flow *each = set->first; each != set->end; each++)
+        if (!each->finished && (each->sinks || each->sources != 1 || !may_begin(each) ||
+                                (each->gate && !each->gate->finished)))
+            return false;
+    return true;
 }
 
 /* A flow that waits for another flow of this rank leaves the naming of ranks to that one. */
-void flows_inspect(const flow_set *set, inspection *found) {
+void flows_inspect(const flow_set *set, bool is_last, inspection *found) {
+    bool one_will_do = is_last && only_receive(set);
+    blocker of_all = {.peer = -1};
     for (flow *each = set->first; each != set->end; each++) {
         if (each->finished || !may_begin(each)) continue;
         bool moving = has_more_to_move(each);
-        int blocker = moving ? inspect_sources(set, each, found) : -1;
         bool gated =
-            moving && each->gate && !each->gate->finished && each->gate->done <= each->done;
-        if (blocker >= 0 && !gated) inspect_blocker(found, blocker, false);
-        for (const flow_end *end = sinks_of(each); end != sinks_of(each) + each->sinks; end++)
-            inspect_writer(found, end->peer, end->writer, blocker < 0 && !gated);
+            moving && each->gate && !each->gate->finished && flow_limit(each) == each->done;
+        blocker source = moving ? inspect_sources(set, each, found) : (blocker){.peer = -1};
+        consider(&of_all, source);
+        if (source.peer >= 0 && !gated && !one_will_do) inspect_blocker(found, source.peer, false);
+        for (const flow_end *end = sinks_of(each); end != sinks_of(each) + each->sinks; end++) {
+            if (end->wired) wire_inspect_sink(set, each, end, found);
+            inspect_writer(found, end->peer, end->writer, !end->wired && source.peer < 0 && !gated);
+        }
     }
+    if (one_will_do && of_all.peer >= 0) inspect_blocker(found, of_all.peer, false);
 }

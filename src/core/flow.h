@@ -17,9 +17,11 @@ typedef struct flow_end {
         pipe_reader *reader;
         pipe_writer *writer;
     };
-    char *room; /* of a sink, while a fragment moves */
+    char *room; /* of a sink or a wire, while a fragment moves */
     int peer;   /* -1 for memory */
     uint32_t turn;
+    bool wired;
+    bool lends; /* a wired sink that sends from the flow's own memory */
 } flow_end;
 
 /* Stands in for memory that is not one run of elements, or does not exist yet. Each function gets
@@ -50,6 +52,8 @@ typedef enum flow_lending {
 
 typedef struct flow {
     size_t count, done; /* elements. A flow of none still sends one fragment */
+    size_t released;    /* those done that no wire still reads */
+    size_t wired_bytes; /* that the transport is done with, over all sinks */
     size_t in_size, out_size;
     flow_end *ends; /* sources, then sinks */
     int sources, sinks;
@@ -61,7 +65,7 @@ typedef struct flow {
     fold fold;
     int part;
     flow_lending lending;
-    bool admitted, started, lent, owed, finished;
+    bool admitted, started, lent, owed, wired, finished;
     size_t stride; /* elements at a time */
 } flow;
 
@@ -75,8 +79,17 @@ typedef struct flow_set {
     void *context;
     bool both_ways;      /* this rank sends and receives, so it has work while its peers write */
     bool detached;       /* the caller goes on with other work, so peers should not depend on it */
+    bool may_be_dropped; /* with their memory, even if the family has not failed */
     size_t output_bytes; /* of the whole call on this rank */
 } flow_set;
+
+static inline flow_end *sinks_of(const flow *self) { return self->ends + self->sources; }
+
+/* How many elements its gate lets it have done. */
+static inline size_t flow_limit(const flow *self) {
+    bool is_held = self->gate && !self->gate->finished && self->gate->released < self->count;
+    return is_held ? self->gate->released : self->count;
+}
 
 /* To make a flow: set its fields, with `ends` pointing at room for them; add the sources; add the
  * sinks. It is then the set's to submit. */
@@ -107,7 +120,8 @@ bool flows_advance(flow_set *set);
 const char *flow_fold_inputs(covey_group *group, const fold *how, int inputs, char *out,
                              size_t count);
 
-/* Call inspect_work first. */
-void flows_inspect(const flow_set *set, inspection *found);
+/* Call inspect_work first. `is_last` says that nothing else of this rank waits for these flows, or
+ * for their pipes. */
+void flows_inspect(const flow_set *set, bool is_last, inspection *found);
 
 #endif

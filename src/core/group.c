@@ -9,8 +9,10 @@
 #include <stdlib.h>
 
 static void close_pipes(covey_group *group) {
-    for (size_t i = 0; group->writers && i < (size_t)LANES * (size_t)group->size; i++)
-        pipe_close_writer(&group->writers[i]);
+    for (int i = 0; i < group->mesh.size; i++)
+        for (size_t which = 0; which < LANES; which++)
+            pipe_close_writer(
+                &group->writers[which * (size_t)group->size + (size_t)group_neighbours(group)[i]]);
     if (group->remote) group->family->other_hosts->drop_group(group);
     free(group->writers);
     free(group->readers);
@@ -46,7 +48,8 @@ static covey_status build(covey_group *group, const membership *members, uint64_
             group->seats[hosts->index_of[rank]] = members->seats ? members->seats[rank] : rank;
     }
     group->id = members->id;
-    snprintf(group->name, sizeof group->name, "%s", members->name ? members->name : "world");
+    snprintf(group->name, sizeof group->name, "%s",
+             members->name ? members->name : FIRST_GROUP_NAME);
     COVEY_TRY(mesh_open(&group->mesh, group->family->node, place, group->seats, neighbours,
                         hosts->index_of[group->rank]));
     group->log = &group_neighbour(group, group->rank)->log;

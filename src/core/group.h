@@ -6,6 +6,7 @@
 #include "core/topology.h"
 
 enum { GROUP_NAME_BYTES = 48 };
+#define FIRST_GROUP_NAME "world"
 
 struct covey_group {
     int rank, size;
@@ -40,7 +41,7 @@ typedef struct membership {
     const int *job_ranks, *first_ranks, *seats, *host_keys;
     bool fails_alone; /* the caller tells the peers if this rank cannot join */
     uint64_t id;
-    const char *name; /* NULL for "world" */
+    const char *name; /* NULL for a first group */
 } membership;
 
 /* Joins the mesh at `place`. Not collective. On failure the family fails, since peers would wait.

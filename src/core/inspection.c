@@ -13,6 +13,7 @@ void inspect_work(inspection *found, covey_group *group, uint64_t call, bool awa
                   const char *format, ...) {
     found->group = group;
     found->call = call;
+    found->is_aside = false;
     found->weight = 8 * awaited + 4 * (group == found->waiting_in) + 1;
     va_list arguments;
     va_start(arguments, format);
@@ -32,15 +33,19 @@ static rank_list_text describe_members(const covey_group *group) {
 }
 
 void inspect_blocker(inspection *found, int peer, bool among_others) {
+    if (found->is_aside) return;
     const covey_group *group = found->group;
+    if (!among_others) inspect_refresh(found, peer, true);
     deadlock_set_add(group->family, &found->note.awaited, group->first_ranks[peer]);
+    *(group_is_local(group, peer) ? &found->awaits_this_host : &found->awaits_other_hosts) = true;
     int weight = peer == group->rank ? 1 : found->weight + (among_others ? 1 : 2);
     if (weight <= found->note_weight) return;
     found->note_weight = weight;
     found->note.next = group->first_ranks[peer];
-    snprintf(found->note.text, sizeof found->note.text, "%s %d%s in %.104s on group %s%.48s",
-             among_others ? "any rank, such as rank" : "rank", group_job_rank(group, peer),
-             among_others ? "," : "", found->activity, group->name, describe_members(group).text);
+    found->note.among_others = among_others;
+    found->note.next_job_rank = group_job_rank(group, peer);
+    snprintf(found->note.activity, sizeof found->note.activity, "%.128s on group %s%.48s",
+             found->activity, group->name, describe_members(group).text);
 }
 
 typedef struct peer_state {
@@ -54,9 +59,9 @@ static peer_state state_of(const inspection *found, int peer) {
                                  call_log_finished(peer_log(found->group, peer)) >= found->call};
 }
 
-static void refresh(inspection *found, int peer) {
+void inspect_refresh(inspection *found, int peer, bool matters) {
     double asked = peer_refresh(found->group, peer);
-    if (asked < found->refreshed) found->refreshed = asked;
+    if (matters && asked < found->refreshed) found->refreshed = asked;
 }
 
 static void fail_lost(const inspection *found, int peer, presence how) {
@@ -79,7 +84,7 @@ static void judge(inspection *found, int peer, peer_state state) {
     else if (absent)
         fail_lost(found, peer, state.presence);
     else
-        refresh(found, peer);
+        inspect_refresh(found, peer, false);
 }
 
 bool inspect_reader(inspection *found, int peer, const pipe_reader *reader) {
@@ -99,10 +104,20 @@ void inspect_writer(inspection *found, int peer, pipe_writer *writer, bool block
         if (!pipe_lags(writer, i)) continue;
         if (blocked) inspect_blocker(found, reader, false);
         if (reader == group->rank) continue;
-        refresh(found, reader); /* receipts come with the answer */
+        inspect_refresh(found, reader, false); /* receipts come with the answer */
         peer_state state = state_of(found, reader);
         if (pipe_lags(writer, i)) judge(found, reader, state);
     }
+}
+
+void inspect_wire_taker(inspection *found, int peer) {
+    inspect_blocker(found, peer, false);
+    peer_state state = state_of(found, peer);
+    /* A peer that has finished has it all, and the transport is about to say so. */
+    if (state.moved_on)
+        found->moved = true;
+    else
+        judge(found, peer, state);
 }
 
 static void inspect_call_of(inspection *found, int peer) {
@@ -120,6 +135,11 @@ void inspect_calls(inspection *found) {
     int count = found->overdue ? group->size : group->mesh.size;
     for (int i = 0; i < count && !family_has_failed(group->family); i++)
         inspect_call_of(found, found->overdue ? i : group_neighbours(group)[i]);
+    for (int which = 0; group->remote && which < RELATIVES; which++) {
+        int relative = group->family->other_hosts->relative(group, which);
+        if (relative >= 0 && peer_presence(group, relative) == RANK_LEFT)
+            inspect_call_of(found, relative);
+    }
 }
 
 static void fail_overdue(const inspection *found) {

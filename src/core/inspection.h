@@ -12,7 +12,8 @@ struct inspection {
     bool overdue;                  /* its deadline has passed, so `late` will be reported */
     rank_list late;
 
-    bool moved;       /* something moved in the inspection, or will by itself */
+    bool moved; /* something moved in the inspection, or will by itself */
+    bool awaits_this_host, awaits_other_hosts;
     double refreshed; /* all that it saw of other ranks is from this time or later */
     wait_note note;
     int note_weight; /* how well the note's text explains the wait; 0 while there is none */
@@ -21,6 +22,7 @@ struct inspection {
     covey_group *group;
     uint64_t call; /* its number, if it is a collective */
     int weight;
+    bool is_aside; /* it can neither end the wait nor help another rank, so it blocks nothing */
     char activity[176];
 };
 
@@ -33,6 +35,14 @@ void inspect_work(inspection *found, covey_group *group, uint64_t call, bool awa
 
 /* Returns whether the work must wait for the peer to write. Fails the family if it never will. */
 bool inspect_reader(inspection *found, int peer, const pipe_reader *reader);
+
+/* Keeps what is known of a rank on another host current, such as whether it has left. With
+ * `matters`, no deadlock is declared on what is stale. */
+void inspect_refresh(inspection *found, int peer, bool matters);
+
+/* For a peer that has yet to take what a wire has ready: notes it, and fails the family if it has
+ * left. */
+void inspect_wire_taker(inspection *found, int peer);
 
 /* Notes that the work cannot go on until the peer acts or, with `among_others`, that it may be any
  * of several. */

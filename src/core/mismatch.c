@@ -40,7 +40,8 @@ static void fail_unexplained(family *owner, caller own, caller other) {
                 call_describe_latest(other.log).text);
 }
 
-static bool fail_if_different(family *owner, caller own, caller other) {
+/* `group` is NULL if it may be gone. */
+static bool fail_if_different(family *owner, const covey_group *group, caller own, caller other) {
     uint64_t number = call_log_count(other.log);
     if (call_log_count(own.log) < number) number = call_log_count(own.log);
     call_record mine, theirs, my_earlier, their_earlier;
@@ -50,18 +51,20 @@ static bool fail_if_different(family *owner, caller own, caller other) {
         mine = my_earlier;
         theirs = their_earlier;
     }
+    bool is_named = group && strcmp(group->name, FIRST_GROUP_NAME) != 0;
     if (memcmp(mine.words, theirs.words, sizeof mine.words) == 0)
         fail_unexplained(owner, own, other);
     else
         family_fail(owner, COVEY_ERR_MISMATCH,
-                    "mismatch in call %" PRIu64 ": rank %d called %s, but rank %d called %s",
-                    number, own.job_rank, call_describe(&mine).text, other.job_rank,
-                    call_describe(&theirs).text);
+                    "mismatch in call %" PRIu64 "%s%s: rank %d called %s, but rank %d called %s",
+                    number, is_named ? " on group " : "", is_named ? group->name : "", own.job_rank,
+                    call_describe(&mine).text, other.job_rank, call_describe(&theirs).text);
     return true;
 }
 
 bool mismatch_find(covey_group *group, int peer) {
-    return fail_if_different(group->family, caller_of(group, group->rank), caller_of(group, peer));
+    return fail_if_different(group->family, group, caller_of(group, group->rank),
+                             caller_of(group, peer));
 }
 
 void mismatch_in_fragment(covey_group *group, int peer, const fragment *slot, uint64_t call,
@@ -82,7 +85,7 @@ void mismatch_unexplained(covey_group *group, int peer) {
 }
 
 void mismatch_between_leavers(family *owner, caller own, caller other, bool other_left) {
-    if (fail_if_different(owner, own, other)) return;
+    if (fail_if_different(owner, NULL, own, other)) return;
     uint64_t mine = call_log_count(own.log), theirs = call_log_count(other.log);
     if (mine == theirs || (theirs < mine && !other_left)) return;
     caller early = mine < theirs ? own : other, late = mine < theirs ? other : own;

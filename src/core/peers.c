@@ -46,9 +46,11 @@ void peer_consult(covey_group *group, int peer) {
 }
 
 double peer_waits_since(const covey_group *group, int peer) {
-    if (peer == group->rank || elsewhere(group, peer)) return INFINITY;
-    double began = group_neighbour(group->family->first, group->first_ranks[peer])->wait.began;
-    return began > 0 ? began : INFINITY;
+    double began =
+        elsewhere(group, peer)
+            ? elsewhere(group, peer)->waits_since(group, peer)
+            : group_neighbour(group->family->first, group->first_ranks[peer])->wait.began;
+    return began > 0 && peer != group->rank ? began : INFINITY;
 }
 
 void peer_knock(covey_group *group, int peer) {
@@ -61,5 +63,5 @@ bool peers_have_knocked(covey_group *group) {
 }
 
 bool peer_is_unheard(const covey_group *group, int peer) {
-    return elsewhere(group, peer) && elsewhere(group, peer)->has_written(group, LANE_MESSAGE, peer);
+    return group->remote && group->family->other_hosts->has_written(group, LANE_MESSAGE, peer);
 }

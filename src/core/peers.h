@@ -33,7 +33,7 @@ double peer_refresh(covey_group *group, int peer);
 /* For a family about to fail: brings the log of one peer, or of ALL_PEERS, up to date. */
 void peer_consult(covey_group *group, int peer);
 
-/* When the peer's long wait began, if this rank can see that it is in one; else INFINITY. */
+/* When the peer's long wait began, by its own clock; INFINITY if it is in none. */
 double peer_waits_since(const covey_group *group, int peer);
 
 /* A sender of tagged messages that is stuck on a peer knocks. That spares the peer a look into
@@ -43,7 +43,8 @@ void peer_knock(covey_group *group, int peer);
 /* Whether a peer has knocked since the last call. */
 bool peers_have_knocked(covey_group *group);
 
-/* Whether the peer has no way to knock, and has ever sent a tagged message. */
+/* Whether the peer, or any of ALL_PEERS, has no way to knock, and has ever sent a tagged message.
+ */
 bool peer_is_unheard(const covey_group *group, int peer);
 
 #endif

@@ -32,8 +32,11 @@ static void sleep_a_while(family *owner, stall *self) {
         self->armed = sleep_arm(owner->node);
         return;
     }
-    sleep_nap(owner->node, self->armed,
-              self->nap < owner->longest_sleep ? self->nap : owner->longest_sleep);
+    double seconds = self->nap < owner->longest_sleep ? self->nap : owner->longest_sleep;
+    if (!self->awaits_only_other_hosts)
+        sleep_nap(owner->node, self->armed, seconds);
+    else if (owner->other_hosts->nap(owner, seconds))
+        self->awake_until = covey_seconds() + RUNG_SECONDS;
     if (self->nap < owner->longest_sleep) self->nap *= 2;
     self->armed = 0;
 }
@@ -46,9 +49,10 @@ void stall_end_long(family *owner, stall *self) {
 }
 
 /* A wait with a deadline ends by itself, so it is never part of a deadlock. */
-SLOW_PATH static void inspect_wait(covey_group *group, const stall *self, bool overdue) {
+SLOW_PATH static void inspect_wait(covey_group *group, stall *self, bool overdue) {
     inspection found = {.waiting_in = group, .overdue = overdue};
     family_inspect(group->family, &found);
+    self->awaits_only_other_hosts = found.awaits_other_hosts && !found.awaits_this_host;
     if (group->deadline == 0) deadlock_watch(group->family, &found, self->began);
 }
 
@@ -68,7 +72,8 @@ covey_status stall_slowly(covey_group *group, stall *self) {
     double now = covey_seconds();
     if (self->began == 0) {
         self->began = now;
-        self->next_inspection = now + YIELD_SECONDS;
+        self->next_inspection = self->awake_until = now + YIELD_SECONDS;
+        self->awaits_only_other_hosts = false;
     }
     bool overdue = group->deadline > 0 && now - self->began >= group->deadline;
     /* The family's own interval serves a busy rank, none of whose waits is long. */
@@ -78,8 +83,8 @@ covey_status stall_slowly(covey_group *group, stall *self) {
         inspect_wait(group, self, overdue);
         if (family_has_failed(owner)) return give_up(group, self);
     }
-    bool yields = now - self->began < YIELD_SECONDS || owner->longest_sleep == 0;
-    if (self->sleeping || !yields || !stall_yield(owner)) sleep_a_while(owner, self);
+    bool yields = now < self->awake_until || owner->longest_sleep == 0;
+    if (!yields || !stall_yield(owner)) sleep_a_while(owner, self);
     return COVEY_OK;
 }
 

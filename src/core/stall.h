@@ -10,8 +10,10 @@ typedef struct stall {
     uint64_t last_tick;
     unsigned steps;
     bool sleeping;
-    uint32_t armed; /* 0 unless the next step is a nap */
+    bool awaits_only_other_hosts; /* as of the last inspection */
+    uint32_t armed;               /* 0 unless the next step is a nap */
     double began, next_inspection, nap;
+    double awake_until; /* it only yields until then */
 } stall;
 
 /* Gives the core away, unless that has lately cost a whole time slice: beside a busy thread, Linux

@@ -1,7 +1,8 @@
-/* What libcovey asks of MPI: packets between the ranks of one communicator, in order for each pair.
+/* What libcovey asks of a network: sends and receives of its own memory or its caller's, between
+ * the ranks of one job.
  *
- * The code behind this header is a module, loaded only when MPI is in use, so that libcovey runs
- * without MPI and one libcovey serves any MPI. It knows nothing of groups or pipes. */
+ * The code behind this table is a module, loaded only when it is needed, so that libcovey runs
+ * without MPI and one libcovey serves any MPI. It knows nothing of groups, pipes or packets. */
 #ifndef COVEY_CORE_TRANSPORT_H
 #define COVEY_CORE_TRANSPORT_H
 
@@ -13,26 +14,30 @@
 #define TRANSPORT_OPEN_MPI "Open MPI"
 #define TRANSPORT_MPICH "MPICH" /* and those with its ABI, such as Intel MPI */
 
-typedef enum packet_urgency {
-    PACKET_CASUAL,
-    PACKET_AWAITED,  /* counts as unsent until MPI needs no more calls from the sender */
-    PACKET_CONFIRMED /* counts as unsent until the receiver has it */
-} packet_urgency;
+enum { TRANSFER_ANY_PEER = -1 };
 
-/* From malloc. Whoever holds it frees it. */
-typedef struct packet {
-    struct packet *next;
-    uint64_t request; /* room for an MPI_Request */
-    int peer;         /* a rank of the communicator */
-    int bytes;
-    packet_urgency urgency;
-    _Alignas(16) char data[];
-} packet;
+typedef enum transfer_kind {
+    TRANSFER_RECEIVE,
+    TRANSFER_SEND,          /* ends once the transport needs neither the memory nor more calls */
+    TRANSFER_CONFIRMED_SEND /* ends once a receive has matched it */
+} transfer_kind;
+
+/* Sends and receives of one pair and tag match in the order of their posting, but may end in any.
+ * A transfer is the start of a block from malloc. */
+typedef struct transfer {
+    struct transfer *next;
+    char *memory;
+    size_t bytes; /* at most INT_MAX. A receive ends with those that came, and with their peer */
+    int peer, tag;
+    transfer_kind kind;
+    bool cancelled;
+} transfer;
 
 typedef struct transport transport;
 
 typedef struct transport_facts {
     int rank, size;
+    int largest_tag;
     bool shares_mpi; /* the program started MPI, so it may have messages of its own under way */
 } transport_facts;
 
@@ -41,8 +46,9 @@ typedef struct transport_module {
     const char *covey_version;
     const char *kind; /* TRANSPORT_OPEN_MPI or TRANSPORT_MPICH */
 
-    /* Once, before the rest. `before_finalize` must release every transport that is still open. */
-    covey_status (*prepare)(void (*before_finalize)(void));
+    /* Once, before the rest. `before_finalize` must release every transport that is still open, and
+     * may wait that many seconds for other ranks. */
+    covey_status (*prepare)(void (*before_finalize)(double seconds));
     const char *(*describe)(void);
 
     /* Collective. The first starts MPI unless the program has, and then ends it at exit. */
@@ -50,22 +56,25 @@ typedef struct transport_module {
     covey_status (*open_handle)(int fortran_handle, transport **opened, transport_facts *facts);
     covey_status (*allgather)(transport *self, const void *own, void *all, int bytes);
 
-    /* Takes the packet, also on failure. */
-    covey_status (*send)(transport *self, packet *outgoing);
+    /* The transfer is the transport's until it has ended, which a send may have at once. After a
+     * failure it is still the caller's. */
+    covey_status (*post)(transport *self, transfer *begun, bool *ended);
 
-    /* Moves sends along. *arrived is the next whole packet, or NULL. Sets *moved if anything did.
-     */
-    covey_status (*poll)(transport *self, packet **arrived, bool *moved);
+    /* Moves transfers along, and lists those that have ended. A peer's death is a failure here, if
+     * the launcher lets the process live to see it. */
+    covey_status (*poll)(transport *self, transfer **ended);
 
-    /* The receiver of a packet that counts as unsent, or -1. */
-    int (*unsent_to)(const transport *self);
+    /* For tags other than 0: cancels the receives, and has `poll` throw away whatever is sent from
+     * now on. So the peers' sends end, and their callers get their memory back. */
+    void (*refuse)(transport *self);
 
-    /* Collective, and never waits. The first call ends this rank's sending. *done once all ranks
-     * have called it and `poll` has handed over every packet for this one. */
+    /* Collective, and never waits. After the first call, this rank's sends end without going. *done
+     * once all ranks have called it and everything sent to this one has been received. */
     covey_status (*finish)(transport *self, bool *done);
 
-    /* Never waits. With `used`, what is left of `finish` happens later, at the latest when MPI
-     * ends. All ranks pass the same value. */
+    /* Never waits, and takes over the transfers that have not ended. What is left of `finish`
+     * happens later, at the latest when MPI ends. Unless it was `used`, which all ranks must agree
+     * on, nothing was posted. */
     void (*release)(transport *self, bool used);
 } transport_module;
 

@@ -10,6 +10,7 @@ enum {
 };
 #define YIELD_SECONDS 2e-3
 #define COSTLY_YIELD_SECONDS 1e-3
+#define RUNG_SECONDS 50e-6 /* of yields after a socket has ended a nap */
 #define FIRST_NAP_SECONDS 1e-3
 #define TIMER_SLACK_SECONDS 50e-6 /* what Linux adds to a sleep by default */
 #define INSPECTION_SECONDS 0.1
@@ -28,6 +29,16 @@ enum {
      * its lines away costs more than staging them. */
     LEND_BYTES = 32 << 20,
     STREAM_BYTES = 32 << 20 /* from here, a call's output bypasses the cache */
+};
+
+/* Between hosts. */
+enum {
+    PACKET_BODY_BYTES = 63 << 10, /* with its header, within what Open MPI's TCP sends at once */
+    WIRE_BYTES = 2 * PACKET_BODY_BYTES + 1, /* from here, a flow goes by wire */
+    SMALLEST_PIECE = 256 << 10,
+    LARGEST_PIECE = 1 << 20,
+    SMALLEST_WINDOW = 2 << 20, /* of a rank's wires together, in each direction */
+    LARGEST_WINDOW = 16 << 20
 };
 
 /* The mailbox. */

@@ -5,7 +5,9 @@
 #include "launch/transport_loader.h"
 #include "net/network.h"
 #include "node/places.h"
+#include "os/hash.h"
 #include "timing/trace.h"
+#include <covey/system.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -18,11 +20,15 @@
 /* What each rank tells all the others, before and after it joins its host. */
 typedef struct introduction {
     whereabouts where;
-    uint64_t nonce; /* that of a host's first rank names the host's job */
-    bool traced;    /* only rank 0 is heard */
-    covey_status status;
-    char message[132];
+    uint64_t nonce;   /* that of a host's first rank names the host's job */
+    uint32_t version; /* a hash */
+    uint16_t status;
+    bool traced; /* only rank 0 is heard */
 } introduction;
+
+typedef struct complaint {
+    char text[132];
+} complaint;
 
 typedef struct opening {
     const transport_module *module;
@@ -33,15 +39,30 @@ typedef struct opening {
     node *node;
 } opening;
 
+/* Only a failure needs words, which would be most of what a large job sends at its start. */
+static covey_status hear_complaint(opening *self, int rank) {
+    complaint own, *all = calloc((size_t)self->facts.size, sizeof *all);
+    if (!all) return error_no_memory();
+    snprintf(own.text, sizeof own.text, "%.131s", covey_error());
+    covey_status status = self->module->allgather(self->transport, &own, all, sizeof own);
+    if (status == COVEY_OK)
+        status = covey_set_error(self->all[rank].status, "rank %d: %s", rank, all[rank].text);
+    free(all);
+    return status;
+}
+
 /* Shares this rank's status, so that all go on or all give up. */
 static covey_status agree(opening *self, covey_status status) {
-    self->own.status = status;
-    snprintf(self->own.message, sizeof self->own.message, "%.131s", status ? covey_error() : "");
+    self->own.status = (uint16_t)status;
+    self->own.version = (uint32_t)hash_text(HASH_START, covey_version());
     COVEY_TRY(self->module->allgather(self->transport, &self->own, self->all, sizeof self->own));
     for (int rank = 0; rank < self->facts.size; rank++)
-        if (self->all[rank].status != COVEY_OK)
-            return covey_set_error(self->all[rank].status, "rank %d: %s", rank,
-                                   self->all[rank].message);
+        if (self->all[rank].version != self->own.version)
+            return covey_set_error(COVEY_ERR_MISMATCH,
+                                   "rank %d runs covey %s, but rank %d does not", self->facts.rank,
+                                   covey_version(), rank);
+    for (int rank = 0; rank < self->facts.size; rank++)
+        if (self->all[rank].status != COVEY_OK) return hear_complaint(self, rank);
     return status;
 }
 

@@ -93,10 +93,11 @@ static convention_set find_present(void) {
     return present;
 }
 
-/* Those by which `process` began as the same rank as this one. */
+/* Those by which `process` may have begun as the same rank as this one. A process that has given
+ * itself a title has wiped its variables, and so does not tell. */
 static convention_set shared_with(pid_t process, convention_set among) {
     first_environment theirs = lineage_environment(process);
-    convention_set shared = 0;
+    convention_set shared = process > 1 && !lineage_is_legible(&theirs) ? among : 0;
     for (int i = 0; i < CONVENTIONS; i++)
         if (among >> i & 1 && *text_in(&theirs, conventions[i].sign) &&
             rank_hash(&conventions[i], &theirs) == rank_hash(&conventions[i], NULL))

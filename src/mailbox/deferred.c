@@ -9,13 +9,13 @@ typedef struct deferred_command {
     buffer_queue buffers; /* each one's `done` is its place in the order of arrival */
 } deferred_command;
 
-bool deferred_put(deferred_mail *self, buffer_pool *pool, const covey_mail *mail) {
+bool deferred_put(deferred_mail *self, pool *spares, const covey_mail *mail) {
     deferred_command **place = &self->first;
     while (*place && ((*place)->command != mail->command || (*place)->lane != mail->lane))
         place = &(*place)->next;
     if (!*place && (*place = malloc(sizeof **place)))
         **place = (deferred_command){.command = mail->command, .lane = mail->lane};
-    mail_buffer *copy = *place ? buffer_create(pool, mail->bytes) : NULL;
+    mail_buffer *copy = *place ? buffer_create(spares, mail->bytes) : NULL;
     if (!copy) return false;
     memcpy(copy->data, mail->data, mail->bytes);
     copy->stamp = (uint64_t)mail->command;

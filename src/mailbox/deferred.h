@@ -15,7 +15,7 @@ typedef struct deferred_mail {
 } deferred_mail;
 
 /* Keeps a copy. False when out of memory. */
-bool deferred_put(deferred_mail *self, buffer_pool *pool, const covey_mail *mail);
+bool deferred_put(deferred_mail *self, pool *spares, const covey_mail *mail);
 
 /* Takes the lane's earliest message of a command that `may_run`, if there is one. */
 bool deferred_take(deferred_mail *self, covey_lane which,

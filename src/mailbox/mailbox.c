@@ -90,7 +90,7 @@ static bool take_from_lane(const service *self, covey_lane which, taken_mail *ta
     while (inbox->first) {
         *taken = queues_take(&box->queues, which);
         if (may_run(self, taken->mail.command)) return true;
-        if (!deferred_put(&box->deferred, &box->queues.pool, &taken->mail))
+        if (!deferred_put(&box->deferred, &box->queues.spares, &taken->mail))
             group_refuse(group_of(box), COVEY_ERR_MEMORY, "out of memory");
         queues_release(&box->queues, taken->buffer);
     }

@@ -35,7 +35,7 @@ static lane pipes_of(covey_lane which) {
 }
 
 static mail_buffer *create_buffer(mail_queues *self, size_t bytes) {
-    mail_buffer *made = buffer_create(&self->pool, bytes);
+    mail_buffer *made = buffer_create(&self->spares, bytes);
     covey_group *group = self->engine.group;
     if (!made)
         family_fail(group->family, COVEY_ERR_MEMORY,
@@ -47,11 +47,11 @@ static mail_buffer *create_buffer(mail_queues *self, size_t bytes) {
 static void leave_backlog(mail_queues *self, mail_lane *way, mail_buffer *sent) {
     if (sent->body) {
         if (sent->body->references == 1) way->backlog_bytes -= buffer_footprint(sent->body);
-        buffer_release(&self->pool, sent->body);
+        buffer_release(&self->spares, sent->body);
     }
     way->backlog_bytes -= buffer_footprint(sent);
     self->outgoing -= sent->messages;
-    buffer_release(&self->pool, sent);
+    buffer_release(&self->spares, sent);
 }
 
 static bool push_backlog(mail_queues *self, covey_lane which, int to) {
@@ -162,7 +162,7 @@ static void send_one(mail_queues *self, int to, covey_lane which, int stamp, con
     if (!queued) return;
     if (shared) {
         if (!share_payload(self, way, data, bytes, shared)) {
-            buffer_release(&self->pool, queued);
+            buffer_release(&self->spares, queued);
             return;
         }
         queued->body = *shared;
@@ -257,7 +257,7 @@ static void end_any_hold(const mail_buffer *arrived) {
 
 void queues_release(mail_queues *self, mail_buffer *arrived) {
     end_any_hold(arrived);
-    buffer_release(&self->pool, arrived);
+    buffer_release(&self->spares, arrived);
 }
 
 void queues_discard(mail_buffer *arrived) {
@@ -269,7 +269,7 @@ static void arrive(mail_queues *self, mail_lane *way, mail_buffer *whole) {
     if (whole->stamp == STAMP_PAUSE || whole->stamp == STAMP_RESUME) {
         self->pauses += whole->stamp == STAMP_PAUSE ? 1 : -1;
         self->finished++;
-        buffer_release(&self->pool, whole);
+        buffer_release(&self->spares, whole);
         return;
     }
     whole->done = 0;
@@ -338,7 +338,7 @@ taken_mail queues_take(mail_queues *self, covey_lane which) {
 mail_buffer *queues_hand_over(mail_queues *self, taken_mail *taken) {
     mail_buffer *own = taken->buffer;
     if (is_batch(own)) {
-        if (!(own = buffer_create(&self->pool, taken->mail.bytes))) return NULL;
+        if (!(own = buffer_create(&self->spares, taken->mail.bytes))) return NULL;
         memcpy(own->data, taken->mail.data, taken->mail.bytes);
     } else {
         taken->buffer = NULL;
@@ -372,7 +372,8 @@ bool queues_advance(engine *base) {
 void queues_inspect(engine *base, inspection *found) {
     mail_queues *self = (mail_queues *)base;
     covey_group *group = base->group;
-    inspect_work(found, group, 0, self->listening && self->needs_peers, "a mailbox");
+    inspect_work(found, group, 0, self->listening && self->needs_peers, "a mailbox%s",
+                 self->outgoing ? " whose mail is not being served" : "");
     for (int which = 0; which < MAIL_LANES; which++)
         for (int place = 0; place < self->lanes[which].behind_count; place++) {
             int to = self->lanes[which].behind[place];
@@ -393,7 +394,7 @@ void queues_abandon(engine *base, covey_status why) {
 
 bool queues_init(mail_queues *self, const engine_class *class, covey_group *group, size_t limit) {
     *self = (mail_queues){.engine = {.class = class, .group = group}, .limit = limit};
-    buffer_pool_init(&self->pool, SPARE_BYTES);
+    pool_init(&self->spares, SPARE_BYTES, sizeof(mail_buffer));
     size_t ranks = (size_t)group->size;
     for (mail_lane *way = self->lanes; way != self->lanes + MAIL_LANES; way++) {
         way->backlogs = calloc(ranks, sizeof *way->backlogs);
@@ -422,5 +423,5 @@ void queues_destroy(mail_queues *self) {
         store_map_release(self->maps[source]);
     free((void *)self->maps);
     store_destroy(&self->store, self->engine.group->family->epoch);
-    buffer_pool_destroy(&self->pool);
+    pool_destroy(&self->spares);
 }

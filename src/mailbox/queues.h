@@ -31,7 +31,7 @@ typedef struct mail_lane {
 typedef struct mail_queues {
     engine engine;
     mail_lane lanes[MAIL_LANES];
-    buffer_pool pool;
+    pool spares;
     mail_store store;
     store_map **maps; /* by rank */
     size_t limit;

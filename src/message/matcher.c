@@ -45,6 +45,7 @@ static void begin_flow(matcher *self, transit *moving) {
     bulk *state = moving->bulk;
     state->set = (flow_set){.group = group,
                             .detached = kind_of(moving->stamp) == OFFER,
+                            .may_be_dropped = is_early(moving),
                             .first = &state->flow,
                             .end = &state->flow};
     flow *made = &state->flow;

@@ -30,7 +30,8 @@ static bool accept_early_offers(matcher *self, int peer, bool within_budget) {
 /* Of a rank that cannot knock, whatever it has sent in vain stands for that. */
 static bool has_knock(covey_group *group) {
     const matcher *self = (const matcher *)group->messages;
-    for (int peer = 0; group->remote && peer < group->size; peer++)
+    bool any_is_unheard = peer_is_unheard(group, ALL_PEERS);
+    for (int peer = 0; any_is_unheard && peer < group->size; peer++)
         if (peer_is_unheard(group, peer) && ((self && self->channels[peer].early.first) ||
                                              pipe_peek(peer_reader(group, LANE_MESSAGE, peer))))
             return true;
@@ -60,10 +61,14 @@ static void forsake(transit_list *receives, int absentee, bool own) {
     }
 }
 
+static bool is_awaited(const transit *self) {
+    return (self->heir ? self->heir : self)->request.is_awaited;
+}
+
 /* The one that the caller waits for, or else the first. */
 static const transit *foremost(const transit *first) {
     const transit *each = first;
-    while (each && !each->request.is_awaited) each = each->next;
+    while (each && !is_awaited(each)) each = each->next;
     return each ? each : first;
 }
 
@@ -76,13 +81,15 @@ static void show(const matcher *self, inspection *found, const transit *shown,
         snprintf(tag, sizeof tag, " with tag %d", shown->about.tag);
     if (unwanted)
         snprintf(hint, sizeof hint, " (a message with tag %d has come)", unwanted->about.tag);
-    inspect_work(found, self->engine.group, 0, shown->request.is_awaited, "a %s%s%s",
-                 operation_name(kind), tag, hint);
+    inspect_work(found, self->engine.group, 0, is_awaited(shown), "a %s%s%s", operation_name(kind),
+                 tag, hint);
+    found->is_aside = !is_awaited(shown);
 }
 
 static void inspect_channel(matcher *self, inspection *found, int peer) {
-    covey_group *group = self->engine.group;
+    covey_group *group = found->group = self->engine.group;
     channel *way = &self->channels[peer];
+    inspect_refresh(found, peer, false);
     if (way->outbox.first || way->offered.first) peer_knock(group, peer);
     if (way->outbox.first) {
         show(self, found, foremost(way->outbox.first), NULL);
@@ -90,6 +97,7 @@ static void inspect_channel(matcher *self, inspection *found, int peer) {
     }
     if (way->offered.first || way->arriving) {
         show(self, found, way->offered.first ? foremost(way->offered.first) : way->arriving, NULL);
+        if (way->arriving) found->is_aside = false;
         if (inspect_reader(found, peer, peer_reader(group, LANE_MESSAGE, peer)))
             inspect_blocker(found, peer, false);
     }
@@ -107,13 +115,17 @@ static void inspect(engine *base, inspection *found) {
     if (self->wild.first) {
         show(self, found, foremost(self->wild.first), NULL);
         bool all_said = true;
-        for (int peer = 0; peer < base->group->size; peer++)
-            all_said &= has_said_all(self, found, peer, true);
+        for (int peer = 0; peer < base->group->size; peer++) {
+            if (has_said_all(self, found, peer, true)) continue;
+            if (all_said) inspect_refresh(found, peer, false); /* one that stays is enough */
+            all_said = false;
+        }
         if (all_said) forsake(&self->wild, COVEY_ANY_SOURCE, base->group->size == 1);
     }
     for (transit *each = self->flowing.first; each; each = each->next) {
         show(self, found, each, NULL);
-        flows_inspect(&each->bulk->set, found);
+        found->is_aside = false; /* its end may free memory to relieve another sender with */
+        flows_inspect(&each->bulk->set, false, found);
     }
 }
 
@@ -179,11 +191,10 @@ static const engine_class matcher_class = {matcher_advance, inspect, abandon, cl
 matcher *matcher_of(covey_group *group) {
     if (group->messages) return (matcher *)group->messages;
     size_t ranks = (size_t)group->size;
-    matcher *made = allocate(group, sizeof *made + ranks * (sizeof(channel) + sizeof(int)));
-    if (!made) return NULL;
+    matcher *made = calloc(1, sizeof *made + ranks * (sizeof(channel) + sizeof(int)));
+    if (!made) return out_of_memory(group);
     *made = (matcher){.engine = {.class = &matcher_class, .group = group},
                       .busy = (int *)(made->channels + ranks)};
-    memset(made->channels, 0, ranks * sizeof(channel));
     group_attach(&made->engine);
     group->messages = &made->engine;
     return made;

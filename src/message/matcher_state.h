@@ -76,12 +76,15 @@ static inline transit *take_out(cursor at) {
     return at.item;
 }
 
+static inline void *out_of_memory(covey_group *group) {
+    family_fail(group->family, COVEY_ERR_MEMORY, "rank %d is out of memory",
+                group_job_rank(group, group->rank));
+    return NULL;
+}
+
 static inline void *allocate(covey_group *group, size_t bytes) {
     void *memory = malloc(bytes);
-    if (!memory)
-        family_fail(group->family, COVEY_ERR_MEMORY, "rank %d is out of memory",
-                    group_job_rank(group, group->rank));
-    return memory;
+    return memory ? memory : out_of_memory(group);
 }
 
 static inline bool is_early(const transit *self) { return self->request.kind == OPERATION_NONE; }

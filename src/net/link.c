@@ -1,88 +1,143 @@
 #include "net/link.h"
 
+#include "core/tuning.h"
 #include "net/remote.h"
-#include <stdlib.h>
-#include <string.h>
 
-static char *memory_of(link_end *self) { return (char *)(self + 1); }
-static _Atomic uint32_t *receipt_of(link_end *self) {
-    return &((pipe_receipt *)memory_of(self))->taken;
+/* A ring takes memory only while its reader is behind. */
+enum { RING_BUDGET = 64 << 20, LARGEST_RING = 2 << 20, SMALLEST_RING = 256 << 10 };
+_Static_assert(SMALLEST_RING >= 4 * PACKET_BODY_BYTES, "an unreported quarter leaves room");
+
+static traffic *traffic_of(const host_link *self) { return self->wires->traffic; }
+
+static void send_with_receipt(host_link *self, packet_header header, const void *body,
+                              size_t bytes) {
+    header.lane = self->lane;
+    header.taken = self->reported = self->incoming.receipt.taken;
+    self->unreported_bytes = 0;
+    remote_send(self->remote, self->peer, &header, body, bytes,
+                header.kind == PACKET_RECEIPT ? PACKET_CASUAL : PACKET_AWAITED);
 }
 
 static void send_latest_fragment(pipe_writer *writer) {
-    link_end *self = writer->carrier;
-    const fragment *slot = &writer->slots[(writer->posted - 1) & writer->slot_mask];
-    /* A carried pipe lends nothing but its spill. */
-    const char *bytes = fragment_is_lent(slot) ? writer->spill
-                        : slot->kind == FRAGMENT_INLINE
-                            ? slot->payload
-                            : writer->ring + (slot->position & (writer->ring_bytes - 1));
-    packet_header header = {PACKET_FRAGMENT, self->lane, .stamp = slot->stamp,
-                            .total = slot->total};
-    remote_send(self->remote, self->peer, &header, bytes, slot->bytes, PACKET_AWAITED);
-}
-
-void link_report(link_end *self, packet_urgency urgency) {
-    uint32_t taken = atomic_load(receipt_of(self));
-    if (taken == self->reported) return;
-    self->reported = taken;
-    remote_send(self->remote, self->peer,
-                &(packet_header){PACKET_RECEIPT, self->lane, .total = taken}, NULL, 0, urgency);
-}
-
-static void consider_receipt(pipe_reader *reader) {
-    link_end *self = reader->carrier;
-    uint32_t taken = atomic_load(receipt_of(self)), quarter = self->shape.ring_bytes / 4;
-    const fragment *slot = &self->filler.slots[(taken - 1) & self->filler.slot_mask];
-    if (fragment_is_lent(slot)) {
-        free(self->lent);
-        self->lent = NULL;
-        link_report(self, PACKET_AWAITED); /* the writer's call cannot end without it */
-        return;
+    host_link *self = writer->carrier;
+    const fragment *slot = &writer->slots[(writer->posted - 1) % LINK_SLOTS];
+    packet_header header = {PACKET_FRAGMENT, .stamp = slot->stamp, .total = slot->total};
+    if (slot->kind == FRAGMENT_WIRED) {
+        header.kind = PACKET_WIRE;
+        send_with_receipt(self, header, &self->wires[true].terms, sizeof(wire_terms));
+    } else {
+        send_with_receipt(self, header,
+                          slot->kind == FRAGMENT_INLINE ? slot->payload : writer->ring,
+                          slot->bytes);
     }
-    uint32_t staged = slot->kind == FRAGMENT_STAGED ? (uint32_t)slot->bytes : 0;
-    uint32_t end = slot->position + ((staged + PIPE_LINE - 1) & -(uint32_t)PIPE_LINE);
-    if (end / quarter == self->reported_position / quarter &&
-        taken - self->reported < self->shape.slots / 2)
-        return;
-    self->reported_position = end;
-    link_report(self, PACKET_CASUAL);
 }
 
-void link_init(link_end *self, remote *owner, node *home, int peer, lane which, pipe_shape shape) {
-    *self = (link_end){owner, peer, which, .shape = shape};
-    pipe_open_writer(&self->filler, home, memory_of(self), shape, NULL, -1);
+void link_report(host_link *self) {
+    if (self->incoming.receipt.taken != self->reported)
+        send_with_receipt(self, (packet_header){.kind = PACKET_RECEIPT}, NULL, 0);
 }
 
-void link_destroy(link_end *self) { free(self->lent); }
-
-void link_open_writer(link_end *self, pipe_writer *writer) {
-    *writer = self->filler;
-    pipe_carry_writer(writer, self, send_latest_fragment);
+static void release_packet(host_link *self, fragment *slot) {
+    if (slot->kind != FRAGMENT_CARRIED) return;
+    char *body = (char *)(uintptr_t)slot->loan;
+    traffic_recycle(traffic_of(self),
+                    (block *)(body - sizeof(packet_header) - offsetof(block, data)));
+    slot->kind = FRAGMENT_INLINE;
 }
 
-void link_open_reader(link_end *self, pipe_reader *reader) {
-    pipe_open_reader(reader, self->filler.node, memory_of(self), self->shape, 0, 0);
-    pipe_carry_reader(reader, self, consider_receipt);
+static void after_reading(pipe_reader *reader) {
+    host_link *self = reader->carrier;
+    fragment *slot = &self->incoming.slots[(reader->taken - 1) % LINK_SLOTS];
+    self->unreported_bytes += slot->bytes + PIPE_LINE;
+    release_packet(self, slot);
+    if (self->unreported_bytes >= self->shape.ring_bytes / 4 ||
+        reader->taken - self->reported >= LINK_SLOTS / 2)
+        link_report(self);
 }
 
-bool link_take_fragment(link_end *self, packet *arrived) {
-    const packet_header *header = header_of(arrived);
-    size_t bytes = body_bytes(arrived);
-    bool fits = bytes <= pipe_capacity(&self->filler);
-    char *room = pipe_reserve(&self->filler, fits ? bytes : 0);
-    if (room && !fits && !self->lent) {
-        self->lent = arrived;
-        pipe_lend(&self->filler, FRAGMENT_ADDRESS, (uintptr_t)body_of(arrived), bytes,
-                  header->stamp, header->total);
+void link_init(host_link *self, struct remote *owner, traffic *user, int peer, int job_rank,
+               lane which, int group_size) {
+    uint32_t ring = LARGEST_RING;
+    while (ring > SMALLEST_RING && (size_t)ring * (size_t)group_size > RING_BUDGET) ring /= 2;
+    self->remote = owner;
+    self->peer = peer;
+    self->lane = which;
+    self->shape = (pipe_shape){1, LINK_SLOTS, ring};
+    for (int sends = 0; sends < 2; sends++)
+        self->wires[sends] = (wire){.traffic = user, .peer = job_rank, .sends = sends};
+    pipe_open_writer(&self->filler, user->family->node, (char *)&self->incoming, self->shape, NULL,
+                     -1);
+}
+
+void link_drop(host_link *self) {
+    for (uint32_t at = self->incoming.receipt.taken; at != self->filler.posted; at++)
+        release_packet(self, &self->incoming.slots[at % LINK_SLOTS]);
+    for (int sends = 0; sends < 2; sends++) wire_drop(&self->wires[sends]);
+}
+
+void link_open_writer(host_link *self, pipe_writer *writer) {
+    pipe_open_writer(writer, self->filler.node, (char *)&self->outgoing, self->shape, NULL, -1);
+    pipe_carry_writer(writer, self, send_latest_fragment, traffic_of(self)->staging,
+                      PACKET_BODY_BYTES);
+}
+
+void link_open_reader(host_link *self, pipe_reader *reader) {
+    pipe_open_reader(reader, self->filler.node, (char *)&self->incoming, self->shape, 0, 0);
+    pipe_carry_reader(reader, self, after_reading);
+}
+
+bool link_take(host_link *self, block *packet) {
+    packet_header header = *header_of(packet);
+    size_t bytes = body_bytes(packet);
+    self->outgoing.receipt.taken = header.taken;
+    char *payload = header.kind == PACKET_RECEIPT ? NULL : pipe_reserve(&self->filler, 0);
+    self->has_written |= payload != NULL;
+    if (payload && bytes > PIPE_INLINE_BYTES) {
+        packet = traffic_shrink(traffic_of(self), packet);
+        pipe_lend(&self->filler, FRAGMENT_CARRIED, (uintptr_t)body_of(packet), bytes, header.stamp,
+                  header.total);
         return true;
     }
-    if (room && fits) {
-        memcpy(room, body_of(arrived), bytes);
-        pipe_post(&self->filler, bytes, header->stamp, header->total);
+    if (payload) {
+        memcpy(payload, body_of(packet), bytes);
+        pipe_publish(&self->filler, header.kind == PACKET_WIRE ? FRAGMENT_WIRED : FRAGMENT_INLINE,
+                     0, bytes, header.stamp, header.total);
     }
-    free(arrived);
-    return room && fits;
+    traffic_recycle(traffic_of(self), packet);
+    return payload || header.kind == PACKET_RECEIPT;
 }
 
-void link_take_receipt(link_end *self, uint32_t taken) { atomic_store(receipt_of(self), taken); }
+static void begin_sending(pipe_writer *writer, uint64_t stamp, size_t bytes, size_t element_size,
+                          const char *memory) {
+    host_link *self = writer->carrier;
+    wire_begin(&self->wires[true], wire_choose_terms(traffic_of(self), bytes, element_size), bytes,
+               memory);
+    pipe_publish(writer, FRAGMENT_WIRED, writer->head, 0, stamp, bytes);
+}
+
+static void begin_receiving(pipe_reader *reader, char *memory) {
+    const fragment *slot = pipe_peek(reader);
+    wire_terms terms;
+    memcpy(&terms, slot->payload, sizeof terms);
+    wire_begin(&((host_link *)reader->carrier)->wires[false], terms, slot->total, memory);
+    pipe_skip(reader);
+}
+
+static wire *wire_of(void *carrier, bool sends) { return &((host_link *)carrier)->wires[sends]; }
+
+static char *next(void *carrier, bool sends, size_t *bytes) {
+    return wire_next(wire_of(carrier, sends), bytes);
+}
+
+static void reach(void *carrier, bool sends, size_t position) {
+    wire_reach(wire_of(carrier, sends), position);
+}
+
+static size_t flush(void *carrier) { return wire_flush(wire_of(carrier, true)); }
+
+static bool is_arriving(const void *carrier) {
+    const host_link *self = carrier;
+    return self->wires[false].pieces < self->peer_pieces;
+}
+
+const wire_class link_wires = {begin_sending, begin_receiving, next, reach, flush, is_arriving};

@@ -1,43 +1,55 @@
-/* Pipes between hosts.
+/* The pipes of one lane between two ranks on different hosts.
  *
- * The writer and the reader each have an ordinary pipe of one shape in private memory. A fragment
- * is sent the moment it is posted, and posted again into the reader's pipe when it arrives. The
- * writer's pipe gets its receipts from the true reader, so whatever it accepts has room at the
- * other end: memory is bounded, and no packet ever waits for a reader.
+ * Each end has a pipe's slots in private memory, and no ring. A fragment is sent as a packet the
+ * moment it is posted, and the reader's slot then points into that packet. The writer's pipe gets
+ * its receipts from the true reader, so a reader holds no more than a ring's worth.
  *
- * Receipts cost a message, so the reader sends one for each quarter of the ring or half of the
- * slots. The fragments not yet reported then lie within one quarter, which leaves room for the
- * largest fragment wherever that quarter is. */
+ * Receipts ride on the fragments that go the other way. Failing that, the reader sends one for each
+ * quarter of the ring or half of the slots, which always leaves the writer room. */
 #ifndef COVEY_NET_LINK_H
 #define COVEY_NET_LINK_H
 
-#include "net/network.h"
+#include "core/other_hosts.h"
+#include "net/wire.h"
 
-/* One direction of one lane, with one peer. The pipe's memory follows it. */
-typedef struct link_end {
-    APART remote *remote;
+enum { LINK_SLOTS = 128 };
+
+typedef struct link_slots {
+    pipe_receipt receipt;
+    fragment slots[LINK_SLOTS];
+} link_slots;
+
+typedef struct host_link {
+    struct remote *remote;
+    struct host_link *next;
     int peer;
     lane lane;
     pipe_shape shape;
-    pipe_writer filler; /* from here on, of an incoming one */
-    packet *lent;       /* a fragment too large for the ring */
-    uint32_t reported, reported_position;
-} link_end;
+    pipe_writer filler; /* of the incoming slots */
+    bool has_written;   /* the peer, ever */
+    uint32_t reported;
+    size_t unreported_bytes;
+    wire wires[2];        /* incoming and outgoing */
+    uint64_t peer_pieces; /* that it had sent by its last answer */
+    link_slots incoming, outgoing;
+} host_link;
 
-static inline size_t link_bytes(pipe_shape shape) { return sizeof(link_end) + pipe_bytes(shape); }
+extern const wire_class link_wires;
 
-/* `self` is link_bytes of zeroed memory. */
-void link_init(link_end *self, remote *owner, node *home, int peer, lane which, pipe_shape shape);
-void link_destroy(link_end *self);
+/* `self` is zeroed memory. */
+void link_init(host_link *self, struct remote *owner, traffic *user, int peer, int job_rank,
+               lane which, int group_size);
 
-void link_open_writer(link_end *self, pipe_writer *writer);
-void link_open_reader(link_end *self, pipe_reader *reader);
+/* Lets go of packets and pieces. It may be called again. */
+void link_drop(host_link *self);
 
-/* Takes the packet. False if the sender had no right to it. */
-bool link_take_fragment(link_end *self, packet *arrived);
-void link_take_receipt(link_end *self, uint32_t taken);
+void link_open_writer(host_link *self, pipe_writer *writer);
+void link_open_reader(host_link *self, pipe_reader *reader);
+
+/* Takes a fragment, a wire's announcement or a receipt. False if the sender had no right to it. */
+bool link_take(host_link *self, block *packet);
 
 /* Sends a receipt for whatever has been read and not reported. */
-void link_report(link_end *self, packet_urgency urgency);
+void link_report(host_link *self);
 
 #endif

@@ -4,96 +4,98 @@
 #include "core/tuning.h"
 #include "net/link.h"
 #include <covey/system.h>
-#include <stdlib.h>
 #include <string.h>
 
 #define FIRST_QUESTION_SECONDS (INSPECTION_SECONDS / 3)
 #define QUESTION_SECONDS (0.9 * INSPECTION_SECONDS)
 #define ANSWER_SECONDS 0.4
 enum { TOLD_CALLS = 96 }; /* few enough for every MPI to send at once */
+enum { PARENT, FIRST_CHILD };
 
+typedef struct answer {
+    double waits_since;
+    uint64_t finished;             /* calls */
+    uint64_t pieces[LANES];        /* sent to the asker */
+    call_record calls[TOLD_CALLS]; /* the last; only as many travel as there are */
+} answer;
+
+/* Starts as all zero. */
 typedef struct remote_peer {
-    link_end *outgoing[LANES], *incoming[LANES];
+    host_link *links[LANES];
     call_log *log;
     uint64_t calls; /* as of its last packet, like `latest` */
     call_record latest;
-    double next_question; /* 0 if something has come since this rank last waited long */
-    double asked,
-        answered; /* when the latest question was put, and the latest that has its answer */
-    int job_rank;
-    bool is_elsewhere, is_first_of_host, owes_answer, left;
+    double next_question;   /* 0 if something has come since this rank last waited long */
+    double asked, answered; /* when the latest question was put, and the latest that is answered */
+    double waits_since;
+    bool owes_answer, left;
 } remote_peer;
 
+/* All of it lies in one mapping with room for whatever might be needed: untouched pages cost
+ * nothing.
+ */
 struct remote {
     network *network;
     remote *next;
     uint64_t id;
-    int rank, size, hosts;
-    int staying; /* peers elsewhere that have not left */
-    bool left, disowned;
+    int rank, size;
+    int deserted_children;
+    bool left, dismissed, disowned;
+    unsigned written_lanes;
     const call_log *own_log;
-    char *memory; /* room for all that might be needed; untouched pages cost nothing */
+    int *job_ranks;
+    remote_peer *peers;
+    host_link *links;
     size_t memory_bytes, used;
-    remote_peer peers[];
 };
 
-#define LOG_BYTES ((sizeof(call_log) + 127) / 128 * 128)
-
-/* The pipes that carry reductions and spreads are few, so they can be wider than the rest. */
-static pipe_shape shape_of(const remote *self, lane which, int peer) {
-    bool wide = which == LANE_SPREAD ||
-                (self->peers[peer].is_first_of_host && self->peers[self->rank].is_first_of_host);
-    return mesh_pair_shape(wide ? self->hosts : self->size);
-}
+static size_t rounded(size_t bytes) { return (bytes + 127) / 128 * 128; }
 
 static void *take_memory(remote *self, size_t bytes) {
-    self->used += bytes;
-    return self->memory + self->used - bytes;
+    self->used += rounded(bytes);
+    return (char *)self + self->used - rounded(bytes);
 }
 
 covey_status remote_create(covey_group *group) {
-    remote *self = calloc(1, sizeof *self + (size_t)group->size * sizeof(remote_peer));
-    if (!self) return error_no_memory();
-    *self = (remote){group->family->network,
-                     .id = group->id,
-                     .rank = group->rank,
-                     .size = group->size,
-                     .hosts = group_hosts(group)->domains,
-                     .own_log = group->log,
-                     .memory_bytes = LOG_BYTES};
-    for (int peer = 0; peer < self->size; peer++)
-        self->peers[peer] = (remote_peer){.job_rank = group_job_rank(group, peer),
-                                          .is_elsewhere = !group_is_local(group, peer),
-                                          .is_first_of_host = !group_hosts(group)->index_of[peer]};
-    for (int peer = 0; peer < self->size; peer++) {
-        if (!self->peers[peer].is_elsewhere) continue;
-        self->staying++;
-        self->memory_bytes += LOG_BYTES;
-        for (lane which = 0; which < LANES; which++)
-            self->memory_bytes += 2 * link_bytes(shape_of(self, which, peer));
-    }
+    size_t ranks = (size_t)group->size;
+    size_t bytes = rounded(sizeof(remote)) + rounded(ranks * sizeof(int)) +
+                   rounded(ranks * sizeof(remote_peer)) +
+                   ranks * (rounded(sizeof(call_log)) + LANES * sizeof(host_link));
     void *memory = NULL;
-    covey_status status = arena_map(ARENA_PRIVATE, 0, self->memory_bytes, &memory);
-    if (status != COVEY_OK) {
-        free(self);
-        return status;
-    }
-    self->memory = memory;
-    self->next = self->network->remotes;
-    self->network->remotes = group->remote = self;
-    network_deliver_early(self->network);
+    COVEY_TRY(arena_map(ARENA_PRIVATE, 0, bytes, &memory));
+    remote *self = memory;
+    network *owner = group->family->network;
+    *self = (remote){owner,
+                     owner->remotes,
+                     group->id,
+                     group->rank,
+                     group->size,
+                     .own_log = group->log,
+                     .memory_bytes = bytes,
+                     .used = rounded(sizeof *self)};
+    self->job_ranks =
+        memcpy(take_memory(self, ranks * sizeof(int)), group->job_ranks, ranks * sizeof(int));
+    self->peers = take_memory(self, ranks * sizeof(remote_peer));
+    owner->remotes = group->remote = self;
+    network_deliver_early(owner);
     return COVEY_OK;
+}
+
+static void drop_links(remote *self) {
+    for (host_link *each = self->links; each; each = each->next) link_drop(each);
 }
 
 static void destroy(remote *self) {
     remote **link = &self->network->remotes;
     while (*link != self) link = &(*link)->next;
     *link = self->next;
-    for (int peer = 0; peer < self->size; peer++)
-        for (lane which = 0; which < LANES; which++)
-            if (self->peers[peer].incoming[which]) link_destroy(self->peers[peer].incoming[which]);
-    arena_unmap(self->memory, self->memory_bytes);
-    free(self);
+    drop_links(self);
+    network_note_ended(self->network, self->id);
+    arena_unmap(self, self->memory_bytes);
+}
+
+void remotes_drop_links(network *owner) {
+    for (remote *each = owner->remotes; each; each = each->next) drop_links(each);
 }
 
 void remotes_destroy(network *owner) {
@@ -103,38 +105,40 @@ void remotes_destroy(network *owner) {
     }
 }
 
-bool remotes_are_deserted(const network *owner) { return !owner->remotes; }
-
-static link_end *make_link(remote *self, lane which, int peer) {
-    pipe_shape shape = shape_of(self, which, peer);
-    link_end *made = take_memory(self, link_bytes(shape));
-    link_init(made, self, self->network->family->node, peer, which, shape);
-    return made;
+bool remotes_are_dismissed(const network *owner) {
+    const remote *each = owner->remotes;
+    while (each && each->dismissed) each = each->next;
+    return !each;
 }
 
-static link_end *incoming_link(remote *self, lane which, int peer) {
-    link_end **end = &self->peers[peer].incoming[which];
-    return *end ? *end : (*end = make_link(self, which, peer));
+static host_link *link_with(remote *self, lane which, int peer) {
+    host_link **known = &self->peers[peer].links[which];
+    if (*known) return *known;
+    host_link *made = *known = take_memory(self, sizeof *made);
+    link_init(made, self, &self->network->traffic, peer, self->job_ranks[peer], which, self->size);
+    made->next = self->links;
+    return self->links = made;
 }
 
 void remote_open_reader(covey_group *group, lane which, int peer, pipe_reader *reader) {
-    link_open_reader(incoming_link(group->remote, which, peer), reader);
+    link_open_reader(link_with(group->remote, which, peer), reader);
 }
 
 void remote_open_writer(covey_group *group, lane which, int peer, pipe_writer *writer) {
-    remote *self = group->remote;
-    link_open_writer(self->peers[peer].outgoing[which] = make_link(self, which, peer), writer);
+    link_open_writer(link_with(group->remote, which, peer), writer);
 }
 
 bool remote_has_written(const covey_group *group, lane which, int peer) {
-    return group->remote->peers[peer].incoming[which];
+    if (peer == ALL_PEERS) return group->remote->written_lanes >> which & 1;
+    const host_link *link = group->remote->peers[peer].links[which];
+    return link && link->has_written;
 }
 
 bool remote_has_left(const covey_group *group, int peer) { return group->remote->peers[peer].left; }
 
 static call_log *log_of(remote *self, int peer) {
     call_log **log = &self->peers[peer].log;
-    return *log ? *log : (*log = take_memory(self, LOG_BYTES));
+    return *log ? *log : (*log = take_memory(self, sizeof **log));
 }
 
 const call_log *remote_log(covey_group *group, int peer) { return log_of(group->remote, peer); }
@@ -148,36 +152,55 @@ static void fill_log(call_log *log, uint64_t calls, const call_record *records, 
 
 void remote_send(remote *self, int peer, packet_header *header, const void *body, size_t bytes,
                  packet_urgency urgency) {
-    if (self->left) return;
-    /* A rank that has left may be outside MPI for long, and will not read this. */
-    if (self->peers[peer].left && header->kind != PACKET_FAREWELL) return;
+    /* A rank that has left may be outside MPI for long, and will not read a pipe. */
+    if (header->kind <= PACKET_RECEIPT && self->peers[peer].left) return;
     header->from = self->rank;
     header->group = self->id;
     header->calls = call_log_count(self->own_log);
     call_log_read(self->own_log, header->calls, &header->latest);
-    network_send(self->network, self->peers[peer].job_rank, header, body, bytes, urgency);
+    traffic_send(&self->network->traffic, self->job_ranks[peer], header, body, bytes, urgency);
+}
+
+static void send_word(remote *self, int peer, packet_kind kind) {
+    remote_send(self, peer, &(packet_header){.kind = kind}, NULL, 0, PACKET_CASUAL);
 }
 
 /* Receipts go first: a peer that sees this rank past a call must find its pipes read. */
-static void tell_calls(remote *self, int peer, packet_kind kind) {
-    for (lane which = 0; which < LANES; which++)
-        if (self->peers[peer].incoming[which])
-            link_report(self->peers[peer].incoming[which], PACKET_CASUAL);
-    call_record records[TOLD_CALLS];
+static void tell_calls(remote *self, int peer) {
+    const covey_group *first = self->network->traffic.family->first;
+    answer told = {group_neighbour(first, first->rank)->wait.began,
+                   .finished = call_log_finished(self->own_log)};
+    for (lane which = 0; which < LANES; which++) {
+        host_link *link = self->peers[peer].links[which];
+        if (link) link_report(link);
+        told.pieces[which] = link ? link->wires[true].pieces : 0;
+    }
     uint64_t calls = call_log_count(self->own_log), count = calls < TOLD_CALLS ? calls : TOLD_CALLS;
     for (uint64_t i = 0; i < count; i++)
-        call_log_read(self->own_log, calls - count + 1 + i, &records[i]);
-    remote_send(self, peer,
-                &(packet_header){.kind = kind, .total = call_log_finished(self->own_log)}, records,
-                count * sizeof *records, PACKET_CASUAL);
+        call_log_read(self->own_log, calls - count + 1 + i, &told.calls[i]);
+    remote_send(self, peer, &(packet_header){.kind = self->left ? PACKET_FAREWELL : PACKET_ANSWER},
+                &told, offsetof(answer, calls) + count * sizeof(call_record), PACKET_CASUAL);
+}
+
+static void take_calls(remote *self, int peer, const block *packet) {
+    const answer *told = (const answer *)body_of(packet);
+    remote_peer *other = &self->peers[peer];
+    fill_log(log_of(self, peer), header_of(packet)->calls, told->calls,
+             (body_bytes(packet) - offsetof(answer, calls)) / sizeof(call_record));
+    call_log_finish(other->log, told->finished);
+    for (lane which = 0; which < LANES; which++)
+        if (other->links[which]) other->links[which]->peer_pieces = told->pieces[which];
+    other->waits_since = told->waits_since;
+    other->owes_answer = false;
+    other->answered = other->asked;
 }
 
 static void ask(remote *self, int peer) {
     remote_peer *other = &self->peers[peer];
-    if (other->owes_answer || other->left || !other->is_elsewhere) return;
+    if (other->owes_answer || other->left) return;
     other->owes_answer = true;
     other->asked = covey_seconds();
-    remote_send(self, peer, &(packet_header){.kind = PACKET_QUESTION}, NULL, 0, PACKET_CASUAL);
+    send_word(self, peer, PACKET_QUESTION);
 }
 
 double remote_refresh(covey_group *group, int peer) {
@@ -189,7 +212,13 @@ double remote_refresh(covey_group *group, int peer) {
         other->next_question = now + QUESTION_SECONDS;
         ask(group->remote, peer);
     }
-    return other->answered;
+    return other->left ? now : other->answered;
+}
+
+double remote_waits_since(const covey_group *group, int peer) {
+    const remote_peer *other = &group->remote->peers[peer];
+    bool is_silent = other->owes_answer && covey_seconds() > other->asked + ANSWER_SECONDS;
+    return is_silent ? 0 : other->waits_since;
 }
 
 typedef struct consultation {
@@ -200,13 +229,14 @@ typedef struct consultation {
 static bool is_answered(void *context) {
     consultation *self = context;
     while (self->first < self->end && !self->remote->peers[self->first].owes_answer) self->first++;
-    return self->first == self->end || family_has_failed(self->remote->network->family);
+    return self->first == self->end || family_has_failed(self->remote->network->traffic.family);
 }
 
 void remote_consult(covey_group *group, int peer) {
     remote *self = group->remote;
     int first = peer == ALL_PEERS ? 0 : peer, end = peer == ALL_PEERS ? self->size : peer + 1;
-    for (int each = first; each < end; each++) ask(self, each);
+    for (int each = first; each < end; each++)
+        if (!group_is_local(group, each)) ask(self, each);
     network_wait(self->network, is_answered, &(consultation){self, first, end}, ANSWER_SECONDS);
     /* Of a peer that is busy elsewhere, the call in its last packet is all there is to go by. */
     for (int each = first; each < end; each++) {
@@ -216,76 +246,117 @@ void remote_consult(covey_group *group, int peer) {
     }
 }
 
-static void compare_last_calls(remote *self, int peer) {
-    mismatch_between_leavers(self->network->family,
-                             (caller){self->peers[self->rank].job_rank, self->own_log},
-                             (caller){self->peers[peer].job_rank, log_of(self, peer)}, true);
+static int relative_of(const remote *self, int which) {
+    if (which == PARENT) return self->rank ? (self->rank - 1) / 2 : -1;
+    int64_t child = 2 * (int64_t)self->rank + which;
+    return child < self->size ? (int)child : -1;
 }
 
-/* After a failure there are no farewells: one could outrun the news, and be taken for the cause. */
+int remote_relative(const covey_group *group, int which) {
+    return relative_of(group->remote, which);
+}
+
+static void compare_last_calls(remote *self, int peer) {
+    mismatch_between_leavers(self->network->traffic.family,
+                             (caller){self->job_ranks[self->rank], self->own_log},
+                             (caller){self->job_ranks[peer], log_of(self, peer)}, true);
+}
+
+/* After a failure there is no word of leaving: it could outrun the news, and be taken for the
+ * cause.
+ */
+static bool may_speak(const remote *self) {
+    return !family_has_failed(self->network->traffic.family);
+}
+
+static void dismiss(remote *self) {
+    for (int which = FIRST_CHILD; which < RELATIVES; which++)
+        if (relative_of(self, which) >= 0)
+            send_word(self, relative_of(self, which), PACKET_DISMISSAL);
+    self->dismissed = true;
+    if (self->disowned) destroy(self);
+}
+
+static void report_if_deserted(remote *self) {
+    int children = 0;
+    for (int which = FIRST_CHILD; which < RELATIVES; which++)
+        children += relative_of(self, which) >= 0;
+    if (!self->left || self->deserted_children < children || !may_speak(self)) return;
+    if (self->rank == 0)
+        dismiss(self);
+    else
+        send_word(self, relative_of(self, PARENT), PACKET_DESERTED);
+}
+
 void remote_leave(covey_group *group) {
     remote *self = group->remote;
-    for (int peer = 0; peer < self->size && !family_has_failed(group->family); peer++)
-        if (self->peers[peer].left) compare_last_calls(self, peer);
-    for (int peer = 0; peer < self->size && !family_has_failed(group->family); peer++)
-        if (self->peers[peer].is_elsewhere) tell_calls(self, peer, PACKET_FAREWELL);
     self->left = true;
-    self->own_log = memcpy(take_memory(self, LOG_BYTES), self->own_log, sizeof(call_log));
+    self->own_log = memcpy(log_of(self, self->rank), self->own_log, sizeof(call_log));
+    for (int which = 0; which < RELATIVES; which++) {
+        int relative = relative_of(self, which);
+        if (relative >= 0 && self->peers[relative].left) compare_last_calls(self, relative);
+    }
+    for (int which = 0; which < RELATIVES && may_speak(self); which++)
+        if (relative_of(self, which) >= 0) tell_calls(self, relative_of(self, which));
+    report_if_deserted(self);
 }
 
 void remote_disown(covey_group *group) {
     remote *self = group->remote;
     self->disowned = true;
-    if (self->staying == 0) destroy(self);
+    if (self->dismissed)
+        destroy(self);
+    else
+        drop_links(self);
 }
 
-static void take_calls(remote *self, int peer, const packet *arrived) {
-    fill_log(log_of(self, peer), header_of(arrived)->calls, (const call_record *)body_of(arrived),
-             body_bytes(arrived) / sizeof(call_record));
-    call_log_finish(log_of(self, peer), header_of(arrived)->total);
-    self->peers[peer].owes_answer = false;
-    self->peers[peer].answered = self->peers[peer].asked;
+static void take_word(remote *self, int peer, const block *packet) {
+    switch (header_of(packet)->kind) {
+    case PACKET_QUESTION:
+        if (!self->left || may_speak(self)) tell_calls(self, peer);
+        break;
+    case PACKET_ANSWER: take_calls(self, peer, packet); break;
+    case PACKET_FAREWELL:
+        take_calls(self, peer, packet);
+        self->peers[peer].left = true;
+        if (self->left) compare_last_calls(self, peer);
+        break;
+    case PACKET_DESERTED:
+        self->deserted_children++;
+        report_if_deserted(self);
+        break;
+    case PACKET_DISMISSAL: dismiss(self); break;
+    default: break; /* for a pipe of a rank that has left */
+    }
 }
 
-static void take_farewell(remote *self, int peer, const packet *arrived) {
-    take_calls(self, peer, arrived);
-    self->peers[peer].left = true;
-    if (self->left) compare_last_calls(self, peer);
-    if (--self->staying == 0 && self->disowned) destroy(self);
-}
-
-static void take_packet(remote *self, packet *arrived) {
-    const packet_header *header = header_of(arrived);
+static void take_packet(remote *self, block *packet) {
+    const packet_header *header = header_of(packet);
+    traffic *user = &self->network->traffic;
     int peer = header->from;
     remote_peer *other = &self->peers[peer];
     other->calls = header->calls;
     other->latest = header->latest;
     if (is_news(header)) other->next_question = 0;
-    switch (header->kind) {
-    case PACKET_FRAGMENT:
-        if (self->left) break;
-        if (!link_take_fragment(incoming_link(self, header->lane, peer), arrived))
-            family_fail(self->network->family, COVEY_ERR_SYSTEM,
-                        "rank %d sent more than its pipe holds", other->job_rank);
+    if (header->kind > PACKET_RECEIPT || self->left) {
+        take_word(self, peer, packet);
+        traffic_recycle(user, packet);
         return;
-    case PACKET_RECEIPT:
-        link_take_receipt(other->outgoing[header->lane], (uint32_t)header->total);
-        break;
-    case PACKET_QUESTION: tell_calls(self, peer, PACKET_ANSWER); break;
-    case PACKET_ANSWER: take_calls(self, peer, arrived); break;
-    default: take_farewell(self, peer, arrived); break;
     }
-    free(arrived);
+    self->written_lanes |= 1u << header->lane;
+    if (!link_take(link_with(self, header->lane, peer), packet))
+        family_fail(user->family, COVEY_ERR_SYSTEM, "rank %d sent more than its pipe holds",
+                    self->job_ranks[peer]);
 }
 
-bool remote_deliver(network *owner, packet *arrived) {
+bool remote_deliver(network *owner, block *packet) {
     remote **link = &owner->remotes;
-    while (*link && (*link)->id != header_of(arrived)->group) link = &(*link)->next;
+    while (*link && (*link)->id != header_of(packet)->group) link = &(*link)->next;
     remote *found = *link;
     if (!found) return false;
     *link = found->next; /* to the front, where the next packet is likely to look */
     found->next = owner->remotes;
     owner->remotes = found;
-    take_packet(found, arrived);
+    take_packet(found, packet);
     return true;
 }

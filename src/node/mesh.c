@@ -11,7 +11,8 @@ enum {
     MOST_SLOTS = 128
 };
 
-pipe_shape mesh_pair_shape(int peers) {
+/* The pipes to that many peers fit one budget. */
+static pipe_shape mesh_pair_shape(int peers) {
     uint32_t ring = LARGEST_RING;
     while (ring > SMALLEST_RING && (size_t)ring * (size_t)peers > RING_BUDGET) ring /= 2;
     uint32_t slots = ring / RING_BYTES_PER_SLOT;

@@ -40,9 +40,6 @@ typedef struct mesh {
 
 size_t mesh_bytes(int size);
 
-/* The shape of a pair's pipe, such that the pipes to that many peers fit one budget. */
-pipe_shape mesh_pair_shape(int peers);
-
 covey_status mesh_open(mesh *self, node *owner, uint64_t place, const int *seats, int size,
                        int index);
 

@@ -22,6 +22,8 @@ void pipe_open_writer(pipe_writer *writer, node *owner, char *memory, pipe_shape
                             .ring = (char *)(slots + shape.slots),
                             .slot_mask = shape.slots - 1,
                             .ring_bytes = shape.ring_bytes,
+                            .ring_mask = shape.ring_bytes - 1,
+                            .capacity = shape.ring_bytes / 2,
                             .cold_from = WARM_AFTER_BYTES,
                             .listeners = &owner->roster->sleepers,
                             .tell = wake_readers,
@@ -47,7 +49,12 @@ void pipe_open_reader(pipe_reader *reader, node *owner, char *memory, pipe_shape
                             .seat = seat};
 }
 
-void pipe_carry_writer(pipe_writer *writer, void *carrier, void (*tell)(pipe_writer *)) {
+void pipe_carry_writer(pipe_writer *writer, void *carrier, void (*tell)(pipe_writer *), char *room,
+                       uint32_t capacity) {
+    writer->ring = room;
+    writer->ring_mask = 0;
+    writer->capacity = capacity;
+    writer->cold_from = UINT32_MAX;
     writer->listeners = &always;
     writer->tell = tell;
     writer->carrier = carrier;
@@ -129,11 +136,11 @@ covey_status pipe_reserve_spill(pipe_writer *writer, size_t bytes, char **room) 
 void pipe_post_spill(pipe_writer *writer, size_t bytes, uint64_t stamp, uint64_t total) {
     uint64_t loan;
     fragment_kind kind = pipe_reach(writer, writer->spill, bytes, &loan);
-    pipe_lend(writer, writer->carrier ? FRAGMENT_ADDRESS : kind, loan, bytes, stamp, total);
+    pipe_lend(writer, kind, loan, bytes, stamp, total);
 }
 
 const char *pipe_lent_data(const pipe_reader *reader, const fragment *slot) {
-    if (slot->kind == FRAGMENT_ADDRESS) return (const char *)(uintptr_t)slot->loan + reader->offset;
+    if (slot->kind <= FRAGMENT_ADDRESS) return (const char *)(uintptr_t)slot->loan + reader->offset;
     const char *view = heap_view(&reader->node->heap, slot->loan, slot->bytes);
     return view ? view + reader->offset : NULL;
 }

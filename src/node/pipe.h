@@ -21,6 +21,8 @@ enum { PIPE_INLINE_BYTES = 96, PIPE_LINE = 64 };
 typedef enum fragment_kind {
     FRAGMENT_INLINE,
     FRAGMENT_STAGED,
+    FRAGMENT_CARRIED, /* at an address of the carrier's, until it has been read */
+    FRAGMENT_WIRED,   /* no bytes: the carrier has them come by another way */
     FRAGMENT_ADDRESS, /* lent: an address that readers can use */
     FRAGMENT_SHARED,  /* lent: an offset in the arena */
     FRAGMENT_PULL     /* lent: an address in the writer's process, for the kernel to copy */
@@ -64,6 +66,7 @@ struct pipe_writer {
     fragment *slots;
     char *ring;
     uint32_t slot_mask, ring_bytes;
+    uint32_t ring_mask, capacity;  /* the most that pipe_reserve takes */
     uint32_t posted, acknowledged; /* fragments */
     uint32_t head, tail;           /* ring bytes */
     uint32_t cold_from;            /* where pipe_warm is next due, on the first lap */
@@ -100,14 +103,15 @@ void pipe_open_writer(pipe_writer *writer, node *owner, char *memory, pipe_shape
 void pipe_open_reader(pipe_reader *reader, node *owner, char *memory, pipe_shape shape, int receipt,
                       int seat);
 
-/* Turns an open end over to a carrier, which hears of every post or every finished fragment. */
-void pipe_carry_writer(pipe_writer *writer, void *carrier, void (*tell)(pipe_writer *));
+/* Turns an open end over to a carrier, which hears of every post or every finished fragment. The
+ * writer's ring then only counts bytes, and needs no memory: each fragment is written to `room`. */
+void pipe_carry_writer(pipe_writer *writer, void *carrier, void (*tell)(pipe_writer *), char *room,
+                       uint32_t capacity);
 void pipe_carry_reader(pipe_reader *reader, void *carrier, void (*tell)(pipe_reader *));
 
 void pipe_close_writer(pipe_writer *writer);
 
-/* The most that pipe_reserve takes. */
-HOT_INLINE size_t pipe_capacity(const pipe_writer *writer) { return writer->ring_bytes / 2; }
+HOT_INLINE size_t pipe_capacity(const pipe_writer *writer) { return writer->capacity; }
 
 /* Reads the receipts. Returns whether every reader has finished every fragment. */
 SLOW_PATH bool pipe_drained(pipe_writer *writer);
@@ -131,7 +135,7 @@ HOT_INLINE char *pipe_room(const pipe_writer *writer, size_t bytes) {
         return writer->slots[writer->posted & writer->slot_mask].payload;
     uint32_t position = pipe_staging_position(writer->head, writer->ring_bytes, bytes);
     if (position + (uint32_t)bytes - writer->tail > writer->ring_bytes) return NULL;
-    return writer->ring + (position & (writer->ring_bytes - 1));
+    return writer->ring + (position & writer->ring_mask);
 }
 
 /* Where to write the next fragment's bytes, or NULL while there is no room. Commits to nothing. */
@@ -184,7 +188,7 @@ HOT_INLINE void pipe_claim_next(const pipe_writer *writer, size_t bytes) {
     claim_line(slot);
     if (bytes > PIPE_INLINE_BYTES)
         for (uint32_t at = 0; at < bytes; at += PIPE_LINE)
-            claim_line(writer->ring + ((writer->head + at) & (writer->ring_bytes - 1)));
+            claim_line(writer->ring + ((writer->head + at) & writer->ring_mask));
     else if (offsetof(fragment, payload) + bytes > PIPE_LINE)
         claim_line((const char *)slot + PIPE_LINE);
 }
@@ -208,7 +212,7 @@ HOT_INLINE const fragment *pipe_peek(const pipe_reader *reader) {
     return arrived ? slot : NULL;
 }
 
-HOT_INLINE bool fragment_is_lent(const fragment *slot) { return slot->kind > FRAGMENT_STAGED; }
+HOT_INLINE bool fragment_is_lent(const fragment *slot) { return slot->kind >= FRAGMENT_WIRED; }
 
 SLOW_PATH const char *pipe_lent_data(const pipe_reader *reader, const fragment *slot);
 
@@ -216,7 +220,7 @@ SLOW_PATH const char *pipe_lent_data(const pipe_reader *reader, const fragment *
  * and epoch_borrow_end; for those it is NULL, with the message set, on failure. */
 HOT_INLINE const char *pipe_data(const pipe_reader *reader, const fragment *slot) {
     if (slot->kind == FRAGMENT_INLINE) return slot->payload + reader->offset;
-    if (fragment_is_lent(slot)) return pipe_lent_data(reader, slot);
+    if (slot->kind != FRAGMENT_STAGED) return pipe_lent_data(reader, slot);
     return reader->ring + (slot->position & (reader->ring_bytes - 1)) + reader->offset;
 }
 

@@ -15,9 +15,10 @@ typedef struct rank_set {
 
 /* Ranks are those of the family's first group. */
 typedef struct wait_note {
-    rank_set awaited; /* nothing moves at this rank until one of these acts */
-    int64_t next;     /* the one that `text` names */
-    char text[248];   /* such as "rank 3 in call 7, barrier on group world" */
+    rank_set awaited;        /* nothing moves at this rank until one of these acts */
+    int next, next_job_rank; /* the one of them that `activity` waits for */
+    bool among_others;
+    char activity[247]; /* such as "call 7, barrier on group world" */
 } wait_note;
 
 /* In place of a note's serial number. */

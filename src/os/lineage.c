@@ -68,3 +68,7 @@ const char *lineage_variable(const first_environment *environment, const char *n
     }
     return "";
 }
+
+bool lineage_is_legible(const first_environment *environment) {
+    return environment->bytes && memchr(environment->entries, '=', environment->bytes);
+}

@@ -23,6 +23,9 @@ typedef struct first_environment {
 
 first_environment lineage_environment(pid_t process);
 
+/* Whether it holds any variable at all. */
+bool lineage_is_legible(const first_environment *environment);
+
 /* "" if it is not there. */
 const char *lineage_variable(const first_environment *environment, const char *name);
 

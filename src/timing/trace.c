@@ -6,7 +6,6 @@
 #include <covey/message.h>
 #include <covey/timing.h>
 #include <stdlib.h>
-#include <string.h>
 
 /* What a job's threads have left behind. */
 typedef struct trace_pool {
@@ -136,13 +135,12 @@ covey_status trace_open_processes(covey_group **group) {
         return covey_group_free(first);
     }
     /* A peer that is ahead may fail during the split. That is for the program's calls to report. */
-    if (covey_group_split(first, 0, 0, &twin) != COVEY_OK) {
+    if (covey_group_stand_in(first, &twin) != COVEY_OK) {
         free(self);
         timeline_destroy(events);
         return COVEY_OK;
     }
     covey_timing_reset(first);
-    memcpy(twin->name, first->name, sizeof twin->name);
     first->is_part = true;
     owner->program_groups--;
     *self = (trace){.part.end = end_together, .group = first};

@@ -46,10 +46,9 @@ DEADLOCK_CASE(deadlock_of_a_wrong_tag) {
 }
 
 FAILING_CASE(deadlock_of_a_ring_that_receives_first, 2) {
-    char link[64];
-    snprintf(link, sizeof link, "waits for rank %d in a receive with tag 0", ranks - 1);
-    EXPECT_ERROR(covey_receive(group, NULL, 0, (rank + 1) % ranks, 0, NULL), COVEY_ERR_DEADLOCK,
-                 ranks < 32 ? link : ", and so on");
+    EXPECT_ERROR(covey_receive(group, NULL, 0, (rank + 1) % ranks, rank == 0, NULL),
+                 COVEY_ERR_DEADLOCK, "waits for rank 1 in a receive with tag 1",
+                 ranks < 32 ? "in a receive with tag 0" : "which likewise, by way of ");
     return COVEY_OK;
 }
 
@@ -63,12 +62,30 @@ DEADLOCK_CASE(deadlock_of_waits_for_any_rank) {
     return COVEY_OK;
 }
 
-/* The others only poll, so they never count as waiting. */
-DEADLOCK_CASE(deadlock_of_two_beside_busy_ranks) {
-    covey_status status = rank < 2 ? covey_receive(group, NULL, 0, 1 - rank, 0, NULL) : COVEY_OK;
+/* Ranks 1 and 3 wait for each other. The rest only poll, so they never count as waiting. */
+static covey_status poll_or_wait_for_rank_1(covey_group *group) {
+    covey_status status =
+        covey_rank(group) == 3 ? covey_receive(group, NULL, 0, 1, 0, NULL) : COVEY_OK;
     for (bool found; status == COVEY_OK; sleep_seconds(0.01))
-        status = covey_iprobe(group, 0, 0, NULL, &found);
-    EXPECT_ERROR(status, COVEY_ERR_DEADLOCK, "waits for rank 0 in", "waits for rank 1 in");
+        status = covey_iprobe(group, 1, 0, NULL, &found);
+    return status;
+}
+
+DEADLOCK_CASE(deadlock_beside_busy_ranks_that_may_send) {
+    covey_request *listener = NULL;
+    if (rank == 1) COVEY_TRY(covey_ireceive(group, NULL, 0, COVEY_ANY_SOURCE, 9, NULL, &listener));
+    covey_status status =
+        rank == 1 ? covey_receive(group, NULL, 0, 3, 0, NULL) : poll_or_wait_for_rank_1(group);
+    covey_wait(&listener);
+    EXPECT_ERROR(status, COVEY_ERR_DEADLOCK, "waits for rank 1 in", "waits for rank 3 in");
+    return COVEY_OK;
+}
+
+DEADLOCK_CASE(deadlock_beside_busy_ranks_that_are_needed_too) {
+    size_t counts[COVEY_MAX_HOST_RANKS] = {0};
+    EXPECT_ERROR(rank == 1 ? covey_gatherv(group, NULL, 0, NULL, counts, NULL, COVEY_U8, 1)
+                           : poll_or_wait_for_rank_1(group),
+                 COVEY_ERR_DEADLOCK, "waits for rank 1 in", "waits for rank 3 in call 1, gatherv");
     return COVEY_OK;
 }
 

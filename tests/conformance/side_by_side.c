@@ -45,7 +45,7 @@ CASE(pending_collectives_on_one_buffer_keep_their_order, 2) {
     return status;
 }
 
-CASE(a_barrier_finishes_what_came_before_it, 2) {
+CASE(a_blocking_call_finishes_what_came_before_it, 2) {
     enum { CALLS = 150 }; /* more than may be under way at once */
     int values[CALLS];
     covey_request *requests[CALLS];
@@ -54,7 +54,7 @@ CASE(a_barrier_finishes_what_came_before_it, 2) {
         values[i] = rank + i;
         COVEY_TRY(covey_ibroadcast(group, &values[i], 1, COVEY_I32, i ? 1 : 0, &requests[i]));
     }
-    COVEY_TRY(covey_barrier(group));
+    COVEY_TRY(covey_broadcast(group, &(int){0}, 1, COVEY_I32, 1));
     for (int i = 0; i < CALLS; i++) EXPECT(values[i] == (i ? 1 + i : 0), "call %d", i);
     return covey_wait_all(requests, CALLS);
 }

@@ -71,6 +71,11 @@ class TrueRank(jobs.JobTest):
                 with self.subTest(outer=outer, inner=inner):
                     self.assert_prints(run(*outer, *inner, *wrapper, SCENARIO, "sum"), sums(2))
 
+    def test_a_parent_with_a_title_does_not_hide_the_nearest_launcher(self):
+        titled = ["perl", "-e", '$0 = "worker"; exit(system(@ARGV) != 0)']
+        for outer, inner in ((processes(1), torchrun(2)), (torchrun(1), processes(2))):
+            self.assert_prints(run(*outer, *inner, *titled, SCENARIO, "sum"), sums(2))
+
     @needs_mpich
     def test_mpiexec_inside_another_launcher(self):
         for outer in (processes(1), torchrun(1), slurm_task(1)):

@@ -129,6 +129,8 @@ static bool is_true_chain(const player *self, const char *message) {
     long rank = strtol(at + strlen("deadlock: rank "), NULL, 10);
     while ((at = strstr(at + 1, "waits for "))) {
         const char *end = strstr(at, " on group "), *activity = strstr(at, self->waits_in);
+        const char *cut = strstr(at - 40 > message ? at - 40 : message, "likewise");
+        if (cut && cut < at) return says_it; /* the ranks in between are not shown */
         if (seen[rank] || !end) return false;
         seen[rank] = true;
         if (rank == self->rank) says_it = activity && activity < end;

@@ -1,5 +1,5 @@
 function(covey_add_fabric name mpi)
-  add_library(${name} MODULE module.c packets.c)
+  add_library(${name} MODULE module.c transfers.c)
   target_compile_definitions(${name} PRIVATE COVEY_VERSION="${PROJECT_VERSION}")
   target_link_libraries(${name} PRIVATE covey ${mpi} Threads::Threads)
 endfunction()

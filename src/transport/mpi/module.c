@@ -1,9 +1,10 @@
 /* MPI's start and end, and the communicators that covey talks on. */
-#include "transport/mpi/packets.h"
+#include "transport/mpi/transfers.h"
 
 #include <covey/system.h>
 #include <ctype.h>
 #include <limits.h>
+#include <math.h>
 #include <pthread.h>
 #include <sched.h>
 #include <stdio.h>
@@ -19,9 +20,9 @@
 
 #define YIELD_SECONDS 2e-3
 #define FAILED_EXIT_SECONDS 5.0 /* that a failing process waits for the others to end too */
-enum { NAP_MICROSECONDS = 500, NOBODY = INT_MAX };
+enum { NAP_MICROSECONDS = 500, NOBODY = INT_MAX, LEAST_TAG_LIMIT = 32767 };
 
-static void (*release_open_transports)(void);
+static void (*release_open_transports)(double seconds);
 
 /* Set only if covey started MPI. */
 static pid_t starter;
@@ -32,26 +33,14 @@ static int ended_rank = NOBODY;
 static pthread_mutex_t released_lock = PTHREAD_MUTEX_INITIALIZER;
 static transport *released;
 
-/* After an MPI error there is nothing more to wait for. */
-static bool drain(transport *self) {
-    bool moved = true, done = false;
-    while (moved) {
-        packet *arrived = NULL;
-        moved = false;
-        if (packets_poll(self, &arrived, &moved) != COVEY_OK) return true;
-        free(arrived);
-    }
-    return packets_finish(self, &done) != COVEY_OK || done;
-}
-
 /* Returns whether none is left. */
 static bool drain_released(void) {
     pthread_mutex_lock(&released_lock);
     for (transport **link = &released; *link;) {
         transport *each = *link;
-        if (drain(each)) {
+        if (transfers_drain(each)) {
             *link = each->next_released;
-            packets_destroy(each);
+            transfers_destroy(each);
         } else {
             link = &each->next_released;
         }
@@ -63,7 +52,7 @@ static bool drain_released(void) {
 
 static void release(transport *self, bool used) {
     if (!used) {
-        packets_destroy(self);
+        transfers_destroy(self);
         return;
     }
     pthread_mutex_lock(&released_lock);
@@ -80,10 +69,9 @@ static void pause_since(double began) {
         usleep(NAP_MICROSECONDS);
 }
 
-/* MPI_Wait would spin. 0 seconds is for ever. */
+/* MPI_Wait would spin. */
 static covey_status await(MPI_Request *request, double seconds) {
-    for (double began = covey_seconds(); !seconds || covey_seconds() < began + seconds;
-         pause_since(began)) {
+    for (double began = covey_seconds(); covey_seconds() < began + seconds; pause_since(began)) {
         int done = 0;
         MPI_TRY(MPI_Test, request, &done, MPI_STATUS_IGNORE);
         if (done) return COVEY_OK;
@@ -95,7 +83,7 @@ static covey_status await(MPI_Request *request, double seconds) {
 /* MPI_Finalize begins by deleting the attributes of MPI_COMM_SELF, while MPI still works. */
 static int at_finalize(MPI_Comm comm, int key, void *value, void *extra) {
     (void)comm, (void)key, (void)value, (void)extra;
-    release_open_transports();
+    release_open_transports(INFINITY);
     for (double began = covey_seconds(); !drain_released();) pause_since(began);
     return MPI_SUCCESS;
 }
@@ -110,7 +98,7 @@ static void watch_for_finalize(void) {
 static covey_status duplicate(MPI_Comm comm, MPI_Comm *copy) {
     MPI_Request request;
     MPI_TRY(MPI_Comm_idup, comm, copy, &request);
-    COVEY_TRY(await(&request, 0));
+    COVEY_TRY(await(&request, INFINITY));
     MPI_TRY(MPI_Comm_set_errhandler, *copy, MPI_ERRORS_RETURN);
     return COVEY_OK;
 }
@@ -122,8 +110,11 @@ static covey_status open_comm(MPI_Comm comm, transport **opened, transport_facts
     MPI_TRY(MPI_Comm_rank, comm, &facts->rank);
     MPI_TRY(MPI_Comm_size, comm, &facts->size);
     facts->shares_mpi = !starter;
+    int *largest_tag = NULL, is_known = 0;
+    MPI_TRY(MPI_Comm_get_attr, MPI_COMM_WORLD, MPI_TAG_UB, (void *)&largest_tag, &is_known);
+    facts->largest_tag = is_known ? *largest_tag : LEAST_TAG_LIMIT;
     COVEY_TRY(duplicate(comm, &copy));
-    return packets_create(copy, facts->size, opened);
+    return transfers_create(copy, facts->size, opened);
 }
 
 /* clang-tidy knows no way to complete a request but MPI_Wait.
@@ -161,8 +152,9 @@ static void at_exit(int status, void *unused) {
     (void)unused;
     if (getpid() != starter || has_ended()) return;
     fflush(NULL);
-    release_open_transports();
-    if (call_roll(true, status == 0 ? 0 : FAILED_EXIT_SECONDS) != COVEY_OK) return;
+    double limit = covey_seconds() + (status == 0 ? INFINITY : FAILED_EXIT_SECONDS);
+    release_open_transports(limit - covey_seconds());
+    if (call_roll(true, limit - covey_seconds()) != COVEY_OK) return;
     MPI_Comm_free(&roll_comm);
     MPI_Finalize();
 }
@@ -183,7 +175,7 @@ static covey_status start_mpi(void) {
 static covey_status open_world(transport **opened, transport_facts *facts) {
     if (has_ended()) return covey_set_error(COVEY_ERR_SYSTEM, "MPI has been finalized");
     if (!has_started()) COVEY_TRY(start_mpi());
-    if (starter) COVEY_TRY(call_roll(false, 0));
+    if (starter) COVEY_TRY(call_roll(false, INFINITY));
     if (ended_rank != NOBODY)
         return covey_set_error(COVEY_ERR_RANK_LOST, "rank %d exited before the group had formed",
                                ended_rank);
@@ -205,7 +197,7 @@ static covey_status open_handle(int fortran_handle, transport **opened, transpor
 static covey_status allgather(transport *self, const void *own, void *all, int bytes) {
     MPI_Request request;
     MPI_TRY(MPI_Iallgather, own, bytes, MPI_BYTE, all, bytes, MPI_BYTE, self->comm, &request);
-    return await(&request, 0);
+    return await(&request, INFINITY);
 }
 
 /* NOLINTEND(clang-analyzer-optin.mpi.MPI-Checker) */
@@ -218,7 +210,7 @@ static const char *describe(void) { return version; }
 
 /* If the program has loaded another kind of MPI, this module's calls go there, with handles that
  * mean nothing to it. This one call takes no handle, and is allowed before MPI_Init. */
-static covey_status prepare(void (*before_finalize)(void)) {
+static covey_status prepare(void (*before_finalize)(double)) {
     release_open_transports = before_finalize;
     int length;
     MPI_Get_library_version(version, &length);
@@ -242,9 +234,9 @@ COVEY_API const transport_module covey_transport_module = {
     .open_world = open_world,
     .open_handle = open_handle,
     .allgather = allgather,
-    .send = packets_send,
-    .poll = packets_poll,
-    .unsent_to = packets_unsent_to,
-    .finish = packets_finish,
+    .post = transfers_post,
+    .poll = transfers_poll,
+    .refuse = transfers_refuse,
+    .finish = transfers_finish,
     .release = release,
 };
