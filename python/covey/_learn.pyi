@@ -93,7 +93,7 @@ class _RateFit(TypedDict):
     games: int
     unplayed: int
     pools: int
-    bare_priors: bool  # a table without settings
+    doubt: str | None  # about the priors
 
 _State = bytes | tuple[bytes]  # the bytes, or a file's path
 

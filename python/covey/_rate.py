@@ -324,12 +324,8 @@ def rate(
         fit = _learn.rate_load(_state(from_), settings)
     else:
         raise ArgumentError("give games, or from_ without priors")
-    if fit["bare_priors"]:
-        message = (
-            "the priors have no settings, so the model knows these games alone; "
-            "to go on from earlier games, use save and from_"
-        )
-        warnings.warn(message, RuntimeWarning, stacklevel=2)
+    if fit["doubt"]:
+        warnings.warn(fit["doubt"], RuntimeWarning, stacklevel=2)
     if not fit["converged"]:
         message = f"the ratings did not settle in {fit['iterations']} iterations; increase max_iter"
         warnings.warn(message, RuntimeWarning, stacklevel=2)

@@ -122,7 +122,7 @@ static PyObject *describe_model(const covey_rate_model *model) {
 }
 
 static PyObject *describe(PyObject *held, const covey_rate_result *result,
-                          covey_rate_games_info info, bool bare_priors) {
+                          covey_rate_games_info info, const char *doubt) {
     size_t count = result->player_count;
     PyObject *names = hold(held, PyList_New((Py_ssize_t)count));
     PyObject *standings = names ? hold(held, array_bytes(NULL, count, sizeof(standing))) : NULL;
@@ -140,15 +140,27 @@ static PyObject *describe(PyObject *held, const covey_rate_result *result,
     char settings[COVEY_RATE_SETTINGS_BYTES];
     covey_rate_settings_text(result, settings);
     return Py_BuildValue(
-        "{sOsOsNsOsNsss(dd)sNsNsdsisNsnsnsnsN}", "names", names, "standings", standings, "points",
+        "{sOsOsNsOsNsss(dd)sNsNsdsisNsnsnsnsz}", "names", names, "standings", standings, "points",
         array_bytes(result->points, result->point_count, sizeof *result->points), "state", state,
         "model", describe_model(&result->model), "settings", settings, "home_advantage",
         result->home_mean, result->home_sigma, "dated",
         PyBool_FromLong(result->clock == COVEY_RATE_DATES), "columns", describe_columns(&info),
         "log_evidence", result->log_evidence, "iterations", result->iterations, "converged",
         PyBool_FromLong(result->converged), "games", (Py_ssize_t)result->games, "unplayed",
-        (Py_ssize_t)info.unplayed, "pools", (Py_ssize_t)info.pools, "bare_priors",
-        PyBool_FromLong(bare_priors));
+        (Py_ssize_t)info.unplayed, "pools", (Py_ssize_t)info.pools, "doubt", doubt);
+}
+
+static const char *doubt_priors(const rate_job *job) {
+    const covey_rate_result *earlier = job->options.earlier;
+    if (!earlier || earlier->past) return NULL;
+    if (isnan(earlier->model.beta))
+        return "the priors have no settings, so the model knows these games alone; to go on from "
+               "earlier games, use save and from_";
+    const covey_rate_games_info info = covey_rate_describe(job->games);
+    if (info.clock == COVEY_RATE_NO_TIMES || info.clock != earlier->clock ||
+        !(info.first_time < earlier->last_time))
+        return NULL;
+    return "some games are older than the priors, which may have counted them already";
 }
 
 PyObject *rate_fit(PyObject *held, PyObject *args) {
@@ -161,10 +173,10 @@ PyObject *rate_fit(PyObject *held, PyObject *args) {
         !read_state(state, &job.state) || !read_options(held, settings, &job.options) ||
         !read_priors(held, priors, &job) || !read_source(held, games, spell, format, &job.source))
         return NULL;
-    PyObject *found = run_job(ranks, fit, &job, &job.interrupt)
-                          ? describe(held, &job.result, covey_rate_describe(job.games),
-                                     isnan(job.earlier.model.beta))
-                          : NULL;
+    PyObject *found =
+        run_job(ranks, fit, &job, &job.interrupt)
+            ? describe(held, &job.result, covey_rate_describe(job.games), doubt_priors(&job))
+            : NULL;
     covey_rate_result_free(&job.result);
     covey_rate_result_free(&job.earlier);
     covey_rate_games_free(job.games);
@@ -184,9 +196,8 @@ PyObject *rate_load(PyObject *held, PyObject *args) {
     covey_status status = open_state(&source, &result);
     PyEval_RestoreThread(thread);
     if (status == COVEY_OK) status = covey_rate_check_unchanged(&options, &result);
-    PyObject *found = status == COVEY_OK
-                          ? describe(held, &result, (covey_rate_games_info){0}, false)
-                          : raise_status(status);
+    PyObject *found = status == COVEY_OK ? describe(held, &result, (covey_rate_games_info){0}, NULL)
+                                         : raise_status(status);
     covey_rate_result_free(&result);
     return found;
 }

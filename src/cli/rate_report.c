@@ -120,6 +120,11 @@ static void warn(const rate_request *request, const rate_findings *found,
                 "%s: the priors have no settings, so the model knows these games alone; to go on "
                 "from earlier games, use --save and --from\n",
                 command);
+    if (!request->from && found->earlier.players && info->clock != COVEY_RATE_NO_TIMES &&
+        info->clock == found->earlier.clock && info->first_time < found->earlier.last_time)
+        fprintf(stderr,
+                "%s: some games are older than the priors, which may have counted them already\n",
+                command);
     if (info->pools > 1 && !request->priors && !request->from)
         fprintf(stderr,
                 "%s: the players form %zu pools that never meet, so only ratings within a "

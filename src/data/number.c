@@ -117,6 +117,7 @@ static bool read_with_mark(const char *cell, char mark, double *value) {
 static bool is_missing(const char *cell) {
     static const char *const words[] = {"",  "NA", "N/A", "#N/A", "NaN", "-NaN", "<NA>", "NULL",
                                         "-", "?",  ".",   "None", "Inf", "-Inf", "\\N"};
+    if (*cell >= '0' && *cell <= '9') return false; /* as every date and score would come here */
     for (size_t i = 0; i < sizeof words / sizeof *words; i++)
         if (!plain_casecmp(cell, words[i])) return true;
     return false;

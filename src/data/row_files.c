@@ -28,7 +28,9 @@ static covey_status advance_table(row_reader *reader) {
 static bool repeats_header(const row_reader *reader) {
     if (reader->row.count != reader->titles.count) return false;
     for (size_t i = 0; i < reader->row.count; i++)
-        if (strcmp(reader->row.cells[i], reader->titles.cells[i]) != 0) return false;
+        if (*reader->row.cells[i] != *reader->titles.cells[i] ||
+            strcmp(reader->row.cells[i], reader->titles.cells[i]) != 0)
+            return false;
     return true;
 }
 

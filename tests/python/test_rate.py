@@ -176,14 +176,17 @@ def test_names_that_are_alike():
 
 
 def test_priors_from_ratings_a_dict_or_a_file(tmp_path):
-    earlier = covey.rate(GAMES[:100])
+    games = GAMES.sort_values("date")
+    earlier = covey.rate(games[:100])
     earlier.to_frame().to_csv(tmp_path / "priors.csv", index=False)
-    later = covey.rate(GAMES[100:], priors=earlier)
-    assert_same(covey.rate(GAMES[100:], priors=tmp_path / "priors.csv"), later)
+    later = covey.rate(games[100:], priors=earlier)
+    assert_same(covey.rate(games[100:], priors=tmp_path / "priors.csv"), later)
     assert covey.rate(GAMES, priors={"Peru": (9, 0)}, gamma=0)["Peru"].mean == pytest.approx(9)
     earlier.to_frame()[["player", "mean", "sigma"]].to_csv(tmp_path / "bare.csv", index=False)
     with pytest.warns(RuntimeWarning, match="use save and from_"):
-        covey.rate(GAMES[100:], priors=tmp_path / "bare.csv")
+        covey.rate(games[100:], priors=tmp_path / "bare.csv")
+    with pytest.warns(RuntimeWarning, match="older than the priors"):
+        covey.rate(games, priors=earlier)
     # Dates say nothing of rounds, so the drift is fitted anew.
     cup = covey.rate(
         {"round": [1], "winner": ["Peru"], "loser": ["Mali"]}, priors=earlier, time="round"

@@ -151,14 +151,15 @@ class Model(CommandTest):
         self.assertAlmostEqual(one_sided.ratings["a"][0], -one_sided.ratings["b"][0], delta=1e-4)
 
     def test_planted_skills_and_settings_are_recovered(self):
-        history = planted.plant(30000, 1000)
-        planted.write(history, self.folder / "planted.csv")
-        fit = self.fit(self.folder / "planted.csv", "-n", 2)
-        for name in "sigma", "gamma", "draw_probability":
-            ratio = fit.model[name] / getattr(planted, name.upper())
-            self.assertAlmostEqual(ratio, 1, delta=0.15, msg=name)
-        errors = planted.errors_in_sigmas(history.final, self.out)
-        self.assertAlmostEqual(np.sqrt(np.mean(errors**2)), 1, delta=0.08)
+        for games in 30_000, 210_000:  # the search starts on a part of the longer
+            history = planted.plant(games, 1000)
+            planted.write(history, self.folder / "planted.csv")
+            fit = self.fit(self.folder / "planted.csv", "-n", 2)
+            for name in "sigma", "gamma", "draw_probability":
+                ratio = fit.model[name] / getattr(planted, name.upper())
+                self.assertAlmostEqual(ratio, 1, delta=0.15, msg=name)
+            errors = planted.errors_in_sigmas(history.final, self.out)
+            self.assertAlmostEqual(np.sqrt(np.mean(errors**2)), 1, delta=0.08)
 
 
 if __name__ == "__main__":

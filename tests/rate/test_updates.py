@@ -133,6 +133,8 @@ class Updates(CommandTest):
         bare = "".join(",".join(row.split(",")[:3]) + "\n" for row in [header, *rows])
         fit = self.fit(HEADER + SHORT[7], "--priors", self.save(bare, "bare.csv"))
         self.assertIn("use --save and --from", fit.stderr)
+        fit = self.fit(HEADER + SHORT[0], "--priors", self.out)
+        self.assertIn("older than the priors", fit.stderr)
 
 
 if __name__ == "__main__":

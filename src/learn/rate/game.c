@@ -157,7 +157,7 @@ static void read_tiers(game_side *sides, size_t count, const game_update *update
     if (update->log_evidence) weigh_order(sides, tiers, update);
 }
 
-static size_t sum_sides(const appearance *game, const game_update *update) {
+static inline size_t sum_sides(const appearance *game, const game_update *update) {
     for (size_t count = 0, i = 0;;) {
         moments sum = game[i].flags & AT_HOME ? update->home : (moments){0, 0};
         double total = 0;

@@ -63,8 +63,9 @@ covey_status games_check_weight(double weight) {
 covey_status games_enter(games_builder *builder, entrant one) {
     if (builder->entrant_count == COVEY_RATE_MAX_GAME_PLAYERS)
         return BAD_DATA("a game may have at most %d players", COVEY_RATE_MAX_GAME_PLAYERS);
-    COVEY_TRY(grow_array(&builder->entrants, &builder->entrant_room, builder->entrant_count + 1,
-                         sizeof one));
+    if (builder->entrant_count == builder->entrant_room)
+        COVEY_TRY(grow_array(&builder->entrants, &builder->entrant_room, builder->entrant_count + 1,
+                             sizeof one));
     builder->entrants[builder->entrant_count++] = one;
     return COVEY_OK;
 }
@@ -158,6 +159,28 @@ static void append(covey_rate_games *games, const entrant *list, size_t count, u
     if (count > games->largest_game) games->largest_game = count;
 }
 
+static bool is_sound_duel(const entrant *list, size_t count) {
+    return count == 2 && list[0].player != list[1].player && list[0].team < list[1].team &&
+           !isnan(list[0].place) && list[0].weight > 0 && list[1].weight > 0 && !list[1].home;
+}
+
+/* The commonest game, without a branch on its result, which the CPU could not foresee. */
+static void append_duel(covey_rate_games *games, const entrant *list, size_t origin) {
+    const uint32_t upset = list[1].place < list[0].place, tied = list[1].place == list[0].place;
+    appearance *game = games->appearances + games->appearance_count;
+    game[upset] = (appearance){list[0].player, ENDS_SIDE | LISTED_FIRST | list[0].home * AT_HOME,
+                               .weight = list[0].weight};
+    game[!upset] = (appearance){list[1].player, ENDS_SIDE, .weight = list[1].weight};
+    game[1].flags |= ENDS_GAME | tied * TIED;
+    if (!games->draws) games->first_draw = origin;
+    games->draws += tied;
+    games->pairs++;
+    games->info.sides += 2;
+    games->info.home_games += list[0].home;
+    games->appearance_count += 2;
+    if (games->largest_game < 2) games->largest_game = 2;
+}
+
 covey_status games_add(games_builder *builder, double time, size_t origin) {
     covey_rate_games *games = builder->games;
     entrant *list = builder->entrants;
@@ -174,16 +197,20 @@ covey_status games_add(games_builder *builder, double time, size_t origin) {
     if (games->appearance_count + count > COVEY_RATE_MAX_APPEARANCES)
         return BAD_DATA("a history may have at most %d appearances", COVEY_RATE_MAX_APPEARANCES);
 
-    uint32_t first_team = list[0].team;
-    COVEY_TRY(check_once_each(builder, count));
-    sort_entrants(list, count, by_team);
-    COVEY_TRY(check_sides(builder, count));
-    sort_entrants(list, count, by_place);
     COVEY_TRY(grow_array(&games->appearances, &builder->appearance_room,
                          games->appearance_count + count, sizeof *games->appearances));
     COVEY_TRY(grow_array(&games->times, &builder->time_room, games->info.games + 1,
                          sizeof *games->times));
-    append(games, list, count, first_team, origin);
+    if (is_sound_duel(list, count)) {
+        append_duel(games, list, origin);
+    } else {
+        const uint32_t first_team = list[0].team;
+        COVEY_TRY(check_once_each(builder, count));
+        sort_entrants(list, count, by_team);
+        COVEY_TRY(check_sides(builder, count));
+        sort_entrants(list, count, by_place);
+        append(games, list, count, first_team, origin);
+    }
     games->times[games->info.games++] = time;
     return COVEY_OK;
 }

@@ -114,7 +114,7 @@ static covey_status read_ratings(prior_reader *self) {
     COVEY_TRY(read_rows(self));
     const roster *names = &self->names;
     covey_rate_result *ratings = self->ratings;
-    if (!self->players) return BAD_DATA("there are no priors");
+    if (!self->players || !names->text) return BAD_DATA("there are no priors");
     COVEY_TRY(
         array_alloc(&ratings->players, names->count * sizeof *self->players + names->bytes, 1));
     const char *text = memcpy(ratings->players + names->count, names->text, names->bytes);

@@ -164,7 +164,7 @@ static covey_status add_priors(rate_start *self, const covey_rate_options *optio
 static covey_status gather_players(rate_start *self, const covey_rate_options *options) {
     const covey_rate_games *games = self->games;
     const covey_rate_result *earlier = self->earlier;
-    const covey_rate_past *past = self->joined ? options->earlier->past : NULL;
+    const covey_rate_past *past = self->joined && options->earlier ? options->earlier->past : NULL;
     size_t rated = earlier ? earlier->player_count : 0, kept = past ? past->prior_count : 0;
     const size_t most = rated + kept + options->prior_count;
     COVEY_TRY(array_alloc(&self->known, most, sizeof *self->known));

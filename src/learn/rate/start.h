@@ -25,7 +25,7 @@ typedef struct rate_start {
 
 /* Call rate_start_free even after a failure. */
 covey_status rate_start_create(const covey_rate_games *games, const covey_rate_options *options,
-                               rate_start *start);
-void rate_start_free(rate_start *start);
+                               rate_start *self);
+void rate_start_free(rate_start *self);
 
 #endif

@@ -19,6 +19,9 @@ enum { ENOUGH_GAMES = 1000, EXTRAS = COVEY_RATE_TUNE_ROOKIES | COVEY_RATE_TUNE_R
 static const double CLEAR_GAIN = 5; /* in log evidence */
 static const double LEAST_EXTRA = 0.1, MOST_EXTRA = 20;
 
+/* The first eighth of a long history gives the search a cheap start. */
+enum { LONG_HISTORY = 400000, HEAD_START = 8 };
+
 typedef enum axis_scale { LOG, LOG_ODDS, LINEAR } axis_scale;
 
 /* A setting, on the scale that it is searched on. */
@@ -41,6 +44,8 @@ typedef struct search {
     axis axes[AXES];
     size_t count;
     trials all;
+    size_t appearances; /* of the games that count, from the first on */
+    bool warm;          /* the settings come from an earlier climb */
 } search;
 
 static double clamp(double value, double low, double high) { return fmin(fmax(value, low), high); }
@@ -84,11 +89,13 @@ static void choose_axes(search *self, unsigned tune) {
             (axis){&model->draw_probability, LOG_ODDS, 1, -25, 7, log(odds), 0.7};
 }
 
-static double first_position(const axis *line) {
+static double first_position(const axis *line, bool warm) {
     double value = *line->setting / line->unit;
-    double at = isnan(value) || line->scale == LOG_ODDS ? line->centre
-                : line->scale == LOG                    ? log(value)
-                                                        : value;
+    double at = isnan(value)            ? line->centre
+                : line->scale == LOG    ? log(value)
+                : line->scale == LINEAR ? value
+                : warm                  ? log(value / (1 - value))
+                                        : line->centre;
     return clamp(at, line->low, line->high);
 }
 
@@ -114,7 +121,7 @@ static void try_points(search *self, double points[TRIALS][AXES], size_t count,
         models[trial] = self->start->model;
     }
     trials_restart(&self->all, models, count);
-    trials_run(&self->all, games->appearances, games->appearances + games->appearance_count);
+    trials_run(&self->all, games->appearances, games->appearances + self->appearances);
     for (size_t trial = 0; trial < TRIALS; trial++) values[trial] += self->all.log_evidence[trial];
 }
 
@@ -170,7 +177,8 @@ static double climb(search *self, unsigned tune, double bar) {
     const covey_rate_options *options = self->options;
     choose_axes(self, tune);
     bowl here = {0}, best = {0};
-    for (size_t i = 0; i < self->count; i++) here.at[i] = first_position(&self->axes[i]);
+    for (size_t i = 0; i < self->count; i++)
+        here.at[i] = first_position(&self->axes[i], self->warm);
     double gain = 0;
     double reach = LONGEST_STEP, length = 0;
     for (size_t pass = 0; pass < MAX_PASSES; pass++) {
@@ -201,6 +209,14 @@ static covey_status tune(search *self) {
     rate_start *start = self->start;
     COVEY_TRY(trials_create(start, &self->all));
     const unsigned basics = start->tune & ~(unsigned)EXTRAS;
+    const covey_rate_games *games = start->games;
+    if (games->appearance_count > LONG_HISTORY) {
+        self->appearances = games->appearance_count / HEAD_START;
+        while (!(games->appearances[self->appearances - 1].flags & ENDS_GAME)) self->appearances++;
+        climb(self, basics, -INFINITY);
+        self->warm = true;
+    }
+    self->appearances = games->appearance_count;
     double bar = climb(self, basics, -INFINITY) + CLEAR_GAIN;
     if (start->games->info.games < ENOUGH_GAMES || is_interrupted(self)) return COVEY_OK;
     /* An open pool has rookies and a closed league reverts, so the likelier of the two is taken. */

@@ -6,13 +6,18 @@
 #include <math.h>
 #include <stdlib.h>
 
+/* Nine digits, which are much the faster to write, hold most counts and times. */
+static covey_type exact_type(double value) {
+    return value == floor(value) && fabs(value) < 1e9 ? COVEY_F32 : COVEY_F64;
+}
+
 void covey_rate_time_text(covey_rate_clock clock, double time, char text[COVEY_RATE_TIME_BYTES]) {
     if (isnan(time))
         *text = 0;
     else if (clock == COVEY_RATE_DATES && date_in_range(time))
         date_format(time, text);
     else
-        format_number(time, COVEY_F64, text);
+        format_number(time, exact_type(time), text);
 }
 
 static const char *time_title(covey_rate_clock clock) {
@@ -70,7 +75,7 @@ void covey_rate_write_ratings(const covey_rate_result *result, FILE *out) {
         write_csv_text(out, own->name);
         write_skill(out, own->mean, own->sigma);
         putc_unlocked(',', out);
-        write_csv_number(out, (double)own->games, COVEY_F64);
+        write_csv_number(out, (double)own->games, exact_type((double)own->games));
         write_time(out, &times, own->last_time);
         write_value(out, own->rating);
         putc_unlocked(',', out);
