@@ -1,4 +1,6 @@
 if(TARGET covey-learn)
   add_executable(bench-rate-files files.c)
   target_link_libraries(bench-rate-files PRIVATE covey-learn)
+  add_library(bench-rate-rivals MODULE rivals.c)
+  target_link_libraries(bench-rate-rivals PRIVATE m)
 endif()

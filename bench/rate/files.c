@@ -1,11 +1,10 @@
 /* The survey's rating job through the C API: from a file of games to a file of ratings.
  *
- *     bench-rate-files GAMES OUT SIGMA GAMMA DRAW_PROBABILITY
+ *     bench-rate-files GAMES OUT
  *
  * Prints the seconds, which include starting the ranks. */
 #include <covey/covey.h>
 #include <covey/rate.h>
-#include <stdlib.h>
 
 typedef struct job {
     covey_rate_games *games;
@@ -31,11 +30,8 @@ static covey_status run(job *self, const char *games, const char *ratings) {
 }
 
 int main(int argc, char **argv) {
-    if (argc != 6) return 2;
+    if (argc != 3) return 2;
     job self = {.options = covey_rate_defaults()};
-    self.options.model.sigma = strtod(argv[3], NULL);
-    self.options.model.gamma = strtod(argv[4], NULL);
-    self.options.model.draw_probability = strtod(argv[5], NULL);
     const double start = covey_seconds();
     covey_status status = run(&self, argv[1], argv[2]);
     covey_rate_result_free(&self.result);

@@ -1,9 +1,10 @@
 """Ratings through time, beside TrueSkillThroughTime.jl and its Python version.
 
 COVEY_BENCH_JULIA is a julia that finds the first package, and COVEY_BENCH_TTT_PYTHON a python that
-has the second.
+has the second. covey runs with its defaults, and the peers are given the settings that it fitted.
 """
 
+import json
 import os
 import sys
 from functools import partial
@@ -15,7 +16,7 @@ import pandas as pd
 from measure import Row, growth_of, in_turns, output_of, seconds_of
 
 DRIVERS = Path(__file__).resolve().parents[2] / "rate"
-SIGMA, GAMMA, DRAW_PROBABILITY = 1.2, 0.025, 0.2
+SIGMA, GAMMA = 1.2, 0.025
 PEER_ITERATIONS = 10
 MOST_DIFFERENCE = 0.01  # in sigmas, between a player's two ratings
 
@@ -112,7 +113,7 @@ def check_agreement(ours, theirs):
 def in_python(games, out):
     import covey
 
-    ratings = covey.rate(games, sigma=SIGMA, gamma=GAMMA, draw_probability=DRAW_PROBABILITY)
+    ratings = covey.rate(games)
     ratings.to_frame().to_csv(out, columns=["player", "mean", "sigma"], index=False)
 
 
@@ -122,9 +123,13 @@ def time_peers(place, part):
     if part == "small":  # where it can win, having nothing to compile
         peers["trueskillthroughtime"] = [os.environ["COVEY_BENCH_TTT_PYTHON"], DRIVERS / "peer.py"]
     files = JOBS[part].path(place), place.work / "peer.csv"
+    summary = output_of(place.covey, "rate", files[0], "--quiet", "--summary", "/dev/stdout")
+    settings = [
+        json.loads(summary)["model"][name] for name in ("sigma", "gamma", "draw_probability")
+    ]
     for name, words in peers.items():
         printed = []
-        words += [*files, SIGMA, GAMMA, DRAW_PROBABILITY, PEER_ITERATIONS]
+        words += [*files, *settings, PEER_ITERATIONS]
         whole = seconds_of(lambda: printed.append(output_of(*words)))  # noqa: B023
         yield name, whole, float(printed[0])
 
@@ -135,9 +140,8 @@ def rows(place, part):
     outs = {name: place.work / f"{name}.csv" for name in ("C", "command", "Python")}
     driver = place.build / "bin/bench-rate-files"
     command = [place.covey, "rate", games, "-o", outs["command"], "--quiet"]
-    command += ["--sigma", SIGMA, "--gamma", GAMMA, "--draw-probability", DRAW_PROBABILITY]
     timers = {
-        "C": lambda: float(output_of(driver, games, outs["C"], SIGMA, GAMMA, DRAW_PROBABILITY)),
+        "C": lambda: float(output_of(driver, games, outs["C"])),
         "command": partial(seconds_of, output_of, *command),
         "Python": partial(seconds_of, in_python, games, outs["Python"]),
     }
