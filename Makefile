@@ -13,7 +13,7 @@ TEST_PACKAGES = $(basename $(notdir $(wildcard packages/test*.txt)))
 CTEST = ctest --output-on-failure --no-tests=error
 
 .PHONY: all configure product install demo bench test test-long sanitize fuzz lint format clean
-.PHONY: for-torch test-torch bench-torch bench-python test-arm64
+.PHONY: for-torch test-torch bench-torch bench-python bench-simulated test-arm64
 
 all: configure
 	cmake --build $(BUILD) -j $(JOBS)
@@ -38,6 +38,10 @@ demo: product
 bench: configure
 	@scripts/install-packages bench
 	bench/collectives/run.py --build $(BUILD) $(BENCH_FLAGS)
+
+bench-simulated:
+	@scripts/install-packages core bench-simulated
+	bench/simulated/run.py --build $(BUILD)-simulated $(BENCH_FLAGS)
 
 test: all
 	cd $(BUILD) && $(CTEST) -LE long
@@ -97,4 +101,4 @@ format:
 	git ls-files '*.c' '*.h' '*.cc' | xargs clang-format -i
 
 clean:
-	rm -rf $(BUILD) $(addprefix $(BUILD)-,product thread address fuzz torch arm64)
+	rm -rf $(BUILD) $(addprefix $(BUILD)-,product thread address fuzz torch arm64 simulated)
