@@ -15,7 +15,7 @@ GROUPS = {
     "wide": "magic vowel penbased vehicle segment ring twonorm satimage ionosphere texture "
     "spambase sonar letter wine-white oil-spill german adult",
     "narrow": "banana phoneme banknote mammography pima",
-    "unseen": "optdigits movement_libras wdbc contraceptive splice",
+    "unseen": "optdigits movement_libras wdbc contraceptive marketing",
     "large": "shell-100000 shell-1000000",
 }
 UCI_FILES = {

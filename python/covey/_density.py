@@ -82,6 +82,7 @@ class DensityClassifier(ClassifierMixin, BaseEstimator):
 
     __module__ = "covey"
     _model: _learn.DensityModel
+    _categories: Categories
     classes_: Array
 
     def __init__(

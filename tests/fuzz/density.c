@@ -35,7 +35,7 @@ covey_density_rows blend_rows(bool labelled) {
     for (int i = 0; i < BLEND_ROWS; i++) {
         labels[i] = i % 5 == 0;
         values[i][0] = i % 2 * 90 + i % 7 + 4 * labels[i];
-        values[i][1] = i % 11 ? 1 << i % 9 : NAN;
+        values[i][1] = i % 11 ? ldexp(1, i % 9) : NAN;
         values[i][2] = i % 3;
     }
     covey_matrix matrix = {.rows = BLEND_ROWS, .columns = 3, .type = COVEY_F64, .values = values};

@@ -37,6 +37,12 @@ def test_features_that_tell_nothing_do_not_hide_a_curved_boundary():
     assert covey.DensityClassifier().fit(X[:1000], y[:1000]).score(X[1000:], y[1000:]) > 0.98
 
 
+def test_a_spiral_that_coarse_mixtures_cannot_see():
+    X = np.random.default_rng(0).normal(size=(4000, 2))
+    y = np.sin(np.arctan2(*X.T) + 6 * np.hypot(*X.T)) > 0
+    assert covey.DensityClassifier().fit(X[:3000], y[:3000]).score(X[3000:], y[3000:]) > 0.9
+
+
 @pytest.mark.parametrize("count, features", [(40, 5), (200, 80), (1000, 10)])
 def test_labels_that_are_noise_give_the_majority(count, features):
     X = np.random.default_rng(0).normal(size=(count + 1000, features))

@@ -59,7 +59,7 @@ static covey_status draw_sample(supply *rows, const covey_density *earlier, samp
 /* The box only tells where the sample lies. */
 static covey_status find_box(covey_density *model) {
     const row_sample *sample = &model->sample;
-    double *least = model->low, most[MAX_DIMS];
+    double *least = model->low, most[MAX_DIMS] = {0};
     for (size_t k = 0; k < sample->dims; k++) most[k] = -(least[k] = INFINITY);
     for (size_t i = 0; i < sample->count; i++)
         for (size_t k = 0; k < sample->dims; k++) {

@@ -207,11 +207,15 @@ static void store_answers(void *context, int slot, const double *values, size_t 
     job->taken += count;
 }
 
+static bool wants_densities(const covey_density_answers *answers) {
+    return answers && answers->densities;
+}
+
 covey_status covey_density_predict(covey_group *group, const covey_density *model,
                                    const covey_matrix *features,
                                    const covey_density_answers *answers) {
     matrix_job job = {.model = model, .features = features, .answers = answers};
     return predict_chunks(group, model,
                           &(chunk_source){check_matrix, copy_chunk, store_answers, &job,
-                                          answers && answers->densities, 0});
+                                          wants_densities(answers), 0});
 }

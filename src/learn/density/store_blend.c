@@ -149,9 +149,7 @@ static covey_status take_experts(model_reader *in, blend *self) {
 }
 
 static size_t table_slots(const blend *self) {
-    return additive_table_values(self->rulers, self->features, self->classes) /
-               padded(self->classes) -
-           1;
+    return additive_slots(self->rulers, self->features);
 }
 
 static covey_status take_table(model_reader *in, blend *self) {

@@ -12,12 +12,12 @@ enum { STEPS = 12 };
 #define FINER_HAT 0.6
 #define CATEGORY_SIZE 2.0
 
-static size_t slot_count(const ruler *rulers, size_t features) {
+size_t additive_slots(const ruler *rulers, size_t features) {
     return rulers[features - 1].first + ruler_slots(&rulers[features - 1]);
 }
 
 size_t additive_table_values(const ruler *rulers, size_t features, size_t classes) {
-    return (slot_count(rulers, features) + 1) * padded(classes);
+    return (additive_slots(rulers, features) + 1) * padded(classes);
 }
 
 void additive_measure(const ruler *rulers, size_t features, const double *rows, size_t count,
@@ -109,7 +109,7 @@ static void add_categories(additive_basis *self, const profile *feature) {
 
 covey_status additive_prepare(const row_sample *sample, const profile *profiles,
                               const ruler *rulers, pool *arrays, additive_basis *made) {
-    const size_t features = sample->dims, slots = slot_count(rulers, features);
+    const size_t features = sample->dims, slots = additive_slots(rulers, features);
     *made =
         (additive_basis){.classes = sample->classes,
                          .table_values = additive_table_values(rulers, features, sample->classes)};

@@ -6,7 +6,9 @@
 
 #include "learn/density/blend/profile.h"
 
-/* The values in a table of the functions at all slots, with a spare slot at the end. */
+/* The slots of all features; and the values in a table of them, which has a spare slot at its end.
+ */
+size_t additive_slots(const ruler *rulers, size_t features);
 size_t additive_table_values(const ruler *rulers, size_t features, size_t classes);
 
 /* Lists the entries of `count` rows. There must be room for one entry per value. */

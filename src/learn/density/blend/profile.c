@@ -56,7 +56,7 @@ static void draw_values(const row_sample *sample, extent *extents, profile *all)
  * the others still get theirs. */
 static void place_knots(profile *self) {
     const double *sorted = self->sorted;
-    double kept[PROFILE_VALUES];
+    double kept[PROFILE_VALUES] = {0};
     size_t count = self->count;
     for (size_t most = SIZE_MAX; most > 1 + count / (RULER_KNOTS - 1);) {
         most = 1 + count / (RULER_KNOTS - 1);

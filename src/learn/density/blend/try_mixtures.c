@@ -7,7 +7,8 @@
 
 /* A rung's work is its components times its squared axes. */
 enum {
-    CHEAP_RUNG = 512,    /* is tried even if the last one gained nothing */
+    CHEAP_RUNG = 512, /* is tried even if the last one gained nothing */
+    FEW_AXES = 5,
     RUNG_OF_ONE_VIEW = 3 /* from which a classifier goes on with one */
 };
 
@@ -40,7 +41,7 @@ static covey_status assign_owners(trial *self) {
 
 /* The ladder on all rows goes on from the first fold's. */
 static int owner_of(const trial *self, size_t kind, size_t f, size_t c) {
-    return self->ascents[kind].owners[f % self->folds.count * self->sample.classes + c];
+    return self->ascents[kind].owners[(f < self->folds.count ? f : 0) * self->sample.classes + c];
 }
 
 static bool owns(const trial *self, size_t kind, size_t f, size_t c) {
@@ -144,8 +145,10 @@ static bool is_worth_climbing(const trial *self, const candidate *last, double g
     if (last->rung == RUNG_SHARED) return true;
     if (self->sample.classes == 1) return misses < (work <= CHEAP_RUNG ? 2 : 1);
     if (gain > WORTH_A_RUNG + WORTH_ITS_WORK * (double)work && last->weight > TELLING_WEIGHT)
-        return misses < 2;
-    return work <= CHEAP_RUNG && misses < (in->width <= 4 ? 2 : 1);
+        return true;
+    /* A spiral shows no gain of either kind until the components are small enough. */
+    const bool has_errors = self->panel.loss > 0.01 * (double)self->folds.held_count;
+    return work <= CHEAP_RUNG && (!misses || (in->width <= FEW_AXES && has_errors));
 }
 
 /* High rungs take most of the time, and the views' gains on them overlap. */
