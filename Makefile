@@ -13,7 +13,7 @@ TEST_PACKAGES = $(basename $(notdir $(wildcard packages/test*.txt)))
 CTEST = ctest --output-on-failure --no-tests=error
 
 .PHONY: all configure product install demo bench test test-long sanitize fuzz lint format clean
-.PHONY: for-torch test-torch bench-torch bench-python bench-simulated test-arm64
+.PHONY: for-torch test-torch bench-torch bench-python bench-hosts bench-simulated test-arm64
 
 all: configure
 	cmake --build $(BUILD) -j $(JOBS)
@@ -42,6 +42,10 @@ bench: configure
 bench-simulated:
 	@scripts/install-packages core bench-simulated
 	bench/simulated/run.py --build $(BUILD)-simulated $(BENCH_FLAGS)
+
+bench-hosts: configure
+	@scripts/install-packages bench
+	bench/hosts/run.py --build $(BUILD) $(BENCH_FLAGS)
 
 test: all
 	cd $(BUILD) && $(CTEST) -LE long

@@ -15,6 +15,8 @@ NAMES = {
 }
 MPIS = [peer for peer in NAMES if peer != "gloo"]
 FROM_CONDA_FORGE = {"ompi5": "openmpi=5", "mpich5": "mpich=5"}
+THROTTLE = "MPIR_CVAR_CH4_PROGRESS_THROTTLE"
+MPICH_YIELDING = {THROTTLE: "1", f"{THROTTLE}_NO_PROGRESS_COUNT": "100"}
 SOURCE = Path(__file__).resolve().parents[2]
 
 
@@ -60,8 +62,7 @@ def launcher(peer: str, folder: Path, ranks: int) -> tuple[list[str], dict[str, 
     if peer == "mpich5":
         command = [programs / "mpiexec", *local, "-bind-to", "none" if crowded else "core"]
         if crowded:
-            throttle = "MPIR_CVAR_CH4_PROGRESS_THROTTLE"
-            settings = {throttle: "1", f"{throttle}_NO_PROGRESS_COUNT": "100"}
+            settings = MPICH_YIELDING
     elif peer == "impi":
         command = [programs / "mpiexec.hydra", *local]
         settings = {"I_MPI_ROOT": str(folder / peer), "I_MPI_FABRICS": "shm"}

@@ -50,15 +50,32 @@ def size_text(size: int) -> str:
     return f"{size} B"
 
 
+def size(text: str) -> int:
+    shift = {"K": 10, "M": 20}.get(text[-1:].upper(), 0)
+    value = int(text[:-1] if shift else text) << shift
+    if not 0 < value < 1 << 31:
+        raise ValueError(text)
+    return value
+
+
 def markdown(header: list[str], rows: list[list[str]]) -> str:
     rule = ["---"] + ["---:"] * (len(header) - 1)
     return "".join(f"| {' | '.join(row)} |\n" for row in [header, rule, *rows])
 
 
+def mean_and_worst(ratios: list[float]) -> str:
+    return f"{geometric_mean(ratios):.2f} ({min(ratios):.2f})"
+
+
+def microseconds(parts: list[Part], cell: Cell, way: str) -> str:
+    batches = [each for part in parts if cell in part.cells for each in part.cells[cell][way]]
+    value = median(batches) * 1e6
+    return f"{value:.0f}" if value >= 100 else f"{value:.3g}"
+
+
 def summary(parts: list[Part]) -> str:
     def entry(part: Part, way: str) -> str:
-        ratios = [part.ratio(cell, "peer", way) for cell in part.cells]
-        return f"{geometric_mean(ratios):.2f} ({min(ratios):.2f})"
+        return mean_and_worst([part.ratio(cell, "peer", way) for cell in part.cells])
 
     rows = [[part.name, *(entry(part, way) for way in WAYS)] for part in parts]
     paired = [part.ratio(cell, "processes", "threads") for part in parts for cell in part.cells]
@@ -70,14 +87,9 @@ def summary(parts: list[Part]) -> str:
 
 
 def details(parts: list[Part]) -> str:
-    def microseconds(cell: Cell, way: str) -> str:
-        batches = [each for part in parts if cell in part.cells for each in part.cells[cell][way]]
-        value = median(batches) * 1e6
-        return f"{value:.0f}" if value >= 100 else f"{value:.3g}"
-
     rows = [
         [cell[0], size_text(cell[1])]
-        + [microseconds(cell, way) for way in WAYS]
+        + [microseconds(parts, cell, way) for way in WAYS]
         + [f"{p.ratio(cell, 'peer', 'drop-in'):.2f}" if cell in p.cells else "" for p in parts]
         for cell in cells_of(parts)
     ]
@@ -91,8 +103,8 @@ def table(title: str, parts: list[Part]) -> str:
     return f"{title}. {libraries}.\n\n{summary(parts)}\n{details(parts)}"
 
 
-def plot(title: str, parts: list[Part], path: Path) -> None:
-    """A panel for each operation, of the drop-in's speed-up by size, if there are several."""
+def plot(title: str, parts: list[Part], path: Path, way: str = "drop-in") -> None:
+    """A panel for each operation, of one way's speed-up by size, if there are several."""
     operations = list(dict.fromkeys(name for name, size in cells_of(parts) if size))
     sizes = {size for _, size in cells_of(parts) if size}
     if len(sizes) < 2:
@@ -104,7 +116,7 @@ def plot(title: str, parts: list[Part], path: Path) -> None:
     script = [
         f"set terminal svg size {340 * columns},{290 * rows + 30} background 'white' font ',11'",
         "set termoption noenhanced",
-        f"set multiplot layout {rows},{columns} title 'Speed-up of the drop-in: {title}'",
+        f"set multiplot layout {rows},{columns} title '{title}'",
         "set logscale x 2; set logscale y 2; set grid",
         f"set xrange [{min(sizes) / 2}:{max(sizes) * 2}]",
         f"set xtics ({ticks}) font ',9'; set key below",
@@ -116,7 +128,7 @@ def plot(title: str, parts: list[Part], path: Path) -> None:
             cells = sorted(cell for cell in part.cells if cell[0] == operation)
             if cells:
                 curves.append(f"'-' title '{part.name}' with linespoints lt {colour} lw 2")
-                curve = {cell[1]: part.ratio(cell, "peer", "drop-in") for cell in cells}
+                curve = {cell[1]: part.ratio(cell, "peer", way) for cell in cells}
                 points += [f"{size} {ratio}" for size, ratio in curve.items()] + ["e"]
                 ratios += curve.values()
         script.append(f"set yrange [{min(ratios) / 1.3}:{max(ratios) * 1.3}]")

@@ -28,20 +28,12 @@ USUAL = [
 OPERATIONS = [*USUAL, "reduce", "gather", "scatter", "scan", "exscan"]
 
 
-def size(text: str) -> int:
-    shift = {"K": 10, "M": 20}.get(text[-1:].upper(), 0)
-    value = int(text[:-1] if shift else text) << shift
-    if not 0 < value < 1 << 31:
-        raise ValueError(text)
-    return value
-
-
 def read_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
     add("--peers", nargs="*", choices=peers.NAMES, default=list(peers.NAMES), help="default: all")
     add("-n", "--ranks", type=int, default=2, help="default: 2")
-    add("--sizes", nargs="+", type=size, help="of the whole vector, such as 1000 16K 4M")
+    add("--sizes", nargs="+", type=report.size, help="of the whole vector, such as 1000 16K 4M")
     add("--operations", nargs="+", choices=OPERATIONS, default=USUAL)
     add("--type", choices=["f32", "f64", "i32"], default="f32")
     add("--in-place", action="store_true")
@@ -93,7 +85,7 @@ def main() -> None:
     title = f"{options.ranks} ranks, {options.type}" + (", in place" if options.in_place else "")
     table = report.table(title, parts)
     (stem / "collectives.md").write_text(table)
-    report.plot(title, parts, stem / "collectives.svg")
+    report.plot(f"Speed-up of the drop-in: {title}", parts, stem / "collectives.svg")
     print(table)
     print(f"The table, the plot and the batches are in {stem}", file=sys.stderr)
 

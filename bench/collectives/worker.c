@@ -3,21 +3,22 @@
  *   worker SECONDS TYPE apart|in-place OPERATION,... BYTES,... [GLOO_FOLDER]
  *
  * The peer is the MPI, or Gloo if a folder is given. Each line of output is
- * "batches OPERATION BYTES SUBJECT" and the seconds per call of each batch. */
+ * "batches OPERATION BYTES SUBJECT" and the seconds per call of each batch. The operation "late" is
+ * an allreduce for which the others have long been waiting, timed on the rank that comes last. */
 #include "subjects.h"
 
-#include <mpi.h>
+#include <covey/mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-enum { BATCHES = 7, MOST_SIZES = 256 };
+enum { BATCHES = 7, MOST_SIZES = 256, LATE_MICROSECONDS = 250000, LATE_BYTES = 8 };
 enum { THREADS, PROCESSES, DROP_IN, PEER, POLLED_PEER, SUBJECTS };
 static const char *const subject_names[] = {"threads", "processes", "drop-in", "peer", "peer"};
 
 typedef struct contest {
-    team *threads;
+    team *threads; /* NULL on several hosts */
     cycle_subject subjects[SUBJECTS];
     bool (*peer_can_run)(const cycle *what, bool polled);
     double seconds; /* for each subject in each cell */
@@ -51,21 +52,44 @@ static void measure(const contest *self, int subject, const cycle *cell, int *ro
     stop(covey_error());
 }
 
+static void print_batches(const char *name, const cycle *cell, int subject, const double *seconds) {
+    if (cell->rank != 0) return;
+    printf("batches %s %zu %s", name, cell->count * covey_type_size(cell->type),
+           subject_names[subject]);
+    for (int batch = 0; batch < BATCHES; batch++) printf(" %.4g", seconds[batch]);
+    printf("\n");
+    fflush(stdout);
+}
+
+static void time_late_call(const contest *self, const cycle *cell) {
+    double seconds[SUBJECTS][BATCHES] = {{0}};
+    bool is_late = cell->rank == cell->ranks - 1;
+    for (int batch = 0; batch < BATCHES; batch++)
+        for (int subject = PROCESSES; subject <= PEER; subject++) {
+            cycle_subject each = self->subjects[subject];
+            if (is_late) usleep(LATE_MICROSECONDS);
+            double began = covey_seconds();
+            if (each.call(each.context, cell) != COVEY_OK) stop(covey_error());
+            if (is_late) seconds[subject][batch] = covey_seconds() - began;
+            if (each.largest(each.context, &seconds[subject][batch]) != COVEY_OK)
+                stop(covey_error());
+        }
+    for (int subject = PROCESSES; subject <= PEER; subject++)
+        print_batches("late", cell, subject, seconds[subject]);
+}
+
 static void time_cell(const contest *self, const cycle *cell) {
     if (!self->peer_can_run(cell, false)) return;
     int subjects = self->peer_can_run(cell, true) ? SUBJECTS : POLLED_PEER, rounds[SUBJECTS] = {0};
     double seconds[SUBJECTS][BATCHES] = {{0}};
-    for (int subject = 0; subject < subjects; subject++)
+    int first = self->threads ? THREADS : PROCESSES;
+    for (int subject = first; subject < subjects; subject++)
         measure(self, subject, cell, &rounds[subject], &(double){self->seconds / BATCHES});
     for (int batch = 0; batch < BATCHES; batch++)
-        for (int subject = 0; subject < subjects; subject++)
+        for (int subject = first; subject < subjects; subject++)
             measure(self, subject, cell, &rounds[subject], &seconds[subject][batch]);
-    for (int subject = 0; cell->rank == 0 && subject < subjects; subject++) {
-        printf("batches %s %zu %s", cycle_op_names[cell->op],
-               cell->count * covey_type_size(cell->type), subject_names[subject]);
-        for (int batch = 0; batch < BATCHES; batch++) printf(" %.4g", seconds[subject][batch]);
-        printf("\n");
-    }
+    for (int subject = first; subject < subjects; subject++)
+        print_batches(cycle_op_names[cell->op], cell, subject, seconds[subject]);
 }
 
 static bool mpi_can_run(const cycle *what, bool polled) {
@@ -99,6 +123,21 @@ static covey_group *join_processes(const cycle *cell) {
     return group;
 }
 
+static covey_group *join_hosts(void) {
+    covey_group *group;
+    if (covey_group_from_mpi(MPI_COMM_WORLD, &group) != COVEY_OK) stop(covey_error());
+    return group;
+}
+
+static bool is_on_one_host(const cycle *cell) {
+    MPI_Comm host;
+    int neighbours;
+    MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &host);
+    MPI_Comm_size(host, &neighbours);
+    MPI_Comm_free(&host);
+    return neighbours == cell->ranks;
+}
+
 static cycle_op operation_named(const char *name) {
     for (cycle_op op = 0; op < CYCLE_OPS; op++)
         if (strcmp(name, cycle_op_names[op]) == 0) return op;
@@ -115,16 +154,17 @@ int main(int argc, char **argv) {
     MPI_Comm_rank(MPI_COMM_WORLD, &cell.rank);
     MPI_Comm_size(MPI_COMM_WORLD, &cell.ranks);
     cell.counts = allocate((size_t)cell.ranks * sizeof(size_t));
-    size_t sizes[MOST_SIZES] = {0}, size_count = 0, largest = 1;
+    size_t sizes[MOST_SIZES] = {0}, size_count = 0, largest = LATE_BYTES;
     for (char *word; (word = strsep(&argv[5], ",")); size_count++) {
         if (size_count == MOST_SIZES) stop("too many sizes");
         sizes[size_count] = strtoull(word, NULL, 10);
         if (sizes[size_count] > largest) largest = sizes[size_count];
     }
 
-    covey_group *processes = join_processes(&cell);
+    bool one_host = is_on_one_host(&cell);
+    covey_group *processes = one_host ? join_processes(&cell) : join_hosts();
     contest all = {
-        .threads = team_create(cell.rank, cell.ranks, largest),
+        .threads = one_host ? team_create(cell.rank, cell.ranks, largest) : NULL,
         .subjects =
             {[PROCESSES] = cycle_on_covey(processes), [DROP_IN] = subject_on_mpi(true, cell.ranks)},
         .seconds = strtod(argv[1], NULL)};
@@ -135,12 +175,16 @@ int main(int argc, char **argv) {
 
     char *in = allocate(largest), *out = allocate(largest);
     for (char *name; (name = strsep(&argv[4], ","));) {
+        if (strcmp(name, "late") == 0) {
+            cell.op = CYCLE_ALLREDUCE;
+            if (cycle_prepare(&cell, LATE_BYTES, in, out)) time_late_call(&all, &cell);
+            continue;
+        }
         cell.op = operation_named(name);
         for (size_t i = 0; i < (cell.op == CYCLE_BARRIER ? 1 : size_count); i++)
             if (cycle_prepare(&cell, sizes[i], in, out)) time_cell(&all, &cell);
     }
-    fflush(stdout);
-    team_destroy(all.threads);
+    if (all.threads) team_destroy(all.threads);
     covey_group_free(processes);
     free(cell.counts);
     free(in);

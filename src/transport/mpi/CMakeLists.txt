@@ -1,5 +1,6 @@
 function(covey_add_fabric name mpi)
-  add_library(${name} MODULE module.c transfers.c)
+  file(GLOB sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/*.c)
+  add_library(${name} MODULE ${sources})
   target_compile_definitions(${name} PRIVATE COVEY_VERSION="${PROJECT_VERSION}")
   target_link_libraries(${name} PRIVATE covey ${mpi} Threads::Threads)
 endfunction()

@@ -1,0 +1,15 @@
+# bench-hosts-PEER builds what run.py needs beside that peer: the worker, and a transport on its MPI.
+if(TARGET bench-collectives-ompi4)
+  add_custom_target(bench-hosts-ompi4)
+  add_dependencies(bench-hosts-ompi4 bench-collectives-ompi4 covey-fabric-openmpi covey-command)
+endif()
+
+foreach(peer ompi5 mpich5)
+  if(TARGET bench-collectives-${peer})
+    covey_add_fabric(covey-fabric-${peer} ${COVEY_PEERS}/${peer}/lib/libmpi.so)
+    target_include_directories(covey-fabric-${peer} SYSTEM PRIVATE ${COVEY_PEERS}/${peer}/include)
+    set_target_properties(covey-fabric-${peer} PROPERTIES EXCLUDE_FROM_ALL ON)
+    add_custom_target(bench-hosts-${peer})
+    add_dependencies(bench-hosts-${peer} bench-collectives-${peer} covey-fabric-${peer})
+  endif()
+endforeach()
