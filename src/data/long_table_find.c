@@ -93,7 +93,7 @@ static repeats count_repeats(const look *self, size_t key, size_t other) {
 
 static covey_status ask(const row_reader *reader, size_t row, size_t column, size_t value) {
     return BAD_DATA("columns %zu and %zu may name the row and the column of each value; give %s to "
-                    "read them so, or %s",
+                    "read them so and add up repeats, or %s",
                     row + 1, column + 1,
                     SETTING_OF(covey_matrix_table_options, long_columns, "%s,%s,%s",
                                refer_to(reader, row).text, refer_to(reader, column).text,
@@ -110,14 +110,17 @@ static covey_status judge(const look *self, bool last, long_columns *found, bool
         each[count] = count_repeats(self, key, key);
         if (!each[count].pairs) continue;
         keys[count++] = key;
-        if (is_name(reader, self->keys[key])) names[name_count++] = self->keys[key];
+        if (is_name(reader, self->keys[key])) names[name_count++] = key;
     }
     /* A single column is no matrix to factor, so then nothing is left to guess. */
     if (self->values == 1 && name_count > 1) {
         if (!(*settled = last)) return COVEY_OK;
-        if (name_count > 2 && names[2] < self->first_value)
-            return ask(reader, names[0], names[1], self->first_value);
-        *found = (long_columns){{names[0], names[1], self->first_value}, 3};
+        const size_t row = self->keys[names[0]], column = self->keys[names[1]];
+        /* Unless a third name might be meant, or many values would be added up. */
+        if ((name_count > 2 && self->keys[names[2]] < self->first_value) ||
+            count_repeats(self, names[0], names[1]).pairs > (double)self->rows / 100)
+            return ask(reader, row, column, self->first_value);
+        *found = (long_columns){{row, column, self->first_value}, 3};
         return COVEY_OK;
     }
     if (count < 2) return COVEY_OK;

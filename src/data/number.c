@@ -115,8 +115,8 @@ static bool read_with_mark(const char *cell, char mark, double *value) {
 }
 
 static bool is_missing(const char *cell) {
-    static const char *const words[] = {"",  "NA", "N/A", "#N/A", "NaN", "-NaN", "<NA>", "NULL",
-                                        "-", "?",  ".",   "None", "Inf", "-Inf", "\\N"};
+    static const char *const words[] = {"",     "NA", "N/A", "#N/A", "NaN",  "-NaN", "<NA>",
+                                        "NULL", "-",  "?",   ".",    "None", "\\N"};
     if (*cell >= '0' && *cell <= '9') return false; /* as every date and score would come here */
     for (size_t i = 0; i < sizeof words / sizeof *words; i++)
         if (!plain_casecmp(cell, words[i])) return true;
@@ -126,7 +126,7 @@ static bool is_missing(const char *cell) {
 static __attribute__((noinline)) cell_kind read_unusual_cell(const char *cell, char decimal_mark,
                                                              double *value) {
     if ((*cell | 0x20) >= 'a' && (*cell | 0x20) <= 'z') /* as most names start */
-        return strchr("nNiI", *cell) && is_missing(cell) ? CELL_MISSING : CELL_TEXT;
+        return (*cell | 0x20) == 'n' && is_missing(cell) ? CELL_MISSING : CELL_TEXT;
     double with_comma;
     bool point_fits = read_with_mark(cell, '.', value);
     bool comma_fits = read_with_mark(cell, ',', &with_comma);

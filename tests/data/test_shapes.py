@@ -112,6 +112,13 @@ class Columns(CommandTest):
         for options in ["--name-columns", "k"], ["--value-columns", "k"], ["--ignore", "k"]:
             subprocess.run(command + options, check=True)
 
+    def test_density_takes_no_ids_for_labels(self):
+        path = self.save(table({"kind": "aababb", "x": [1.5, 2, 7, 1, 8, 9], "id": [*CODES, 9]}))
+        command = [COVEY, "density", "fit", path, "-o", self.out, "--quiet"]
+        done = subprocess.run(command, capture_output=True, text=True, check=False)
+        self.assertRegex(done.stderr, "column 3 never repeats.*--label")
+        subprocess.run([*command, "--label", "kind"], check=True)
+
     def test_arff_with_spaces_for_commas(self):
         head = "@relation r\n@attribute n string\n@attribute a real\n@attribute b real\n@data\n"
         self.assert_reads(
@@ -175,6 +182,7 @@ class Sparse(CommandTest):
         expected = self.matrix.T.copy()
         expected[0, 0] += 2
         self.assert_reads(text + "5.0,p0,2,1", expected, "--long", "product,1,stars")
+        self.assert_refused(text + text.split("\n", 1)[1], "--long 1,2,3 .* add up repeats")
         self.assert_reads(text, self.matrix > 0, "--long", "1,2")
         self.assert_refused(text + "5,,1,1", 'column "product" is empty')
         self.assert_refused(text + "5,p1,-1,1", '"-1", which is negative')

@@ -125,6 +125,7 @@ class Tables(CommandTest):
         cases = [
             (CLEAN.replace("0.25", ""), r'row "y": line 3, column 3 \(b\) is empty'),
             (CLEAN.replace("0.25", "NA"), r'line 3, column 3 \(b\) is "NA"'),
+            (CLEAN.replace("0.25", "Inf"), '"Inf", which is not a number'),
             (CLEAN.replace(",1200", ","), r"line 2, column 4 \(c\) is empty"),
             (CLEAN.replace("x,1.5,0,1200", "x,,,"), r"line 2, column 2 \(a\) is empty"),
             (CLEAN.replace("x,1.5", "x,NA"), r'line 2, column 2 \(a\) is "NA"'),

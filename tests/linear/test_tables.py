@@ -266,7 +266,8 @@ class Questions(Case):
         for row, words in [
             ("z,1,Oslo,1,1,1,1", "7 cells where the table has 6"),
             ("z,1,Oslo", "3 cells where the table has 6"),
-            ("z,1,Oslo,inf,1,1", "not from -1e19"),
+            ("z,1,Oslo,1e30,1,1", "not from -1e19"),
+            ("z,1,Oslo,inf,1,1", '"inf"'),
             ("z,1e30,Oslo,1,1,1", "not from -1e19"),
             ("z,1,Oslo,1,1,maybe", "--named_labels"),
             ('z,1,"Oslo,1,1,1', "never closed"),

@@ -3,6 +3,7 @@
 #include "data/block.h"
 #include "data/column_kinds.h"
 #include "data/plain_locale.h"
+#include "data/series.h"
 #include "data/stream.h"
 #include "learn/density/options.h"
 
@@ -69,6 +70,14 @@ static bool is_label_title(const char *title) {
            !plain_casecmp(title, "target");
 }
 
+static bool names_rows(const row_reader *reader, size_t column) {
+    enum { TELLING_ROWS = 6 };
+    series cells;
+    series_of_column(reader->table, reader->sample, reader->sample_count, column, &cells);
+    return rows_kind(reader, column) == COLUMN_NAMES && !reader->notes[column].given &&
+           cells.distinct && !cells.texts_repeated && cells.numbers + cells.words >= TELLING_ROWS;
+}
+
 /* Notes or whole numbers in the last column would pass for labels, and the real ones for a feature.
  */
 static covey_status check_default_label(const row_reader *reader, const column_choice *choice) {
@@ -82,7 +91,10 @@ static covey_status check_default_label(const row_reader *reader, const column_c
                 column + 1, rows_title(reader, column),
                 SETTING_OF(covey_density_rows, label_column, "%zu", column + 1),
                 SETTING_OF(covey_density_rows, label_column, "%zu", last + 1));
-    return COVEY_OK;
+    if (!names_rows(reader, last) || !*rows_title(reader, last)) return COVEY_OK;
+    return BAD_DATA("column %zu never repeats, so it may name the rows; say where the labels are "
+                    "with %s",
+                    last + 1, NAMED(covey_density_rows, label_column));
 }
 
 static void take(column_choice *choice, size_t column, bool categorical) {

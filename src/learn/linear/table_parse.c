@@ -72,7 +72,7 @@ static covey_status read_unusual(const table_parser *self, const feature_column 
     if (kind == CELL_AMBIGUOUS)
         return refuse_cell(self, column, "which may have decimals or thousands; give ",
                            NAMED(covey_table_options, decimal_mark));
-    if (kind == CELL_NUMBER || (kind == CELL_MISSING && strcasestr(cell, "inf")))
+    if (kind == CELL_NUMBER)
         return refuse_cell(self, column, "which is not from -1e19 to 1e19", "");
     if (kind == CELL_MISSING) *value = NAN;
     if (kind == CELL_MISSING || read_boolean(cell, value)) return COVEY_OK;
