@@ -125,7 +125,7 @@ COVEY_API covey_status covey_density_check_options(const covey_density_options *
 
 /* Rows in a file or in memory. */
 typedef struct covey_density_rows {
-    const char *path; /* CSV and the like, ARFF or npy, gzipped or not */
+    const char *path; /* CSV and the like, ARFF or npy, compressed or not */
     covey_table_options table;
     const char *label_column;    /* its title, or its number from 1; NULL is the last */
     const char *ignored_columns; /* titles or numbers, with commas between them */

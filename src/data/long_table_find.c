@@ -69,6 +69,7 @@ static int compare_hashes(const void *a, const void *b) {
 
 typedef struct repeats {
     double pairs; /* of rows that are equal */
+    size_t levels;
     bool grouped; /* equal ones are together, and on average at least two */
 } repeats;
 
@@ -87,6 +88,7 @@ static repeats count_repeats(const look *self, size_t key, size_t other) {
         if (!row || sorted[row] != sorted[first]) first = row, levels++;
         found.pairs += (double)(row - first);
     }
+    found.levels = levels;
     found.grouped = runs == levels && levels > 1 && 2 * levels <= self->rows && self->rows >= 6;
     return found;
 }
@@ -99,6 +101,14 @@ static covey_status ask(const row_reader *reader, size_t row, size_t column, siz
                                refer_to(reader, row).text, refer_to(reader, column).text,
                                refer_to(reader, value).text),
                     SETTING_OF(covey_matrix_table_options, long_columns, "no"));
+}
+
+/* If the rows fell evenly on the grid of the two keys' levels. Unevenly, it is smaller. */
+static double chance_of_no_pair(const look *self, const repeats keys[2]) {
+    double chance = 1;
+    for (size_t row = 1; row < self->rows; row++)
+        chance *= 1 - (double)row / ((double)keys[0].levels * (double)keys[1].levels);
+    return chance;
 }
 
 /* Leaves `*settled` false if more rows could tell more. */
@@ -134,10 +144,12 @@ static covey_status judge(const look *self, bool last, long_columns *found, bool
     const double seen = count_repeats(self, keys[0], keys[1]).pairs;
     *settled = value == reader->columns.width || two_level_index || seen > by_chance / 10 + 1;
     if (*settled) return COVEY_OK;
-    const bool sorted = !seen && (each[0].grouped || each[1].grouped);
-    return sorted || (by_chance >= (last ? 3 : 16) && seen <= by_chance / 10)
-               ? ask(reader, row, column, value)
-               : COVEY_OK;
+    const bool sorted = each[0].grouped || each[1].grouped;
+    const bool unlikely =
+        seen ? by_chance >= 16 && seen <= by_chance / 10
+             : sorted || by_chance >= 16 ||
+                   (last && (by_chance >= 3 || chance_of_no_pair(self, each) < 0.05));
+    return unlikely ? ask(reader, row, column, value) : COVEY_OK;
 }
 
 static void add_column(size_t column, void *context) {
