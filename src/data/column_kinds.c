@@ -226,6 +226,9 @@ static covey_status settle(const survey *self, size_t column) {
         COVEY_TRY(look_further(self->reader, column, &doubt));
     if (hinted && (!column || (trait->distinct && self->reader->sample_count >= 3)))
         doubt = DOUBT_TITLE;
+    /* A total is out of scale too, and does not add up while ids are among the values. */
+    if (doubt == DOUBT_SCALE && self->matrix && has_total_word(title))
+        doubt = self->options->totals == COVEY_NO ? DOUBT_NONE : DOUBT_TOTAL;
     if (doubt) note->kind = trait->whole && ends_in_id(title) ? COLUMN_NAMES : COLUMN_DOUBTFUL;
     note->doubt = (uint8_t)doubt;
     return COVEY_OK;
@@ -258,8 +261,8 @@ covey_status rows_find_kinds(row_reader *reader, const covey_table_options *opti
     covey_status status = COVEY_OK;
     for (size_t column = 0; column < width && status == COVEY_OK; column++) {
         column_note *note = &reader->notes[column];
-        if (note->doubt == DOUBT_TOTAL && options->totals == COVEY_YES) note->kind = COLUMN_TOTALS;
         status = settle(&self, column);
+        if (note->doubt == DOUBT_TOTAL && options->totals == COVEY_YES) note->kind = COLUMN_TOTALS;
     }
     array_free(self.traits);
     find_value_span(reader);

@@ -12,8 +12,7 @@ bool is_total_title(const char *title) {
     return find_word("total totals grandtotal sum all", title);
 }
 
-/* As row_total, rowSums or "All samples". */
-static bool has_total_word(const char *title) {
+bool has_total_word(const char *title) {
     char word[8];
     for (size_t length = 0;; title++) {
         const bool lower = *title >= 'a' && *title <= 'z', upper = *title >= 'A' && *title <= 'Z';

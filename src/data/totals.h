@@ -9,6 +9,9 @@
 /* Whether the whole title is such as Total or All. */
 bool is_total_title(const char *title);
 
+/* Whether a word of it is, as in row_total, rowSums or "All samples". */
+bool has_total_word(const char *title);
+
 /* Start from the first two members. */
 typedef struct column_totals {
     row_reader *reader;

@@ -156,6 +156,16 @@ class Totals(CommandTest):
         columns = {"": [*NAMES, "Razem"], **dict(zip("abc", values.T, strict=True))}
         self.assert_reads(table({**columns, "Razem": values.sum(1)}), COUNTS)
 
+    def test_a_total_beside_ids_is_not_taken_for_ids(self):
+        values = np.tile(COUNTS, 9)
+        columns = {
+            "nSum": values.sum(1),
+            "k": CODES,
+            **{f"s{i}": v for i, v in enumerate(values.T)},
+        }
+        self.assert_refused(table(columns), "column 1 .* --totals yes")
+        self.assert_reads(table(columns), values, "--name-columns", "k")
+
     def test_a_bare_matrix_has_no_totals(self):
         self.assert_reads(
             "20,15,35\n40,1,41\n60,16,76\n", [[20, 15, 35], [40, 1, 41], [60, 16, 76]]
