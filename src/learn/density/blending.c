@@ -106,6 +106,7 @@ covey_status start_blending(supply *rows, const covey_density_rows *given,
 
 static covey_status fit_blend(covey_group *crew, const covey_density_options *options,
                               covey_density *model, covey_density_result *result) {
+    memory_expect_exchanges(crew);
     if (covey_rank(crew)) return blend_fit(crew, NULL, NULL, options, NULL, result);
     uint32_t counts[MAX_DIMS] = {0};
     for (size_t k = 0; model->categories.tables && k < model->points.dims; k++)
