@@ -336,7 +336,7 @@ class LinearClassifier(ClassifierMixin, _Linear):
         if self.multi_class == "softmax" and self.loss != "logistic":
             raise ArgumentError("multi_class='softmax' needs loss='logistic'")
         if self.multi_class != "auto" or self.loss != "logistic":
-            return self.multi_class == "softmax"
+            return bool(self.multi_class == "softmax")
         return self._solver(partial) != "online" or (not fresh and self.multi_class_ == "softmax")
 
     def _class_weights(

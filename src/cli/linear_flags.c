@@ -182,7 +182,7 @@ covey_status linear_class_weights(const linear_flags *flags, const covey_linear 
     if (!(*weights = calloc(room, sizeof **weights)))
         return covey_set_error(COVEY_ERR_MEMORY, "out of memory");
     for (size_t i = 0; i < list.count; i++)
-        for (const char *item = list.items[i], *end = item; item; item = *end ? end + 1 : NULL) {
+        for (const char *item = list.items[i], *end; item; item = *end ? end + 1 : NULL) {
             end = strchrnul(item, ',');
             const char *colon = memrchr(item, ':', (size_t)(end - item));
             covey_linear_class_weight *added = &(*weights)[(*count)++];

@@ -22,7 +22,7 @@ covey_linear *new_linear_model(unsigned kind) {
                                    : COVEY_LINEAR_GRADIENT;
     spec.task.max_prediction = kind == 9 ? 0.5 : NAN;
     spec.features.ignored_linear['b'] = kind == 10;
-    spec.features.indexed = spec.features.last_constant = kind == 10;
+    spec.features.indexed = spec.features.last_constant = kind == INDEXED_KIND;
     if (kind == 2 || kind == 3 || kind == 10)
         CHECK(covey_linear_add_interaction(&spec, kind == 2 ? "a:" : "ab") == COVEY_OK);
     covey_linear *model;

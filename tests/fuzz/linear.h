@@ -5,7 +5,7 @@
 
 #include <covey/linear.h>
 
-enum { LINEAR_KINDS = 11 };
+enum { INDEXED_KIND = 10, LINEAR_KINDS = 11 };
 
 /* A small model whose kind, below LINEAR_KINDS, sets its loss and its features. */
 covey_linear *new_linear_model(unsigned kind);

@@ -187,10 +187,49 @@ static void a_model_loads_whole_or_not_at_all(void **state) {
     free_trial(t);
 }
 
+static void scores_keep_what_varies_beside_an_offset(void **state) {
+    (void)state;
+    static double shifted[ROWS][COLUMNS];
+    static float scores[ROWS];
+    memcpy(shifted, dense, sizeof shifted);
+    for (int i = 0; i < ROWS; i++) shifted[i][0] += 1.7e9, shifted[i][7] -= 5e5;
+    covey_matrix matrix = by_rows;
+    matrix.values = shifted;
+    trial *t = new_trial(targets);
+    t->data[0].matrix = &matrix;
+    t->options.method = COVEY_LINEAR_LBFGS;
+    t->options.passes = 100;
+    assert_int_equal(covey_run_threads(RANKS, train, t), COVEY_OK);
+    assert_int_equal(covey_linear_scores(t->models[0], &matrix, scores), COVEY_OK);
+    for (int i = 0; i < ROWS; i++) assert_true(fabs(scores[i] - targets[i]) < 1e-3);
+    matrix.rows = 1;
+    assert_int_equal(covey_linear_scores(t->models[0], &matrix, scores), COVEY_OK);
+    assert_true(fabs(scores[0] - targets[0]) < 1e-3);
+    free_trial(t);
+}
+
+static void names_that_are_refused_leave_the_earlier_ones(void **state) {
+    (void)state;
+    trial *t = new_trial(classes);
+    assert_int_equal(covey_linear_create(&t->spec, &t->models[0]), COVEY_OK);
+    covey_linear *model = t->models[0];
+    assert_null(covey_linear_class_name(model, 0));
+    assert_int_equal(covey_linear_name_classes(model, (const char *[]){"b", "a c", "ab"}),
+                     COVEY_OK);
+    assert_int_equal(covey_linear_name_classes(model, (const char *[]){"x", "y", "x"}),
+                     COVEY_ERR_ARGUMENT);
+    assert_string_equal(covey_linear_class_name(model, 1), "a c");
+    assert_null(covey_linear_class_name(model, CLASSES));
+    free_trial(t);
+}
+
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(lbfgs_recovers_exact_coefficients),
-                                       cmocka_unit_test(every_layout_and_text_give_one_model),
-                                       cmocka_unit_test(ranks_hold_one_model_after_averaging),
-                                       cmocka_unit_test(a_model_loads_whole_or_not_at_all)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(lbfgs_recovers_exact_coefficients),
+        cmocka_unit_test(every_layout_and_text_give_one_model),
+        cmocka_unit_test(ranks_hold_one_model_after_averaging),
+        cmocka_unit_test(scores_keep_what_varies_beside_an_offset),
+        cmocka_unit_test(names_that_are_refused_leave_the_earlier_ones),
+        cmocka_unit_test(a_model_loads_whole_or_not_at_all)};
     return cmocka_run_group_tests(tests, make_data, NULL);
 }

@@ -1,4 +1,4 @@
-"""vw's smaller flags. The recorded numbers are the output of Vowpal Wabbit 9.11 for the same lines."""
+"""vw's smaller flags. The recorded numbers are what Vowpal Wabbit 9.11 gives for these lines."""
 
 import math
 import re

@@ -32,6 +32,27 @@ class RankTest(CommandTest):
             self.assertEqual(run.examples, len(self.lines))
             self.assert_close(run.weights, alone.weights, 2e-3)
 
+    def test_processes_share_names_anchors_and_a_grown_table(self):
+        names = ["low", "mid", "top"]
+        self.save(
+            [
+                f"{names[(i % 7 + i % 5) // 4]} 1:{1_700_000_000 + i % 7} {300_000 + i % 4}:1"
+                for i in range(6000)
+            ]
+        )
+        flags = "data --named_labels low,mid,top --softmax --bfgs --l2 1 --no_bias_regularization"
+        self.summary(f"{flags} -n 1 -f model")
+        alone = self.summary("data -t -i model --probabilities")
+        self.assertLess(alone.log_loss, 0.7)  # it is 1.0 without the time
+        self.summary(f"{flags} -f model", launcher=THREE_PROCESSES)
+        run = self.summary("data -t -i model --probabilities", launcher=THREE_PROCESSES)
+        self.assertAlmostEqual(run.log_loss, alone.log_loss, delta=1e-5)
+
+    def test_lbfgs_on_threads_names_every_weight(self):
+        self.save([f"{line} rare{i // 100}" for i, line in enumerate(self.lines)])
+        self.summary("data --bfgs --l2 1 -n 3 --predict_only_model --invert_hash names")
+        self.assertNotRegex(self.read("names").split("\n:0\n")[1], r"(?m)^:")
+
     def test_weighted_averaging_as_in_vw(self):
         files = f"{self.save(FOUR_LINES[:2], 'a')} {self.save(FOUR_LINES[2:], 'b')}"
         expected = {42847: 0.038675, 55432: -0.0417414, 116060: -0.12093, 124687: 0.13718}

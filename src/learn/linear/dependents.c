@@ -4,6 +4,7 @@
 #include "learn/linear/dependents.h"
 
 #include "learn/agree.h"
+#include "learn/linear/anchored_weights.h"
 
 enum { MOST_SUSPECTS = 32 };
 
@@ -106,8 +107,7 @@ static covey_status anchor_suspects(const search *self, const double *hessian, b
     for (size_t i = 0; i < self->suspect_count && status == COVEY_OK; i++)
         if (!judged || self->suspects[i].rest > 0)
             status = add_steps(self, &self->suspects[i], hessian);
-    return agree(self->problem->group,
-                 status == COVEY_OK ? objective_place_anchors(self->problem) : status);
+    return agree(self->problem->group, status == COVEY_OK ? place_anchors(self->problem) : status);
 }
 
 static covey_status settle_suspects(search *self, const double *hessian, bool *changed) {

@@ -1,6 +1,7 @@
 #include "learn/linear/objective.h"
 
 #include "learn/agree.h"
+#include "learn/linear/anchored_weights.h"
 #include "learn/linear/families.h"
 #include "learn/linear/run.h"
 
@@ -258,61 +259,6 @@ static covey_status find_anchors(objective *self) {
                            (anchor_penalty){penalty, self->options->free_constant ? 0 : penalty});
 }
 
-covey_status objective_place_anchors(objective *self) {
-    const size_t count = self->anchors.count;
-    array_free(self->member_places);
-    array_free(self->member_work);
-    self->member_places = NULL;
-    self->member_work = NULL;
-    COVEY_TRY(array_alloc(&self->member_places, count, sizeof(size_t)));
-    for (size_t i = 0; i < count; i++)
-        self->member_places[i] = objective_place_of(self, self->anchors.members[i].slot);
-    return array_alloc(&self->member_work, count * (self->model->outputs + 1), sizeof(double));
-}
-
-/* Takes the weights in `whole` to the new variables, or back. */
-static void convert_weights(objective *self, void (*convert)(const anchors *, double *)) {
-    const size_t count = self->anchors.count, *places = self->member_places;
-    for (size_t j = 0; count && j < self->model->outputs; j++) {
-        for (size_t i = 0; i < count; i++) self->member_work[i] = self->whole[places[i] + j];
-        convert(&self->anchors, self->member_work);
-        for (size_t i = 0; i < count; i++) self->whole[places[i] + j] = self->member_work[i];
-    }
-}
-
-/* The penalty falls on the model's weights w, and the caller puts it on the variables u in `whole`.
- * Returns the difference, and leaves its gradient in `member_work`, by output and member. */
-static double note_anchor_penalties(objective *self) {
-    const size_t count = self->anchors.count, *places = self->member_places;
-    double difference = 0;
-    for (size_t j = 0; count && j < self->model->outputs; j++) {
-        double *w = self->member_work + j * count;
-        const double *u = self->whole + j;
-        for (size_t i = 0; i < count; i++) w[i] = u[places[i]];
-        anchors_restore_weights(&self->anchors, w);
-        for (size_t i = 0; i < count; i++) {
-            double l2 = l2_at(self, places[i]);
-            difference += l2 / 2 * (w[i] - u[places[i]]) * (w[i] + u[places[i]]);
-            w[i] *= l2;
-        }
-        anchors_change_values(&self->anchors, w);
-        for (size_t i = 0; i < count; i++) w[i] -= l2_at(self, places[i]) * u[places[i]];
-    }
-    return difference;
-}
-
-/* The penalty on an anchor's weight acts as an example that has the anchor alone. Returns that
- * example in the new variables, by member; NULL if it has no penalty or anchors nothing. */
-static const double *penalty_example(objective *self, size_t index) {
-    const anchors *change = &self->anchors;
-    if (l2_at(self, self->member_places[index]) == 0 || !change->members[index].anchors_others)
-        return NULL;
-    memset(self->member_work, 0, change->count * sizeof *self->member_work);
-    self->member_work[index] = 1;
-    anchors_change_values(change, self->member_work);
-    return self->member_work;
-}
-
 /* An outlier makes its feature's other values look tiny, so a few examples show it. */
 static covey_status look_for_outliers(objective *self, bool *found) {
     enum { EXAMPLES = 64 };
@@ -371,7 +317,7 @@ covey_status objective_prepare(objective *self) {
     array_free(bits);
     COVEY_TRY(status);
 
-    COVEY_TRY(agree(self->group, objective_place_anchors(self)));
+    COVEY_TRY(agree(self->group, place_anchors(self)));
     arrange_cells(self);
     if (self->options->free_constant) free_constant(self);
     self->feature_count = self->used.count / model->outputs;
@@ -412,34 +358,6 @@ static covey_status collect_sums(objective *self, double *slice) {
     return sum_slices(self, self->slice_features, slice);
 }
 
-static void add_penalty_diagonal(objective *self, double *curvature) {
-    const size_t first = (size_t)covey_rank(self->group) * self->slice_features;
-    for (size_t anchor = 0; anchor < self->anchors.count; anchor++) {
-        const double *values = penalty_example(self, anchor);
-        for (size_t i = 0; values && i < self->anchors.count; i++) {
-            size_t feature = self->member_places[i] / self->model->outputs - first;
-            if (i != anchor && feature < self->slice_features)
-                curvature[feature] += self->options->l2 * values[i] * values[i];
-        }
-    }
-}
-
-void objective_add_anchor_penalty(objective *self, const hessian_block *block, double *triangle) {
-    double values[MAX_BLOCK] = {0};
-    for (size_t anchor = 0; anchor < self->anchors.count; anchor++) {
-        const double *by_member = penalty_example(self, anchor);
-        if (!by_member) continue;
-        for (size_t i = 0; i < block->count; i++) {
-            const member *own =
-                anchors_member(&self->anchors, first_slot_of(self, block->features[i]));
-            values[i] = own ? by_member[own - self->anchors.members] : 0;
-            if (own == &self->anchors.members[anchor])
-                triangle[triangle_row(i) + i] -= self->options->l2;
-        }
-        self->walker.kernels->add_square(triangle, self->options->l2, values, block->count);
-    }
-}
-
 covey_status objective_start(objective *self, double *weights, double *curvature) {
     COVEY_TRY(collect_sums(self, curvature));
     add_penalty_diagonal(self, curvature);
@@ -462,17 +380,17 @@ covey_status objective_moments(objective *self, double *moments) {
     return collect_sums(self, moments);
 }
 
-covey_status objective_block(objective *self, hessian_block *wanted) {
+covey_status objective_block(objective *self, hessian_block *block) {
     const evaluation all = self->sums;
-    const size_t count = wanted->count, *features = wanted->features;
-    double *hessian = wanted->hessian;
-    block_sum block = {count, wanted->sparsity, hessian, wanted->rounding, {0}};
-    memset(wanted->rounding, 0, sizeof wanted->rounding);
+    const size_t count = block->count, *features = block->features;
+    double *hessian = block->hessian;
+    block_sum sum = {count, block->sparsity, hessian, block->rounding, {0}};
+    memset(block->rounding, 0, sizeof block->rounding);
     for (size_t i = 0; has_examples(self) && i < count; i++)
         census_at(self, first_slot_of(self, features[i]))->place = (uint32_t)i + 1;
     size_t size = triangle_row(count);
     memset(hessian, 0, size * sizeof *hessian); /* adding to a fresh page would fault twice */
-    self->block = &block;
+    self->block = &sum;
     covey_status status = sum_over_examples(self, add_block_curvature);
     self->block = NULL;
     for (size_t i = 0; has_examples(self) && i < count; i++)
@@ -480,12 +398,12 @@ covey_status objective_block(objective *self, hessian_block *wanted) {
     COVEY_TRY(status);
     COVEY_TRY(covey_allreduce(self->group, hessian, hessian, size, COVEY_F64, COVEY_SUM));
     if (self->anchors.count)
-        COVEY_TRY(covey_allreduce(self->group, wanted->rounding, wanted->rounding, count, COVEY_F64,
+        COVEY_TRY(covey_allreduce(self->group, block->rounding, block->rounding, count, COVEY_F64,
                                   COVEY_SUM));
     const double factor = self->sums.weight > 0 ? all.weight / self->sums.weight : 1;
     for (size_t i = 0; i < size; i++) hessian[i] *= factor;
-    for (size_t i = 0; i < count; i++) wanted->rounding[i] *= factor;
-    objective_add_anchor_penalty(self, wanted, hessian);
+    for (size_t i = 0; i < count; i++) block->rounding[i] *= factor;
+    add_penalty_block(self, block, hessian);
     self->sums = all;
     return COVEY_OK;
 }
@@ -520,28 +438,6 @@ covey_status objective_evaluate(objective *self, const double *weights, double *
     for (size_t i = 0; !covey_rank(self->group) && i < members * outputs; i++)
         self->whole[self->member_places[i % members] + i / members] += self->member_work[i];
     return sum_slices(self, self->width, gradient);
-}
-
-static int by_slot(const void *a, const void *b) {
-    uint32_t left = ((const weight_remainder *)a)->slot,
-             right = ((const weight_remainder *)b)->slot;
-    return (left > right) - (left < right);
-}
-
-/* A family's terms nearly cancel, so a float is too short for its weights. */
-static covey_status keep_remainders(const objective *self) {
-    buffer *list = &self->model->remainders;
-    const size_t outputs = self->model->outputs, count = self->anchors.count * outputs;
-    list->size = 0;
-    for (size_t i = 0; i < count; i++) {
-        size_t place = self->member_places[i / outputs] + i % outputs;
-        uint32_t index = self->used.slots[place];
-        weight_remainder added = {index,
-                                  (float)(self->whole[place] - self->model->table[index].weight)};
-        COVEY_TRY(buffer_append(list, &added, sizeof added));
-    }
-    if (count) qsort(list->bytes, count, sizeof(weight_remainder), by_slot);
-    return COVEY_OK;
 }
 
 covey_status objective_finish(objective *self, const double *weights) {

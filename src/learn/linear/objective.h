@@ -71,9 +71,6 @@ static inline uint32_t first_slot_of(const objective *self, size_t feature) {
 covey_status objective_prepare(objective *self);
 void objective_free(objective *self);
 
-/* After a change to the anchors, among slots in use. Not collective. */
-covey_status objective_place_anchors(objective *self);
-
 /* Takes the census again, for objective_start in new variables. */
 covey_status objective_recount(objective *self);
 
@@ -97,10 +94,7 @@ typedef struct hessian_block {
 /* Estimates the Hessian at 0, with what the anchors add to a penalty on these variables. */
 covey_status objective_block(objective *self, hessian_block *block);
 
-/* Adds that last part alone to a triangle over the block's features. Not collective. */
-void objective_add_anchor_penalty(objective *self, const hessian_block *block, double *triangle);
-
-/* The next three are not collective either. This rank's examples, in the new variables. */
+/* The next three are not collective. This rank's examples, in the new variables. */
 covey_status objective_walk(objective *self, example_fn *visit, void *context);
 
 /* 0 for an example that is not learned from. */

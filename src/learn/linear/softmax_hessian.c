@@ -7,6 +7,7 @@
 #include "learn/linear/softmax_hessian.h"
 
 #include "learn/agree.h"
+#include "learn/linear/anchored_weights.h"
 
 #include <covey/collectives.h>
 
@@ -113,7 +114,7 @@ static covey_status estimate(sampler *self, const hessian_block *block, size_t s
     COVEY_TRY(
         covey_allreduce(problem->group, self->pairs, self->pairs, size, COVEY_F64, COVEY_SUM));
     double *shared = self->pairs + size;
-    objective_add_anchor_penalty(problem, block, shared);
+    add_penalty_block(problem, block, shared);
     add_average(self, block->hessian, shared);
     assemble(self, shared, hessian);
     return COVEY_OK;

@@ -87,7 +87,9 @@ void fuzz(fuzz_input *input) {
     CHECK(!fclose(out));
 
     covey_linear_result result;
-    covey_status status = run(kind, methods[choose(input, 3)], path, &result);
+    /* A test drops the indices that an indexed model lacks, so it makes a cache of its own. */
+    const size_t method = kind == INDEXED_KIND ? 2 * (size_t)choose(input, 2) : choose(input, 3);
+    covey_status status = run(kind, methods[method], path, &result);
     if (!accepted(status, strstr(covey_error(), "cache") ? path : "")) return;
     CHECK(result.cache_used && result.examples <= input->size / sizeof(record));
     CHECK(result.weight >= 0 && result.labelled_weight >= 0);
