@@ -5,8 +5,8 @@
 
 KEEL_DATA may name the folder that holds the package's letter.dat and vowel.dat. The accuracies are
 means over stratified 70/30 splits. With --time, covey is timed against the fastest of
-scikit-learn's solvers that reaches its objective to 1e-4, on the first split.
-The sets `wide` and `words` are generated, and are for --time.
+scikit-learn's solvers that reaches its objective to 1e-4, on one thread or all, on the first
+split. The sets `wide` and `words` are generated, and are for --time.
 """
 
 import argparse
@@ -25,6 +25,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 from sklearn.model_selection import train_test_split
 from sklearn.preprocessing import StandardScaler
+from threadpoolctl import threadpool_limits
 
 import covey
 
@@ -79,9 +80,12 @@ def race(X, y):
     peers = []
     for solver in SOLVERS[X.shape[1] > 100 :]:  # a Hessian of that size takes far longer
         peer = LogisticRegression(solver=solver, max_iter=300)
-        taken = seconds(peer, X, y, 1)
-        if objective(peer, X, y) <= objective(ours, X, y) + SAME_OBJECTIVE:
-            peers.append((min(taken, seconds(peer, X, y, 2)) if taken < 0.3 else taken, solver))
+        with threadpool_limits(1):
+            taken = seconds(peer, X, y, 1)
+            if objective(peer, X, y) > objective(ours, X, y) + SAME_OBJECTIVE:
+                continue
+            taken = min(taken, seconds(peer, X, y, 2)) if taken < 0.3 else taken
+        peers.append((min(taken, seconds(peer, X, y, 2 if taken < 0.3 else 1)), solver))
     taken, solver = min(peers, default=(np.nan, "none"))
     peer = f"{solver} {taken * 1e3:.1f} ms, {taken / own:.1f}x"
     return f"{own * 1e3:7.1f} ms, {ours.n_iter_:3} passes; {peer}"

@@ -164,7 +164,8 @@ class _Linear(BaseEstimator):
         settings = self._settings(len(labels), total_weight, partial, task.get("softmax", False))
         settings |= task
         online = settings["solver"] == "online"
-        settings["brief"] = partial and X.size * (task.get("classes") or 1) < _BRIEF_UPDATES
+        outputs = task.get("classes") or 1
+        settings["brief"] = partial and X.size * outputs < _BRIEF_UPDATES
         with reading(self, X):
             if online and self.shuffle and not partial:
                 seed = 0 if self.random_state is None else self.random_state
@@ -173,7 +174,7 @@ class _Linear(BaseEstimator):
                 weights = None if weights is None else weights[order]
             # Sparse rows need too little preparing for a second thread to pay in one batch.
             work = 0 if partial and issparse(X) else X.size // _VALUES_PER_UNIT_OF_WORK
-            ranks = ranks_for(self.n_jobs, work)
+            ranks = ranks_for(self.n_jobs, work if online else work * outputs)
             # Only partial_fit can undo what it has done to the model, so fit takes a copy.
             earlier = (
                 None if self._is_fresh(partial) else self._model if partial else self._encoded()

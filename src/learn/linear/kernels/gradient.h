@@ -52,13 +52,12 @@ INLINE void add_slope(double *sums, size_t step, const feature_list list, double
     typedef double outputs##n __attribute__((vector_size(8 * (n)), aligned(1), may_alias));        \
     INLINE void score##n(const double *weights, size_t step, const feature_list list,              \
                          double *scores) {                                                         \
-        outputs##n even = {0}, odd = {0};                                                          \
-        for (size_t i = 0; i < list.count; i += 2) {                                               \
-            even += AT(const outputs##n, weights + step * list.slots[i]) * (double)list.values[i]; \
-            odd += AT(const outputs##n, weights + step * list.slots[i + 1]) *                      \
-                   (double)list.values[i + 1];                                                     \
-        }                                                                                          \
-        AT(outputs##n, scores) = even + odd;                                                       \
+        outputs##n sums[4] = {{0}};                                                                \
+        for (size_t i = 0; i < list.count; i += 4)                                                 \
+            for (size_t j = 0; j < 4; j++)                                                         \
+                sums[j] += AT(const outputs##n, weights + step * list.slots[i + j]) *              \
+                           (double)list.values[i + j];                                             \
+        AT(outputs##n, scores) = (sums[0] + sums[1]) + (sums[2] + sums[3]);                        \
     }                                                                                              \
     INLINE void add_slopes##n(double *sums, size_t step, const feature_list list,                  \
                               const double *slopes) {                                              \
@@ -84,8 +83,10 @@ static void add_slopes(const cell_table *cells, const feature_list *features,
                        const double *slopes) {
     double *sums = cells->sums;
     size_t step = cells->step, width = cells->width, done = 0;
+    /* The sums follow the weights, so an odd four come first: then no vector straddles two lines.
+     */
+    if (width % 8 == 4) add_slopes4(sums, step, *features, slopes), done = 4;
     for (; done + 8 <= width; done += 8) add_slopes8(sums + done, step, *features, slopes + done);
-    if (width - done == 4) add_slopes4(sums + done, step, *features, slopes + done);
     if (width == 2) add_slopes2(sums, step, *features, slopes);
     if (width == 1) add_slope(sums, step, *features, *slopes);
 }
