@@ -53,10 +53,12 @@ typedef struct update_rule {
     float scale_power; /* a rate is G^-power_t (S^2)^scale_power */
 } update_rule;
 
-/* L-BFGS's table. A feature has `width` weights and as many sums, from `step` times its slot on. */
+/* L-BFGS's table. A feature has `width` weights and as many sums, from step * (slot >> shift) on.
+ */
 typedef struct cell_table {
     double *weights, *sums;
     size_t step, width; /* the width is 1, 2 or a multiple of 4 */
+    size_t shift;       /* 0 unless the width is a multiple of 4 */
 } cell_table;
 
 /* Where a row starts in a lower triangle whose rows are padded to 8 doubles. */

@@ -297,6 +297,11 @@ static void arrange_cells(objective *self) {
     cells->step = apart ? 1 : 2;
     cells->sums = cells->weights + (apart ? self->model->slot_count + CELL_GAP : cells->width);
     self->walker.prefetching &= !apart;
+    /* Without the gaps that round the classes to a power of two, more features fit in the cache. A
+     * walk could not prefetch them. */
+    if (cells->width < 4 || self->walker.prefetching) return;
+    cells->shift = self->model->map.shift;
+    cells->step = 2 * cells->width;
 }
 
 covey_status objective_prepare(objective *self) {
@@ -411,7 +416,7 @@ covey_status objective_block(objective *self, hessian_block *block) {
 /* Between `whole` and the cells. The callers' constants let the compiler drop the inner loop. */
 static inline void move_cells(const objective *self, size_t outputs, bool inward) {
     for (size_t i = 0; i < self->used.count; i += outputs) {
-        size_t at = self->cells.step * self->used.slots[i];
+        size_t at = self->cells.step * (self->used.slots[i] >> self->cells.shift);
         double *weights = self->cells.weights + at, *sums = self->cells.sums + at;
         for (size_t j = 0; j < outputs; j++) {
             if (inward)

@@ -50,20 +50,21 @@ INLINE void add_slope(double *sums, size_t step, const feature_list list, double
 /* For n outputs at once, with a vector across them. */
 #define ACROSS_OUTPUTS(n)                                                                          \
     typedef double outputs##n __attribute__((vector_size(8 * (n)), aligned(1), may_alias));        \
-    INLINE void score##n(const double *weights, size_t step, const feature_list list,              \
-                         double *scores) {                                                         \
+    INLINE void score##n(const double *weights, size_t step, size_t shift,                         \
+                         const feature_list list, double *scores) {                                \
         outputs##n sums[4] = {{0}};                                                                \
         for (size_t i = 0; i < list.count; i += 4)                                                 \
             for (size_t j = 0; j < 4; j++)                                                         \
-                sums[j] += AT(const outputs##n, weights + step * list.slots[i + j]) *              \
+                sums[j] += AT(const outputs##n, weights + step * (list.slots[i + j] >> shift)) *   \
                            (double)list.values[i + j];                                             \
         AT(outputs##n, scores) = (sums[0] + sums[1]) + (sums[2] + sums[3]);                        \
     }                                                                                              \
-    INLINE void add_slopes##n(double *sums, size_t step, const feature_list list,                  \
+    INLINE void add_slopes##n(double *sums, size_t step, size_t shift, const feature_list list,    \
                               const double *slopes) {                                              \
         const outputs##n factors = AT(const outputs##n, slopes);                                   \
         for (size_t i = 0; i < list.count; i++)                                                    \
-            AT(outputs##n, sums + step * list.slots[i]) += factors * (double)list.values[i];       \
+            AT(outputs##n, sums + step * (list.slots[i] >> shift)) +=                              \
+                factors * (double)list.values[i];                                                  \
     }
 
 ACROSS_OUTPUTS(2)
@@ -73,9 +74,10 @@ ACROSS_OUTPUTS(8)
 static void score(const cell_table *cells, const feature_list *features, double *scores) {
     const double *weights = cells->weights;
     size_t step = cells->step, width = cells->width, done = 0;
-    for (; done + 8 <= width; done += 8) score8(weights + done, step, *features, scores + done);
-    if (width - done == 4) score4(weights + done, step, *features, scores + done);
-    if (width == 2) score2(weights, step, *features, scores);
+    for (; done + 8 <= width; done += 8)
+        score8(weights + done, step, cells->shift, *features, scores + done);
+    if (width - done == 4) score4(weights + done, step, cells->shift, *features, scores + done);
+    if (width == 2) score2(weights, step, 0, *features, scores);
     if (width == 1) *scores = score_one(weights, step, *features);
 }
 
@@ -85,9 +87,10 @@ static void add_slopes(const cell_table *cells, const feature_list *features,
     size_t step = cells->step, width = cells->width, done = 0;
     /* The sums follow the weights, so an odd four come first: then no vector straddles two lines.
      */
-    if (width % 8 == 4) add_slopes4(sums, step, *features, slopes), done = 4;
-    for (; done + 8 <= width; done += 8) add_slopes8(sums + done, step, *features, slopes + done);
-    if (width == 2) add_slopes2(sums, step, *features, slopes);
+    if (width % 8 == 4) add_slopes4(sums, step, cells->shift, *features, slopes), done = 4;
+    for (; done + 8 <= width; done += 8)
+        add_slopes8(sums + done, step, cells->shift, *features, slopes + done);
+    if (width == 2) add_slopes2(sums, step, 0, *features, slopes);
     if (width == 1) add_slope(sums, step, *features, *slopes);
 }
 
