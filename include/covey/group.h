@@ -83,7 +83,7 @@ COVEY_API int covey_host_count(const covey_group *group);
 COVEY_API int covey_host(const covey_group *group, int rank);
 
 /* MPI messages, and their bytes with covey's headers. Control messages carry no data: receipts,
- * questions during a long wait, and word of leaving or failure. */
+ * word of a large message, questions during a long wait, and word of leaving or failure. */
 typedef struct covey_traffic {
     uint64_t messages, bytes;
     uint64_t control_messages, control_bytes;

@@ -175,7 +175,7 @@ covey_status schedule_enqueue(collective *call, covey_request **request) {
     call->next = NULL;
     *(self->first ? &self->last->next : &self->first) = call;
     self->last = call;
-    move_on(self, !request && !group->family->engines);
+    move_on(self, !request && family_is_idle(group->family));
     return request ? COVEY_OK : request_await(&call->request);
 }
 

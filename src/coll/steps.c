@@ -79,7 +79,7 @@ HOT_INLINE const char *find_arrival(setting here, const port *from, size_t bytes
     const fragment *slot = pipe_peek(from->pipe);
     if (!slot && here.may_wait)
         slot = stall_briefly(here.call->request.group, from->peer, from->pipe);
-    if (!slot || slot->stamp != here.stamp || slot->total != bytes || slot->bytes != bytes ||
+    if (!slot || slot->stamp != here.stamp || slot->total != bytes || slot->size.bytes != bytes ||
         fragment_is_lent(slot))
         return NULL;
     return pipe_data(from->pipe, slot);
@@ -247,6 +247,16 @@ void active_call_destroy(active_call *self) {
     free(self->work);
 }
 
+/* To wait before this step would hold up a send that could go at once. */
+static int last_free_send(const call_plan *bound) {
+    int at = bound->step_count - 1;
+    for (const step *each = bound->steps + at; at > 0; at--, each--)
+        if (each->sinks && each->work != FLOW_FOLD && (!each->sources || each->ports->area) &&
+            !each->trails && each->needs == each->needs_end)
+            break;
+    return at;
+}
+
 bool steps_begin(active_call *self, const call_plan *bound, int first, bool may_wait) {
     self->flow_room =
         make_room(self->flow_room, &self->flow_bytes, (size_t)bound->step_count * sizeof(flow));
@@ -268,13 +278,14 @@ bool steps_begin(active_call *self, const call_plan *bound, int first, bool may_
 
     uintptr_t areas[AREAS] = {0, (uintptr_t)call->in.base, (uintptr_t)call->out.base,
                               (uintptr_t)self->work};
+    int waits_from = may_wait && bound->step_count ? last_free_send(bound) : bound->step_count;
     for (int i = first; i < bound->step_count; i++) {
         const step *each = &bound->steps[i];
         const port *ports = each->ports;
         /* Peers should not idle while this rank works on its own, nor it keep what could have gone.
          */
         while (each->work == FLOW_MOVE && flows_advance(flows)) continue;
-        setting here = {call, flows->stamp, areas, may_wait && flows_are_finished(flows)};
+        setting here = {call, flows->stamp, areas, i >= waits_from && flows_are_finished(flows)};
         if (is_free_to_go(flows, each, ports) && take_shortcut(here, each, ports))
             flows->end->finished = true;
         else

@@ -37,8 +37,10 @@ void engine_wake(engine *self) {
     if (self->awake) return;
     family *owner = self->group->family;
     self->awake = true;
-    self->next = owner->engines;
-    owner->engines = self;
+    /* The network stays first, so that what it brings is used in the same round. */
+    engine **link = owner->other_hosts ? &owner->engines->next : &owner->engines;
+    self->next = *link;
+    *link = self;
 }
 
 void engine_rest(engine *self) {

@@ -81,6 +81,11 @@ static inline bool family_advance(family *self) {
     return moved;
 }
 
+/* Whether a call may wait briefly without advancing other work. */
+static inline bool family_is_idle(const family *self) {
+    return !self->engines || (self->other_hosts && !self->engines->next);
+}
+
 static inline bool family_has_failed(const family *self) { return epoch_failed(self->epoch); }
 
 /* Fails the job on every rank. Safe inside an engine: the failure is met at the next stall. */

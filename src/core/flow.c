@@ -105,8 +105,8 @@ static bool sources_ready(flow_set *set, const flow *self, size_t *count, bool *
                                  self->count * self->in_size);
             return false;
         }
-        if (slot->kind == FRAGMENT_WIRED) return false; /* it has only just come */
-        size_t available = slot->bytes - end->reader->offset;
+        if (slot->size.kind == FRAGMENT_WIRED) return false; /* it has only just come */
+        size_t available = slot->size.bytes - end->reader->offset;
         if (available < *count * self->in_size) *count = available / self->in_size;
         *borrowed |= fragment_is_lent(slot);
     }
@@ -168,7 +168,7 @@ static bool produce(flow_set *set, flow *self, int sink_count, size_t count) {
             continue;
         }
         const fragment *slot = pipe_peek(end->reader);
-        if (slot->kind == FRAGMENT_PULL) return pull(set, self, bytes);
+        if (slot->size.kind == FRAGMENT_PULL) return pull(set, self, bytes);
         in[i] = pipe_data(end->reader, slot);
         if (!in[i]) return fail_locally(set, COVEY_ERR_MEMORY);
     }

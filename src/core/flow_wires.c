@@ -43,7 +43,7 @@ bool wires_begin_receiving(const flow_set *set, flow *self) {
     bool any = false, is_direct = self->work == FLOW_COPY && !self->gate && may_lend(set);
     for (flow_end *end = self->ends; !self->started && end != sinks_of(self); end++) {
         const fragment *slot = end->peer < 0 || end->wired ? NULL : pipe_peek(end->reader);
-        if (!slot || slot->kind != FRAGMENT_WIRED || slot->stamp != set->stamp ||
+        if (!slot || slot->size.kind != FRAGMENT_WIRED || slot->stamp != set->stamp ||
             slot->total != self->count * self->in_size)
             continue;
         wires_of(set)->begin_receiving(end->reader, is_direct ? self->out : NULL);

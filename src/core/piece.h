@@ -33,7 +33,7 @@ HOT_INLINE bool piece_push(pipe_writer *writer, uint64_t stamp, size_t total, co
 /* Copies the current fragment to `whole` + `*filled` and gives it up. Returns whether it was the
  * last. */
 HOT_INLINE bool piece_take(pipe_reader *reader, const fragment *slot, char *whole, size_t *filled) {
-    size_t bytes = slot->bytes, total = slot->total;
+    size_t bytes = slot->size.bytes, total = slot->total;
     if (bytes) deliver_bytes(whole + *filled, pipe_data(reader, slot), bytes, false);
     pipe_skip(reader);
     *filled += bytes;

@@ -88,6 +88,23 @@ covey_status stall_slowly(covey_group *group, stall *self) {
     return COVEY_OK;
 }
 
+/* A poll of the network takes as long as several transfers within a host. */
+const fragment *stall_on_network(covey_group *group, const pipe_reader *reader) {
+    family *owner = group->family;
+    uint64_t start = ledger_now(&owner->ledger);
+    const fragment *slot = NULL;
+    unsigned steps = owner->node->crowded ? reader->carrier != NULL : SPIN_STEPS;
+    for (; !slot && steps > 0; steps--) {
+        if (reader->carrier || steps % LOCAL_STEPS_PER_POLL == 0)
+            family_advance(owner);
+        else
+            clock_pause();
+        slot = pipe_peek(reader);
+    }
+    owner->ledger.waiting += ledger_now(&owner->ledger) - start;
+    return slot;
+}
+
 covey_status family_inspect_in_passing(family *self) {
     self->next_inspection = covey_seconds() + INSPECTION_SECONDS;
     family_inspect(self, &(inspection){0});

@@ -71,6 +71,9 @@ static inline covey_status group_await(covey_group *group, bool (*ready)(void *)
     return COVEY_OK;
 }
 
+/* The brief wait of a family that spans hosts. */
+const fragment *stall_on_network(covey_group *group, const pipe_reader *reader);
+
 /* The two brief waits where ranks outnumber cores. */
 const fragment *stall_in_crowd(covey_group *group, int peer, const pipe_reader *reader);
 void stall_for_room(covey_group *group, pipe_writer *writer);
@@ -78,6 +81,7 @@ void stall_for_room(covey_group *group, pipe_writer *writer);
 /* Waits only as long as a stall would before it looks at the clock. NULL if nothing came. */
 HOT_INLINE const fragment *stall_briefly(covey_group *group, int peer, const pipe_reader *reader) {
     ledger *account = &group->family->ledger;
+    if (group->family->other_hosts) return stall_on_network(group, reader);
     if (group->family->node->crowded) return stall_in_crowd(group, peer, reader);
     uint64_t last = ledger_now(account);
     for (unsigned steps = 0; steps < SPIN_STEPS; steps++) {

@@ -6,7 +6,8 @@
 enum {
     SPIN_STEPS = 512,         /* some tens of microseconds, if each rank has a core */
     CROWDED_SPIN_STEPS = 128, /* if not: about as long as a switch to another rank and back */
-    QUICK_YIELDS = 8          /* yields before the first look at the clock */
+    LOCAL_STEPS_PER_POLL = 64,
+    QUICK_YIELDS = 8 /* yields before the first look at the clock */
 };
 #define YIELD_SECONDS 2e-3
 #define COSTLY_YIELD_SECONDS 1e-3
@@ -35,8 +36,9 @@ enum {
 enum {
     PACKET_BODY_BYTES = 63 << 10, /* with its header, within what Open MPI's TCP sends at once */
     WIRE_BYTES = 2 * PACKET_BODY_BYTES + 1, /* from here, a flow goes by wire */
+    EAGER_WIRE_BYTES = 512 << 10,           /* up to here, in pieces of a packet's size */
     SMALLEST_PIECE = 256 << 10,
-    LARGEST_PIECE = 1 << 20,
+    LARGEST_PIECE = 2 << 20,
     SMALLEST_WINDOW = 2 << 20, /* of a rank's wires together, in each direction */
     LARGEST_WINDOW = 16 << 20
 };

@@ -339,7 +339,7 @@ bool matcher_receive_quickly(matcher *self, void *data, covey_envelope *about) {
     pipe_reader *reader = peer_reader(self->engine.group, LANE_MESSAGE, about->source);
     const fragment *slot = pipe_peek(reader);
     if (!slot) slot = stall_briefly(self->engine.group, about->source, reader);
-    if (!slot || kind_of(slot->stamp) != WHOLE || slot->bytes != slot->total ||
+    if (!slot || kind_of(slot->stamp) != WHOLE || slot->size.bytes != slot->total ||
         slot->total > about->bytes ||
         (about->tag != COVEY_ANY_TAG && about->tag != tag_of(slot->stamp)))
         return false;

@@ -22,13 +22,13 @@ static void send_latest_fragment(pipe_writer *writer) {
     host_link *self = writer->carrier;
     const fragment *slot = &writer->slots[(writer->posted - 1) % LINK_SLOTS];
     packet_header header = {PACKET_FRAGMENT, .stamp = slot->stamp, .total = slot->total};
-    if (slot->kind == FRAGMENT_WIRED) {
+    if (slot->size.kind == FRAGMENT_WIRED) {
         header.kind = PACKET_WIRE;
         send_with_receipt(self, header, &self->wires[true].terms, sizeof(wire_terms));
     } else {
         send_with_receipt(self, header,
-                          slot->kind == FRAGMENT_INLINE ? slot->payload : writer->ring,
-                          slot->bytes);
+                          slot->size.kind == FRAGMENT_INLINE ? slot->payload : writer->ring,
+                          slot->size.bytes);
     }
 }
 
@@ -38,17 +38,17 @@ void link_report(host_link *self) {
 }
 
 static void release_packet(host_link *self, fragment *slot) {
-    if (slot->kind != FRAGMENT_CARRIED) return;
+    if (slot->size.kind != FRAGMENT_CARRIED) return;
     char *body = (char *)(uintptr_t)slot->loan;
     traffic_recycle(traffic_of(self),
                     (block *)(body - sizeof(packet_header) - offsetof(block, data)));
-    slot->kind = FRAGMENT_INLINE;
+    slot->size.kind = FRAGMENT_INLINE;
 }
 
 static void after_reading(pipe_reader *reader) {
     host_link *self = reader->carrier;
     fragment *slot = &self->incoming.slots[(reader->taken - 1) % LINK_SLOTS];
-    self->unreported_bytes += slot->bytes + PIPE_LINE;
+    self->unreported_bytes += slot->size.bytes + PIPE_LINE;
     release_packet(self, slot);
     if (self->unreported_bytes >= self->shape.ring_bytes / 4 ||
         reader->taken - self->reported >= LINK_SLOTS / 2)
@@ -110,7 +110,8 @@ bool link_take(host_link *self, block *packet) {
 static void begin_sending(pipe_writer *writer, uint64_t stamp, size_t bytes, size_t element_size,
                           const char *memory) {
     host_link *self = writer->carrier;
-    wire_begin(&self->wires[true], wire_choose_terms(traffic_of(self), bytes, element_size), bytes,
+    wire_begin(&self->wires[true],
+               wire_choose_terms(traffic_of(self), bytes, element_size, self->is_relayed), bytes,
                memory);
     pipe_publish(writer, FRAGMENT_WIRED, writer->head, 0, stamp, bytes);
 }

@@ -26,6 +26,7 @@ typedef struct host_link {
     lane lane;
     pipe_shape shape;
     pipe_writer filler; /* of the incoming slots */
+    bool is_relayed;    /* what it carries may go on to further hosts */
     bool has_written;   /* the peer, ever */
     uint32_t reported;
     size_t unreported_bytes;

@@ -38,7 +38,7 @@ struct remote {
     network *network;
     remote *next;
     uint64_t id;
-    int rank, size;
+    int rank, size, hosts;
     int deserted_children;
     bool left, dismissed, disowned;
     unsigned written_lanes;
@@ -70,6 +70,7 @@ covey_status remote_create(covey_group *group) {
                      group->id,
                      group->rank,
                      group->size,
+                     group_hosts(group)->domains,
                      .own_log = group->log,
                      .memory_bytes = bytes,
                      .used = rounded(sizeof *self)};
@@ -116,6 +117,7 @@ static host_link *link_with(remote *self, lane which, int peer) {
     if (*known) return *known;
     host_link *made = *known = take_memory(self, sizeof *made);
     link_init(made, self, &self->network->traffic, peer, self->job_ranks[peer], which, self->size);
+    made->is_relayed = which == LANE_SPREAD && self->hosts > 2;
     made->next = self->links;
     return self->links = made;
 }

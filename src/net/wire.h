@@ -25,7 +25,7 @@ typedef struct wire {
     uint64_t pieces;                 /* ever sent, or ever received */
 } wire;
 
-wire_terms wire_choose_terms(traffic *user, size_t bytes, size_t element_size);
+wire_terms wire_choose_terms(traffic *user, size_t bytes, size_t element_size, bool is_relayed);
 void wire_begin(wire *self, wire_terms terms, size_t bytes, const char *memory);
 
 char *wire_next(wire *self, size_t *bytes);

@@ -140,8 +140,9 @@ void pipe_post_spill(pipe_writer *writer, size_t bytes, uint64_t stamp, uint64_t
 }
 
 const char *pipe_lent_data(const pipe_reader *reader, const fragment *slot) {
-    if (slot->kind <= FRAGMENT_ADDRESS) return (const char *)(uintptr_t)slot->loan + reader->offset;
-    const char *view = heap_view(&reader->node->heap, slot->loan, slot->bytes);
+    if (slot->size.kind <= FRAGMENT_ADDRESS)
+        return (const char *)(uintptr_t)slot->loan + reader->offset;
+    const char *view = heap_view(&reader->node->heap, slot->loan, slot->size.bytes);
     return view ? view + reader->offset : NULL;
 }
 

@@ -28,12 +28,17 @@ typedef enum fragment_kind {
     FRAGMENT_PULL     /* lent: an address in the writer's process, for the kernel to copy */
 } fragment_kind;
 
+/* One word, so that writing it does not first read a line that the reader holds. */
+typedef struct fragment_size {
+    uint64_t bytes : 56, kind : 8;
+} fragment_size;
+
 typedef struct fragment {
     APART _Atomic uint32_t sequence;
     uint32_t position; /* of the staged bytes, or of the ring's head */
     uint64_t stamp;    /* the sender's to choose, like `total` */
     uint64_t total;
-    uint64_t bytes : 56, kind : 8;
+    fragment_size size;
     union {
         char payload[PIPE_INLINE_BYTES];
         uint64_t loan;
@@ -153,8 +158,7 @@ HOT_INLINE void pipe_publish(pipe_writer *writer, fragment_kind kind, uint32_t p
     slot->position = position;
     slot->stamp = stamp;
     slot->total = total;
-    slot->bytes = bytes;
-    slot->kind = kind;
+    slot->size = (fragment_size){bytes, kind};
     atomic_store_explicit(&slot->sequence, ++writer->posted, memory_order_release);
     if (atomic_load_explicit(writer->listeners, memory_order_relaxed)) writer->tell(writer);
 }
@@ -212,15 +216,15 @@ HOT_INLINE const fragment *pipe_peek(const pipe_reader *reader) {
     return arrived ? slot : NULL;
 }
 
-HOT_INLINE bool fragment_is_lent(const fragment *slot) { return slot->kind >= FRAGMENT_WIRED; }
+HOT_INLINE bool fragment_is_lent(const fragment *slot) { return slot->size.kind >= FRAGMENT_WIRED; }
 
 SLOW_PATH const char *pipe_lent_data(const pipe_reader *reader, const fragment *slot);
 
 /* The unread bytes of any fragment but a FRAGMENT_PULL. Read lent ones within epoch_borrow_begin
  * and epoch_borrow_end; for those it is NULL, with the message set, on failure. */
 HOT_INLINE const char *pipe_data(const pipe_reader *reader, const fragment *slot) {
-    if (slot->kind == FRAGMENT_INLINE) return slot->payload + reader->offset;
-    if (slot->kind != FRAGMENT_STAGED) return pipe_lent_data(reader, slot);
+    if (slot->size.kind == FRAGMENT_INLINE) return slot->payload + reader->offset;
+    if (slot->size.kind != FRAGMENT_STAGED) return pipe_lent_data(reader, slot);
     return reader->ring + (slot->position & (reader->ring_bytes - 1)) + reader->offset;
 }
 
@@ -237,9 +241,9 @@ HOT_INLINE void pipe_skip(pipe_reader *reader) {
 
 /* Marks some of its bytes as read. */
 HOT_INLINE void pipe_consume(pipe_reader *reader, const fragment *slot, size_t bytes) {
-    assert(bytes <= slot->bytes - reader->offset);
+    assert(bytes <= slot->size.bytes - reader->offset);
     reader->offset += bytes;
-    if (reader->offset == slot->bytes) pipe_skip(reader);
+    if (reader->offset == slot->size.bytes) pipe_skip(reader);
 }
 
 #endif

@@ -19,9 +19,10 @@ HOT_INLINE void copy_some(char *to, const char *from, size_t bytes) {
     if (bytes > FEW_BYTES) {
         copy_kernels.cached(to, from, bytes);
     } else if (bytes >= 32) {
-        memcpy(to, from, 32);
-        if (bytes > 64) memcpy(to + 32, from + 32, 32);
+        /* Backwards, so that a slot's first line, which its reader polls, is written in one go. */
         memcpy(to + bytes - 32, from + bytes - 32, 32);
+        if (bytes > 64) memcpy(to + 32, from + 32, 32);
+        memcpy(to, from, 32);
     } else if (bytes) {
         memcpy(to, from, bytes);
     }

@@ -198,3 +198,26 @@ FAILING_CASE(wrong_claim_that_an_operator_commutes, 2) {
     EXPECT_ERROR(status, COVEY_ERR_MISMATCH, ODD_NAME, "custom, commutative ");
     return COVEY_OK;
 }
+
+/* Between hosts, the transport may still hold the buffers of a large call. */
+static covey_status fail_in_a_large_call(covey_group *group, bool by_deadline) {
+    enum { COUNT = 1 << 20 };
+    int rank = covey_rank(group), ranks = covey_size(group);
+    COVEY_TRY(covey_set_deadline(group, by_deadline && !ODD ? 0.1 : 0));
+    if (ODD) sleep_seconds(by_deadline ? 0.7 : 0.02);
+    if (ODD && !by_deadline) return covey_abort(group, "enough");
+    float *values = calloc(COUNT, sizeof *values);
+    covey_status status = covey_allreduce(group, values, values, COUNT, COVEY_F32, COVEY_SUM);
+    free(values);
+    return then_barrier(group, status);
+}
+
+DEFINE_CASE(a_deadline_passes_in_a_large_call, 3, 4, true) {
+    EXPECT_ERROR(fail_in_a_large_call(group, true), COVEY_ERR_DEADLINE, "not arrived", ODD_NAME);
+    return COVEY_OK;
+}
+
+FAILING_CASE(rank_aborts_in_the_others_large_call, 2) {
+    EXPECT_ERROR(fail_in_a_large_call(group, false), COVEY_ERR_ABORTED, "enough");
+    return COVEY_OK;
+}

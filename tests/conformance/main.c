@@ -45,6 +45,8 @@ typedef struct attempt {
 static covey_status begin_case(covey_group *group, void *context) {
     attempt *self = context;
     atomic_store(&self->began, true);
+    /* A rank with a deadline lends the network no memory, so odd ranks take that way. */
+    if (!self->chosen->fails && covey_rank(group) % 2) COVEY_TRY(covey_set_deadline(group, 3600));
     return self->chosen->run(group, NULL);
 }
 

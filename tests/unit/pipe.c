@@ -57,7 +57,7 @@ static bool post_numbered(bench *self, uint64_t number, size_t bytes) {
 static void read_numbered(pipe_reader *reader, uint64_t number) {
     const fragment *slot = pipe_peek(reader);
     assert_non_null(slot);
-    size_t bytes = slot->bytes;
+    size_t bytes = slot->size.bytes;
     assert_int_equal(bytes, size_of(number));
     assert_true(slot->stamp == number && slot->total == 3 * number);
     for (size_t at = 0, part = bytes / 2;; at += part, part = bytes - at) {
