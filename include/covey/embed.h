@@ -44,6 +44,13 @@ COVEY_API covey_usage covey_timing_usage(covey_group *group);
  * Fortran handle: MPI_Comm_c2f(comm), or comm.py2f() in mpi4py. */
 COVEY_API covey_status covey_group_from_mpi_handle(int handle, covey_group **group);
 
+/* Collective. The same for a library that answers COVEY_TRACE itself. */
+COVEY_API covey_status covey_group_from_mpi_untraced(int handle, covey_group **group);
+
+/* covey_group_free that waits for no other host, even for a family's last group, and so may miss a
+ * mismatch in the last calls. Either all ranks free that group this way, or none does. */
+COVEY_API covey_status covey_group_free_at_once(covey_group *group);
+
 /* Gives COVEY_ERR_SYSTEM unless covey was built for this kind of MPI: "Open MPI", or "MPICH" for
  * all of its ABI. */
 COVEY_API covey_status covey_mpi_require(const char *kind);

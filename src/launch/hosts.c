@@ -37,6 +37,7 @@ typedef struct opening {
     introduction own, *all;
     int *host_keys, *seats, *neighbours; /* by rank, by rank and by seat */
     node *node;
+    bool is_untraced;
 } opening;
 
 /* Only a failure needs words, which would be most of what a large job sends at its start. */
@@ -69,7 +70,7 @@ static covey_status agree(opening *self, covey_status status) {
 static covey_status introduce(opening *self) {
     if (getrandom(&self->own.nonce, sizeof self->own.nonce, 0) < 0)
         return error_from_errno("cannot name the job");
-    self->own.traced = run_is_traced();
+    self->own.traced = !self->is_untraced && run_is_traced();
     covey_launch world = launcher_find().seen;
     if (!world.launcher || world.size < 0)
         world = (covey_launch){NULL, self->facts.rank, self->facts.size};
@@ -171,11 +172,19 @@ covey_status hosts_open_world(const launcher *found, covey_group **group) {
     return refuse_launcher(found, self.module);
 }
 
-covey_status covey_group_from_mpi_handle(int handle, covey_group **group) {
+static covey_status open_handle(int handle, bool is_untraced, covey_group **group) {
     if (!group) return covey_set_error(COVEY_ERR_ARGUMENT, "the place for the group is NULL");
     *group = NULL;
-    opening self = {.module = transport_load()};
+    opening self = {.module = transport_load(), .is_untraced = is_untraced};
     if (!self.module) return COVEY_ERR_SYSTEM;
     COVEY_TRY(self.module->open_handle(handle, &self.transport, &self.facts));
     return open_group(&self, group);
+}
+
+covey_status covey_group_from_mpi_handle(int handle, covey_group **group) {
+    return open_handle(handle, false, group);
+}
+
+covey_status covey_group_from_mpi_untraced(int handle, covey_group **group) {
+    return open_handle(handle, true, group);
 }

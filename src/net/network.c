@@ -189,7 +189,9 @@ static void release(network *self) {
 static void end_network(family_part *part, family *owner) {
     (void)part;
     network *self = owner->network;
-    if (owner->other_hosts) {
+    if (owner->other_hosts && self->ends_at_once) {
+        if (family_has_failed(owner)) give_up(owner);
+    } else if (owner->other_hosts) {
         network_wait(self, all_have_left, self, INFINITY);
         if (family_has_failed(owner)) give_up(owner);
         network_wait(self, has_finished_or_failed, self, INFINITY);
@@ -293,6 +295,12 @@ void network_release_all(double seconds) {
             if (owner->other_hosts && family_has_failed(owner)) give_up(owner);
             release(self);
         }
+}
+
+covey_status covey_group_free_at_once(covey_group *group) {
+    if (group && group->family->network && group->family->program_groups == 1)
+        group->family->network->ends_at_once = true;
+    return covey_group_free(group);
 }
 
 covey_traffic covey_traffic_sent(const covey_group *group) {

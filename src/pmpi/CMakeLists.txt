@@ -1,6 +1,6 @@
 # The drop-in for the MPI whose headers the target MPI gives. It is not linked to it: see beneath.h.
 file(GLOB drop_in_sources CONFIGURE_DEPENDS *.c)
-list(APPEND drop_in_sources ../timing/timeline.c ../timing/timeline_file.c)
+list(APPEND drop_in_sources ../timing/timeline.c ../timing/timeline_file.c ../launch/host_layout.c)
 function(covey_configure_drop_in target mpi)
   target_include_directories(${target} SYSTEM PRIVATE
                              $<TARGET_PROPERTY:${mpi},INTERFACE_INCLUDE_DIRECTORIES>)

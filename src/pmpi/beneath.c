@@ -78,3 +78,9 @@ void beneath_bind(void) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, bind_once);
 }
+
+void beneath_share(void) {
+    Dl_info found;
+    if (private_library && dladdr((void *)beneath()->Init, &found))
+        dlopen(found.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_GLOBAL);
+}

@@ -39,7 +39,7 @@ void *beneath_symbol(const char *name);
     X(Type_contiguous) X(Type_create_keyval) X(Type_create_struct) X(Type_free) X(Type_get_attr)   \
     X(Type_get_contents) X(Type_get_envelope) X(Type_get_extent_x) X(Type_get_true_extent_x)       \
     X(Type_set_attr) X(Type_size_x) X(Unpack) X(Comm_split) X(Get_count) X(Recv) X(Send)       \
-    X(Op_commutative)
+    X(Op_commutative) X(Group_intersection) X(Group_size)
 
 #ifdef OPEN_MPI
 #define HANDLE_CONVERSIONS(X) X(Comm_c2f) X(Comm_f2c) X(Info_f2c) X(Op_f2c) X(Type_f2c)
@@ -79,6 +79,17 @@ static inline const mpi_library *beneath(void) {
     if (!atomic_load_explicit(&beneath_is_bound, memory_order_acquire)) beneath_bind();
     return &beneath_library;
 }
+
+/* Has libraries that are loaded later, such as covey's transport, use this MPI. */
+void beneath_share(void);
+
+#ifdef OPEN_MPI
+#define MPI_KIND "Open MPI"
+#define FORTRAN_COMM(comm) beneath()->Comm_c2f(comm)
+#else
+#define MPI_KIND "MPICH"
+#define FORTRAN_COMM(comm) (comm)
+#endif
 
 /* Handles are integers in one ABI and pointers in the other. */
 #define HANDLE_BITS(handle) ((uint64_t)(uintptr_t)(handle))

@@ -1,22 +1,30 @@
 #include "pmpi/communicator.h"
 
+#include "pmpi/forming.h"
 #include "pmpi/host.h"
 #include "pmpi/operator.h"
 #include "pmpi/profile.h"
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum {
-    MOST_GROUPS = 256,        /* of one process at a time; bounds its shared memory */
-    CALLS_BEFORE_RETRY = 1000 /* after a communicator could not get a group */
+    MOST_GROUPS = 256, /* of one process at a time; bounds its shared memory */
+    MOST_SPANNING_GROUPS =
+        32, /* besides those; each has buffers, files and one of MPI's contexts */
+    CALLS_BEFORE_RETRY = 1000, /* after a communicator could not get a group */
+    /* A group across hosts takes milliseconds to form, so it must be earned by this many times more
+     * calls. A large call counts as one more for each so many bytes. */
+    SPANNING_PATIENCE = 16,
+    BYTES_PER_CALL = 4096
 };
 
 _Atomic(communicator *) communicator_cache[1 << COMMUNICATOR_CACHE_BITS];
 
 static atomic_bool is_open;
 static int attribute_key, first_calls_to_pass;
-static atomic_int groups;
+static atomic_int groups[2]; /* on one host, and across hosts */
 
 /* MPI is never called under this lock, since MPI may hold its own when it calls back. */
 static pthread_mutex_t records_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -47,8 +55,8 @@ static communicator *take_record(void) {
     return self;
 }
 
-/* MPI_ERR_OTHER cannot carry covey's message. A failure is final and covers the host, so one line
- * does for all. Returns whether it was news. */
+/* MPI_ERR_OTHER cannot carry covey's message. A failure is final and may cover the host, so one
+ * line does for all. Returns whether it was news. */
 static bool tell_once(void) {
     static atomic_bool told;
     if (atomic_exchange(&told, true)) return false;
@@ -56,11 +64,13 @@ static bool tell_once(void) {
     return true;
 }
 
-/* Leaves all later calls to MPI, without waiting for any rank. False if that brings a failure to
- * light that no call could see, such as two ranks that each broadcast as the root. */
-static bool stop_serving(communicator *self) {
-    covey_status status = covey_group_free(self->group);
-    if (self->group) atomic_fetch_sub(&groups, 1);
+/* Leaves all later calls to MPI. False if that brings a failure to light that no call could see,
+ * such as two ranks that each broadcast as the root. */
+static bool stop_serving_by(communicator *self, covey_status (*free_group)(covey_group *)) {
+    profile_depth++;
+    covey_status status = free_group(self->group);
+    profile_depth--;
+    if (self->group) atomic_fetch_sub(&groups[reach_spans_hosts(self->reach)], 1);
     local_reducer_free(self->reducer);
     free(self->scratch);
     self->group = NULL;
@@ -68,6 +78,11 @@ static bool stop_serving(communicator *self) {
     self->scratch = NULL;
     self->polling = (polling){0};
     return status == COVEY_OK || !tell_once();
+}
+
+/* Waits for no rank. */
+static bool stop_serving(communicator *self) {
+    return stop_serving_by(self, covey_group_free_at_once);
 }
 
 static int forget(MPI_Comm comm, int key, void *value, void *extra) {
@@ -95,7 +110,8 @@ static communicator *make_record(MPI_Comm comm) {
     mpi->Comm_test_inter(comm, &inter);
     mpi->Comm_rank(comm, &rank);
     mpi->Comm_size(comm, &size);
-    bool may_serve = !inter && size > 1 && size <= covey_size(host.group);
+    bool may_serve =
+        !inter && size > 1 && (size <= covey_size(host.group) || reach_policy != SERVE_HOSTS_NEVER);
     size_t *scratch = may_serve ? calloc(SCRATCH_ARRAYS * (size_t)size, sizeof *scratch) : NULL;
     communicator *self = may_serve && !scratch ? NULL : take_record();
     if (!self) {
@@ -107,6 +123,8 @@ static communicator *make_record(MPI_Comm comm) {
     self->rank = rank;
     self->size = size;
     self->scratch = scratch;
+    self->reach = REACH_UNKNOWN;
+    memset(self->least_bytes, 0, sizeof self->least_bytes);
     self->calls_to_pass = first_calls_to_pass;
     self->profiled = (covey_usage){0};
     atomic_store(&self->handle, comm);
@@ -132,66 +150,43 @@ communicator *communicator_find(MPI_Comm comm) {
     return self->scratch ? self : NULL;
 }
 
-/* False if some rank is on another host or from another world. Every rank finds the same. */
-static bool find_members(const communicator *self, int *members) {
-    const mpi_library *mpi = beneath();
-    int *ranks = members + self->size;
-    for (int rank = 0; rank < self->size; rank++) ranks[rank] = rank;
-    MPI_Group own, neighbours;
-    mpi->Comm_group(self->handle, &own);
-    mpi->Comm_group(host.comm, &neighbours);
-    mpi->Group_translate_ranks(own, self->size, ranks, neighbours, members);
-    mpi->Group_free(&own);
-    mpi->Group_free(&neighbours);
-    for (int rank = 0; rank < self->size; rank++)
-        if (members[rank] == MPI_UNDEFINED) return false;
-    return true;
+/* Collective. False if covey will never serve the communicator. */
+static bool survey(communicator *self) {
+    self->reach = reach_find(self->handle);
+    reach_least_bytes(self->reach, self->least_bytes);
+    if (self->reach == REACH_NONE) stop_serving(self);
+    return self->reach != REACH_NONE;
 }
 
-/* Collective. Gives every rank a group, or none. */
-static covey_group *form_group(const communicator *self, const int *members, bool willing) {
-    const mpi_library *mpi = beneath();
-    MPI_Datatype word = MPI_UINT64_T;
-    MPI_Op any = MPI_BOR;
-    enum { TICKET, REFUSED };
-    uint64_t vote[] = {[TICKET] = 0, [REFUSED] = !willing};
-    if (self->rank == 0 && willing)
-        vote[REFUSED] = covey_group_reserve(host.group, self->size, &vote[TICKET]) != COVEY_OK;
-    mpi->Allreduce(MPI_IN_PLACE, vote, 2, word, any, self->handle);
-    if (vote[REFUSED]) return NULL;
-
-    covey_group *group = NULL;
-    vote[REFUSED] =
-        covey_group_enter(host.group, vote[TICKET], members, self->size, &group) != COVEY_OK;
-    mpi->Allreduce(MPI_IN_PLACE, &vote[REFUSED], 1, word, any, self->handle);
-    if (vote[REFUSED]) {
-        covey_group_free(group);
-        return NULL;
-    }
-    /* A one-sided access to this rank may wait for its next MPI call, so it must not sleep. */
-    covey_set_idle(group, host_keep_mpi_moving, NULL, 0);
-    covey_timing_set_clock(group, profile_is_on);
-    return group;
-}
-
-bool communicator_warm_up(communicator *self) {
-    if (self->calls_to_pass > 0) {
-        self->calls_to_pass--;
-        return false;
-    }
-    int members[2 * COVEY_MAX_HOST_RANKS];
-    if (!find_members(self, members)) {
-        stop_serving(self);
-        return false;
-    }
+/* Collective. */
+static bool form_group(communicator *self) {
+    bool spans = reach_spans_hosts(self->reach);
     self->reducer = local_reducer_create();
-    bool has_room = atomic_fetch_add(&groups, 1) < MOST_GROUPS;
-    self->group = form_group(self, members, has_room && self->reducer);
-    if (self->group) return true;
-    atomic_fetch_sub(&groups, 1);
+    bool has_room =
+        atomic_fetch_add(&groups[spans], 1) < (spans ? MOST_SPANNING_GROUPS : MOST_GROUPS);
+    self->group =
+        (spans ? form_across_hosts : form_on_one_host)(self->handle, has_room && self->reducer);
+    if (self->group) {
+        covey_timing_set_clock(self->group, profile_is_on);
+        return true;
+    }
+    atomic_fetch_sub(&groups[spans], 1);
     local_reducer_free(self->reducer);
     self->reducer = NULL;
     self->calls_to_pass = CALLS_BEFORE_RETRY;
+    return false;
+}
+
+bool communicator_warm_up(communicator *self, call_kind kind, size_t bytes) {
+    if (self->reach == REACH_UNKNOWN && self->calls_to_pass <= 0) {
+        if (!survey(self)) return false;
+        if (reach_spans_hosts(self->reach))
+            self->calls_to_pass = (int64_t)first_calls_to_pass * (SPANNING_PATIENCE - 1);
+    }
+    if (bytes < self->least_bytes[kind]) return false;
+    if (self->calls_to_pass <= 0) return form_group(self);
+    self->calls_to_pass -=
+        1 + (int64_t)(reach_spans_hosts(self->reach) ? bytes / BYTES_PER_CALL : 0);
     return false;
 }
 
@@ -200,16 +195,23 @@ void communicators_open(int serve_after) {
     beneath()->Comm_create_keyval(communicator_copy_nothing, forget, &attribute_key, NULL);
     atomic_store(&is_open, true);
     communicator *world = communicator_find(MPI_COMM_WORLD);
-    if (!world) return;
-    world->calls_to_pass = 0;
-    communicator_warm_up(world);
+    if (!world || !survey(world) || form_group(world) || !reach_spans_hosts(world->reach)) return;
+    /* What the world cannot have, its parts will not get either. */
+    reach_policy = SERVE_HOSTS_NEVER;
+    stop_serving(world);
 }
 
+/* Ranks hold their records in any order, so they can wait for each other in only one. */
 bool communicators_close(void) {
     atomic_store(&is_open, false);
     bool sound = true;
-    for (communicator *each = made; each; each = each->next_made) sound &= stop_serving(each);
-    return sound;
+    communicator *world = NULL;
+    for (communicator *each = made; each; each = each->next_made)
+        if (each->handle == beneath()->world)
+            world = each;
+        else
+            sound &= stop_serving(each);
+    return (!world || stop_serving_by(world, covey_group_free)) && sound;
 }
 
 int communicator_raise(communicator *self) {

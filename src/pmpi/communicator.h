@@ -10,6 +10,7 @@
 #include "os/hot.h"
 #include "pmpi/call.h"
 #include "pmpi/polling.h"
+#include "pmpi/reach.h"
 #include <covey/covey.h>
 
 typedef struct communicator {
@@ -18,7 +19,9 @@ typedef struct communicator {
     int rank, size;
     size_t *scratch; /* SCRATCH_ARRAYS arrays by rank; NULL if covey will never serve it */
     polling polling; /* no calls are left unless there is scratch */
-    int calls_to_pass;
+    size_t least_bytes[CALL_KINDS]; /* see reach_least_bytes */
+    reach reach;
+    int64_t calls_to_pass;
     struct local_reducer *reducer;
     covey_usage profiled;
     struct communicator *next_made, *next_unused;
@@ -54,11 +57,17 @@ HOT_INLINE communicator *communicator_find_quickly(MPI_Comm comm) {
     return cached;
 }
 
-bool communicator_warm_up(communicator *self);
+/* `bytes` is the call's size as reach.h defines it, which is the same on every rank. */
+HOT_INLINE bool communicator_serves(const communicator *self, call_kind kind, size_t bytes) {
+    return self->group && bytes >= self->least_bytes[kind];
+}
 
-/* Collective, for a call whose arguments are good: whether the record now has a group. */
-HOT_INLINE bool communicator_is_ready(communicator *self) {
-    return self->group || communicator_warm_up(self);
+bool communicator_warm_up(communicator *self, call_kind kind, size_t bytes);
+
+/* Collective, for a call whose arguments are good: whether covey is to serve it. */
+HOT_INLINE bool communicator_is_ready(communicator *self, call_kind kind, size_t bytes) {
+    return self->group ? communicator_serves(self, kind, bytes)
+                       : communicator_warm_up(self, kind, bytes);
 }
 
 /* Prints the thread's covey error, calls the communicator's error handler, and returns the code. */

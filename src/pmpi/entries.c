@@ -6,7 +6,9 @@
 #include "pmpi/counted_entries.h"
 
 HOT_INLINE int barrier(communicator *on) {
-    return communicator_is_ready(on) ? communicator_result(on, covey_barrier(on->group)) : PASS_ON;
+    return communicator_is_ready(on, CALL_Barrier, 0)
+               ? communicator_result(on, covey_barrier(on->group))
+               : PASS_ON;
 }
 
 int MPI_Barrier(MPI_Comm comm) { SERVE(Barrier, barrier(on), comm); }

@@ -16,7 +16,7 @@
         return outcome != PASS_ON ? outcome : beneath()->function(__VA_ARGS__);                    \
     }                                                                                              \
     on = communicator_find(comm);                                                                  \
-    double began = profile_is_on ? covey_seconds() : 0;                                            \
+    double began = profile_is_on ? profile_enter() : 0;                                            \
     int outcome = on ? attempt : PASS_ON;                                                          \
     bool served = outcome != PASS_ON;                                                              \
     if (!served) outcome = beneath()->function(__VA_ARGS__);                                       \

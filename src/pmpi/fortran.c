@@ -25,11 +25,9 @@
 #ifdef OPEN_MPI
 #define SPELLINGS(name) ALIAS(name, mpi_##name##_) ALIAS(name, mpi_##name##_f08_)
 #define COMM(handle) beneath()->Comm_f2c(*(handle))
-#define FORTRAN_COMM(comm) beneath()->Comm_c2f(comm)
 #else
 #define SPELLINGS(name) ALIAS(name, mpi_##name##_f08_)
 #define COMM(handle) (*(handle))
-#define FORTRAN_COMM(comm) (comm)
 #endif
 
 typedef const MPI_Fint *integer;

@@ -1,7 +1,9 @@
 #include "pmpi/host.h"
 
+#include "launch/host_layout.h"
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/random.h>
 #include <unistd.h>
 
@@ -23,9 +25,26 @@ static covey_status join(int rank, int size, covey_group **group) {
     return covey_group_join_untraced(job, rank, size, JOIN_SECONDS, group);
 }
 
-void host_open(void) {
+/* A wrong layout divides nothing. */
+static void divide_host(void) {
+    const mpi_library *mpi = beneath();
+    int rank, size;
+    mpi->Comm_rank(mpi->world, &rank);
+    mpi->Comm_size(mpi->world, &size);
+    const char *layout = getenv("COVEY_HOSTS");
+    int number = layout ? host_layout_host(layout, rank, size) : -1;
+    if (number < 0 && layout && rank == 0)
+        fprintf(stderr, "covey: ignoring COVEY_HOSTS=%s, which is no layout of %d ranks\n", layout,
+                size);
+    MPI_Comm whole = host.comm;
+    mpi->Comm_split(whole, number < 0 ? 0 : number, 0, &host.comm);
+    mpi->Comm_free(&whole);
+}
+
+void host_open(bool pretends) {
     const mpi_library *mpi = beneath();
     mpi->Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &host.comm);
+    if (pretends) divide_host();
     mpi->Comm_dup(MPI_COMM_SELF, &host.self);
     mpi->Comm_set_errhandler(host.self, MPI_ERRORS_RETURN);
     char byte = 0;

@@ -16,8 +16,8 @@ typedef struct host_state {
 
 extern host_state host;
 
-/* Collective over MPI_COMM_WORLD. */
-void host_open(void);
+/* Collective over MPI_COMM_WORLD. If it `pretends`, COVEY_HOSTS divides the hosts further. */
+void host_open(bool pretends);
 void host_close(void);
 
 /* A covey_idle_fn that lets MPI advance its own messages. */

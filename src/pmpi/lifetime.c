@@ -29,6 +29,7 @@ static int setting(const char *name, int otherwise) {
  * first. So this runs after the program's own callbacks, while MPI still works. */
 static int stop(MPI_Comm comm, int key, void *value, void *extra) {
     (void)comm, (void)key, (void)value, (void)extra;
+    profile_end();
     if (!communicators_close()) beneath()->Comm_call_errhandler(beneath()->world, MPI_ERR_OTHER);
     if (prints_profile) profile_report();
     tracing_close();
@@ -41,17 +42,25 @@ static void start(void) {
     int rank;
     mpi->Comm_rank(mpi->world, &rank);
     /* A launcher may not give every rank the same environment. */
-    int settings[] = {setting("COVEY_PROFILE", 0), setting("COVEY_SERVE_AFTER", -1),
-                      rank == 0 && timeline_wanted()};
-    mpi->Allreduce(MPI_IN_PLACE, settings, 3, MPI_INT, MPI_MAX, MPI_COMM_WORLD);
-    prints_profile = settings[0] > 0;
-    profile_is_on = (settings[2] && tracing_open()) || prints_profile;
-    host_open();
-    if (host.group) {
-        operators_open();
-        datatypes_open();
-        communicators_open(settings[1] < 0 ? DEFAULT_SERVE_AFTER : settings[1]);
-    }
+    enum { PROFILE, SERVE_AFTER, SERVE_HOSTS, TRACE, PRETEND, SETTINGS };
+    const char *layout = getenv("COVEY_HOSTS");
+    int settings[SETTINGS] = {[PROFILE] = setting("COVEY_PROFILE", 0),
+                              [SERVE_AFTER] = setting("COVEY_SERVE_AFTER", -1),
+                              [SERVE_HOSTS] = setting("COVEY_SERVE_HOSTS", -1),
+                              [TRACE] = rank == 0 && timeline_wanted(),
+                              [PRETEND] = layout && *layout};
+    mpi->Allreduce(MPI_IN_PLACE, settings, SETTINGS, MPI_INT, MPI_MAX, MPI_COMM_WORLD);
+    prints_profile = settings[PROFILE] > 0;
+    profile_is_on = (settings[TRACE] && tracing_open()) || prints_profile;
+    reach_policy = settings[SERVE_HOSTS] < 0 ? SERVE_HOSTS_IF_FASTER : settings[SERVE_HOSTS];
+    profile_depth++;
+    host_open(settings[PRETEND]);
+    operators_open();
+    datatypes_open();
+    /* Before the attribute below, so that the transport, which sets one too, outlasts stop(). */
+    communicators_open(settings[SERVE_AFTER] < 0 ? DEFAULT_SERVE_AFTER : settings[SERVE_AFTER]);
+    profile_depth--;
+    profile_begin();
     int key;
     mpi->Comm_create_keyval(communicator_copy_nothing, stop, &key, NULL);
     mpi->Comm_set_attr(MPI_COMM_SELF, key, NULL);

@@ -209,6 +209,13 @@ static SLOW_PATH int refuse_own_block(communicator *on, size_t sent, size_t rece
     return communicator_abort(on, reason);
 }
 
+/* The size of the call as far as every rank knows it. */
+HOT_INLINE size_t agreed_bytes(const move *self) {
+    if (self->kind == CALL_Allgatherv) return self->out.total;
+    if (self->in.given->form != SIDE_UNIFORM || self->out.given->form != SIDE_UNIFORM) return 0;
+    return whole_bytes(self->on, self->kind, (self->in.blocks ? &self->in : &self->out)->bytes[0]);
+}
+
 int move_sides(communicator *on, call_kind kind, const side *send, const side *receive, int root) {
     if ((unsigned)root >= (unsigned)on->size) return PASS_ON;
     size_t *arrays = on->scratch, ranks = (size_t)on->size;
@@ -234,7 +241,7 @@ int move_sides(communicator *on, call_kind kind, const side *send, const side *r
         if (host.refuses_aliases && is_aliased(&self)) return PASS_ON;
         in->copied |= !out->copied && ranges_meet(in->base, in->span, out->base, out->span);
     }
-    if (!communicator_is_ready(on)) return PASS_ON;
+    if (!communicator_is_ready(on, kind, agreed_bytes(&self))) return PASS_ON;
     if (sent != received) return refuse_own_block(on, sent, received);
     return in->copied || out->copied ? run_on_copies(&self) : communicator_result(on, run(&self));
 }

@@ -56,6 +56,11 @@ HOT_INLINE int blocks_received(const communicator *on, call_kind kind, int root)
     }
 }
 
+/* The size of a call with equal blocks. */
+HOT_INLINE size_t whole_bytes(const communicator *on, call_kind kind, size_t block_bytes) {
+    return kind == CALL_Bcast ? block_bytes : block_bytes * (size_t)on->size;
+}
+
 HOT_INLINE bool ranges_meet(const void *a, size_t a_bytes, const void *b, size_t b_bytes) {
     return (uintptr_t)a < (uintptr_t)b + b_bytes && (uintptr_t)b < (uintptr_t)a + a_bytes;
 }
@@ -73,7 +78,8 @@ HOT_INLINE int move_uniform(communicator *on, call_kind kind, const void *send,
     MPI_Count count = uses_send ? send_count : receive_count;
     const datatype *type = datatype_predefined(uses_send ? send_type : receive_type);
 
-    if (on->group && type && type->tight && is_plain_count(count) &&
+    if (type && type->tight && is_plain_count(count) &&
+        communicator_serves(on, kind, whole_bytes(on, kind, (size_t)count * type->size)) &&
         (unsigned)root < (unsigned)on->size && (!uses_send || is_plain_address(send)) &&
         (!uses_receive || is_plain_address(receive))) {
         size_t bytes = (size_t)count * type->size;

@@ -68,7 +68,7 @@ int reduce_any(communicator *on, call_kind kind, const void *send, void *receive
     size_t results = result_count(on, kind, inputs, root);
     if (!is_buffer(type, in, inputs) || !is_buffer(type, receive, results) ||
         (is_aliased(kind, send, receive, inputs, results) && mpi_refuses_alias(kind, inputs)) ||
-        !communicator_is_ready(on))
+        !communicator_is_ready(on, kind, bytes))
         return PASS_ON;
 
     if (is_native(type, number, kind))

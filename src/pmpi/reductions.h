@@ -69,7 +69,8 @@ HOT_INLINE int reduce(communicator *on, call_kind kind, const void *send, void *
     size_t results = result_count(on, kind, (size_t)count, root);
     bool may_be_in_place = kind != CALL_Reduce || on->rank == root;
     const void *in = send == MPI_IN_PLACE && may_be_in_place ? receive : send;
-    if (on->group && type && is_native(type, number, kind) && is_plain_count(count) &&
+    if (type && is_native(type, number, kind) && is_plain_count(count) &&
+        communicator_serves(on, kind, (size_t)count * type->size) &&
         (unsigned)root < (unsigned)on->size && is_plain_address(in) &&
         (results == 0 || is_plain_address(receive)) &&
         !is_aliased(kind, send, receive, (size_t)count, results))

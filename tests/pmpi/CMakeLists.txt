@@ -36,7 +36,7 @@ foreach(mpi ${COVEY_TEST_MPIS})
 
   set(other_drop_in "")
   foreach(other ${COVEY_TEST_MPIS})
-    list(APPEND parts covey-pmpi-${other})
+    list(APPEND parts covey-pmpi-${other} covey-fabric-${other})
     if(NOT other STREQUAL mpi)
       set(other_drop_in $<TARGET_FILE:covey-pmpi-${other}>)
     endif()
@@ -50,7 +50,7 @@ foreach(mpi ${COVEY_TEST_MPIS})
     MPIEXEC="${launcher}" DROP_IN="$<TARGET_FILE:covey-pmpi-${mpi}>"
     OTHER_DROP_IN="${other_drop_in}" PROGRAM="$<TARGET_FILE:${program}>"
     MODULE="$<TARGET_FILE:${program}-module>" LOADER="$<TARGET_FILE:pmpi-loader>"
-    FORTRAN_PROGRAM="${fortran_program}")
+    FABRIC="$<TARGET_FILE:covey-fabric-${mpi}>" FORTRAN_PROGRAM="${fortran_program}")
   add_test(NAME pmpi-${mpi} COMMAND pmpi-${mpi})
   set_tests_properties(pmpi-${mpi} PROPERTIES ENVIRONMENT "${quick_open_mpi}")
   add_test(NAME pmpi-${mpi}-huge COMMAND pmpi-${mpi} huge_*)

@@ -13,6 +13,7 @@
 #define PROFILED "COVEY_PROFILE=1 "
 #define PRELOADED PROFILED "LD_PRELOAD='" DROP_IN "' "
 #define AT_ONCE "COVEY_SERVE_AFTER=0 "
+#define HOSTS(layout) "COVEY_FABRIC='" FABRIC "' COVEY_SERVE_HOSTS=2 COVEY_HOSTS=" layout " "
 #define ON(ranks, program) "timeout 100 " MPIEXEC " -n " #ranks " '" program "' "
 
 static char output[1 << 16];
@@ -80,10 +81,43 @@ CASE(threads_use_their_own_communicators) {
     served_all();
 }
 
-CASE(communicators_across_hosts_go_to_mpi) {
-    if (!strstr(MPIEXEC, "mpich")) skip(); /* only MPICH can pretend */
-    succeeds(PRELOADED AT_ONCE "MPIR_CVAR_NUM_CLIQUES=2 " ON(4, PROGRAM) "hosts");
+CASE(results_are_right_across_hosts) {
+    succeeds(PRELOADED HOSTS("0,1,0") ON(3, PROGRAM) "moves reductions");
+    served_all();
+    assert_null(strstr(output, "point-to-point  ")); /* the program makes none, but covey does */
+}
+
+CASE(messages_move_across_hosts) {
+    succeeds(PRELOADED HOSTS("1+1") ON(2, PROGRAM) "progress progress_without_waiting");
+    served_all();
+}
+
+CASE(communicators_come_and_go_across_hosts) {
+    succeeds(PRELOADED AT_ONCE HOSTS("2+1") ON(3, PROGRAM) "other_communicators callbacks");
+    says("callback at finalize");
+    succeeds(PRELOADED AT_ONCE HOSTS("1+1") ON(2, PROGRAM) "crowd_of_communicators");
+    /* The world and 31 others have a group at a time. The other 9 pass on two calls per rank. */
+    says("covey served 144 calls and passed on 36\n");
+}
+
+CASE(threads_work_across_hosts) {
+    succeeds(PRELOADED AT_ONCE HOSTS("1+1") ON(2, PROGRAM) "threads");
+    served_all();
+}
+
+CASE(mpi_serves_between_hosts_if_told_to_or_without_a_transport) {
+    succeeds(PRELOADED AT_ONCE HOSTS("2+2") "COVEY_SERVE_HOSTS=0 " ON(4, PROGRAM) "hosts");
     says("covey served 20 calls and passed on 12\n");
+    succeeds(PRELOADED AT_ONCE HOSTS("2+2") "COVEY_FABRIC=missing.so " ON(4, PROGRAM) "hosts");
+    says("MPI will serve the calls between hosts: cannot load MPI");
+    says("covey served 20 calls and passed on 12\n");
+}
+
+CASE(mismatches_across_hosts_are_reported) {
+    succeeds(PRELOADED HOSTS("1+1") ON(2, PROGRAM) "mismatch");
+    says("allreduce(count 2, i32, sum)");
+    assert_int_not_equal(run(PRELOADED HOSTS("1+1") ON(2, PROGRAM) "two_roots"), 0);
+    says("covey: mismatch in call 1");
 }
 
 CASE(mpi_serves_all_if_covey_cannot_start) {
@@ -125,7 +159,19 @@ CASE(the_profile_counts_a_program_linked_ahead) {
     assert_true(waiting > 0 && waiting <= seconds * 1.01);
 }
 
+CASE(the_profile_times_messages) {
+    succeeds(PRELOADED HOSTS("1+1") ON(2, PROGRAM) "late_message");
+    char *next;
+    assert_int_equal(strtol(says("send, start"), NULL, 10), 1);
+    assert_int_equal(strtol(says("wait, test"), &next, 10), 1);
+    double waited = strtod(next, NULL), wall = strtod(says("wall time"), NULL);
+    assert_true(waited > 0 && wall >= 0.05 && waited < wall);
+    assert_float_equal(strtod(says("passed on, "), NULL), 100 * waited / wall, 25);
+}
+
 CASE(a_program_may_dlopen_mpi) {
+    succeeds(PRELOADED HOSTS("1+1") ON(2, LOADER) "'" MODULE "' counted");
+    says("covey served 12 calls and passed on 2\n");
     succeeds(PRELOADED ON(2, LOADER) "'" MODULE "' counted");
     says("covey served 12 calls and passed on 2\n");
 }
@@ -164,7 +210,13 @@ int main(int argc, char **argv) {
         cmocka_unit_test(thousands_of_communicators_come_and_go),
         cmocka_unit_test(other_communicators_and_callbacks_work),
         cmocka_unit_test(threads_use_their_own_communicators),
-        cmocka_unit_test(communicators_across_hosts_go_to_mpi),
+        cmocka_unit_test(results_are_right_across_hosts),
+        cmocka_unit_test(messages_move_across_hosts),
+        cmocka_unit_test(communicators_come_and_go_across_hosts),
+        cmocka_unit_test(threads_work_across_hosts),
+        cmocka_unit_test(mpi_serves_between_hosts_if_told_to_or_without_a_transport),
+        cmocka_unit_test(mismatches_across_hosts_are_reported),
+        cmocka_unit_test(the_profile_times_messages),
         cmocka_unit_test(mpi_serves_all_if_covey_cannot_start),
         cmocka_unit_test(mpi_serves_a_communicator_that_one_rank_cannot_set_up),
         cmocka_unit_test(errors_reach_the_handler),

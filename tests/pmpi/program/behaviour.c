@@ -221,3 +221,18 @@ void counted(void) {
     if (rank == 0) usleep(100000);
     MPI_Barrier(MPI_COMM_WORLD);
 }
+
+/* On two ranks, one send and one long wait for the profile to find. */
+void late_message(void) {
+    MPI_Barrier(MPI_COMM_WORLD);
+    int value = rank == 0 ? 7 : 0;
+    if (rank == 0) {
+        usleep(100000);
+        MPI_Send(&value, 1, MPI_INT, 1, 0, MPI_COMM_WORLD);
+    } else {
+        MPI_Request request;
+        MPI_Irecv(&value, 1, MPI_INT, 0, 0, MPI_COMM_WORLD, &request);
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+    }
+    CHECK(value == 7);
+}

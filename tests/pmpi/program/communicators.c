@@ -69,6 +69,30 @@ void many_communicators(void) {
     CHECK(covey_bytes() == before);
 }
 
+static int count_copy(MPI_Comm comm, int key, void *copies, void *value, void *copy, int *copied) {
+    (void)comm, (void)key, (void)value, (void)copy;
+    ++*(int *)copies;
+    *copied = 0;
+    return MPI_SUCCESS;
+}
+
+/* On two ranks: more than can be served across hosts, freed by one rank long before the other. */
+void crowd_of_communicators(void) {
+    enum { ALIVE = 40 };
+    int key, copies = 0;
+    MPI_Comm_create_keyval(count_copy, MPI_COMM_NULL_DELETE_FN, &key, &copies);
+    MPI_Comm alive[ALIVE];
+    for (int i = 0; i < ALIVE; i++) {
+        MPI_Comm_set_attr(alive[i] = copy_of(MPI_COMM_WORLD), key, NULL);
+        use(alive[i], 2);
+    }
+    CHECK(copies == 0);
+    if (rank == 1) MPI_Recv(NULL, 0, MPI_INT, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    for (int i = 1; i < ALIVE; i++) MPI_Comm_free(&alive[rank ? i : ALIVE - i]);
+    if (rank == 0) MPI_Send(NULL, 0, MPI_INT, 1, 0, MPI_COMM_WORLD);
+    come_and_go(10);
+}
+
 /* One rank has too little address space left to map a group. */
 void no_room(void) {
     MPI_Comm comm = copy_of(MPI_COMM_WORLD);
@@ -157,12 +181,8 @@ void threads(void) {
 /* Run on two pretend hosts of two ranks each. */
 void hosts(void) {
     MPI_Comm neighbours, across;
-    int place, size;
-    MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &neighbours);
-    MPI_Comm_rank(neighbours, &place);
-    MPI_Comm_size(neighbours, &size);
-    CHECK(size == 2);
-    MPI_Comm_split(MPI_COMM_WORLD, place, 0, &across);
+    MPI_Comm_split(MPI_COMM_WORLD, rank / 2, 0, &neighbours);
+    MPI_Comm_split(MPI_COMM_WORLD, rank % 2, 0, &across);
     use(neighbours, 5);
     use(across, 2);
     use(MPI_COMM_WORLD, 1);

@@ -47,6 +47,8 @@ static void run(const char *name) {
     TRY(forked_memory);
     TRY(huge);
     TRY(counted);
+    TRY(crowd_of_communicators);
+    TRY(late_message);
     snprintf(context, sizeof context, "%s", name);
     CHECK(chosen);
     chosen();

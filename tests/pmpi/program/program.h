@@ -41,6 +41,7 @@ void check_sum(MPI_Comm comm, int own, int expected);
 void moves(void), reductions(void), brief_communicators(void), many_communicators(void),
     other_communicators(void), no_room(void), callbacks(void), threads(void), progress(void),
     hosts(void), bad_arguments(void), mismatch(void), fatal_mismatch(void), two_roots(void),
-    progress_without_waiting(void), memory(void), forked_memory(void), huge(void), counted(void);
+    progress_without_waiting(void), memory(void), forked_memory(void), huge(void), counted(void),
+    crowd_of_communicators(void), late_message(void);
 
 #endif

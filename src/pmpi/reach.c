@@ -1,0 +1,54 @@
+#include "pmpi/reach.h"
+
+#include "pmpi/host.h"
+
+serve_hosts reach_policy;
+
+/* Where covey was no slower than the MPI beneath in `make bench-hosts`. A call that is not named is
+ * served at every size. */
+static const size_t least_for_lone_ranks[CALL_KINDS] = {0};
+static const size_t least_for_shared_hosts[CALL_KINDS] = {0};
+
+void reach_least_bytes(reach found, size_t least[CALL_KINDS]) {
+    const size_t *table = found == REACH_LONE_RANKS ? least_for_lone_ranks : least_for_shared_hosts;
+    bool chooses = reach_spans_hosts(found) && reach_policy == SERVE_HOSTS_IF_FASTER;
+    for (int kind = 0; kind < CALL_KINDS; kind++) least[kind] = chooses ? table[kind] : 0;
+}
+
+/* How many ranks of `comm` are also in `other`. */
+static int count_common(MPI_Comm comm, MPI_Comm other) {
+    const mpi_library *mpi = beneath();
+    MPI_Group groups[3];
+    int count = 0;
+    mpi->Comm_group(comm, &groups[0]);
+    mpi->Comm_group(other, &groups[1]);
+    mpi->Group_intersection(groups[0], groups[1], &groups[2]);
+    mpi->Group_size(groups[2], &count);
+    for (int i = 0; i < 3; i++) mpi->Group_free(&groups[i]);
+    return count;
+}
+
+reach reach_find(MPI_Comm comm) {
+    const mpi_library *mpi = beneath();
+    int size, neighbours = count_common(comm, host.comm);
+    mpi->Comm_size(comm, &size);
+    if (neighbours == size) return host.group ? REACH_ONE_HOST : REACH_NONE;
+    /* Another world's ranks may not have the drop-in, and so must not be asked. */
+    if (reach_policy == SERVE_HOSTS_NEVER ||
+        (comm != mpi->world && count_common(comm, mpi->world) < size))
+        return REACH_NONE;
+    mpi->Allreduce(MPI_IN_PLACE, &neighbours, 1, MPI_INT, MPI_MAX, comm);
+    return neighbours > 1 ? REACH_SHARED_HOSTS : REACH_LONE_RANKS;
+}
+
+void reach_list_neighbours(MPI_Comm comm, int size, int *members) {
+    const mpi_library *mpi = beneath();
+    int ranks[COVEY_MAX_HOST_RANKS];
+    for (int rank = 0; rank < size; rank++) ranks[rank] = rank;
+    MPI_Group own, neighbours;
+    mpi->Comm_group(comm, &own);
+    mpi->Comm_group(host.comm, &neighbours);
+    mpi->Group_translate_ranks(own, size, ranks, neighbours, members);
+    mpi->Group_free(&own);
+    mpi->Group_free(&neighbours);
+}
