@@ -36,8 +36,7 @@ static void add_text(series *out, const char *const *cells, size_t index) {
     out->texts_repeated += earlier < index;
 }
 
-static void rank_numbers(series *out, double *sizes) {
-    const size_t count = out->numbers;
+static void rank_numbers(series *out, double *sizes, size_t count) {
     for (size_t i = 1; i < count; i++) {
         const double size = sizes[i];
         size_t place = i;
@@ -52,6 +51,7 @@ static void rank_numbers(series *out, double *sizes) {
 void series_of_cells(const table_reader *table, const char *const *cells, size_t count,
                      series *out) {
     double sizes[TABLE_SAMPLE_ROWS], previous = 0;
+    size_t found = 0;
     /* Field by field, since clearing `values` would be most of the work for a wide table. */
     out->numbers = out->flags = out->words = out->marked = out->texts_repeated = 0;
     out->whole = out->distinct = out->ordered = out->even = out->in_runs = true;
@@ -64,14 +64,14 @@ void series_of_cells(const table_reader *table, const char *const *cells, size_t
         out->values[i] = NAN;
         if (kind == CELL_TEXT) add_text(out, cells, i);
         if (kind == CELL_TEXT || kind == CELL_MISSING) continue;
-        sizes[out->numbers] = fabs(value);
+        sizes[found++] = fabs(value);
         add_number(out, cells[i], value, previous);
         out->values[i] = previous = value;
     }
     out->rising = out->ordered && out->step > 0;
     const double levels = out->most - out->least + 1;
     out->in_runs &= out->whole && levels >= 2 && 2 * levels <= (double)out->numbers;
-    if (out->numbers) rank_numbers(out, sizes);
+    if (found) rank_numbers(out, sizes, found);
 }
 
 void series_of_column(const table_reader *table, const table_row *rows, size_t count, size_t column,
