@@ -21,7 +21,8 @@ list(FILTER library INCLUDE REGEX "/src/(os|kernel|node|core|net|coll|message)/.
 list(FILTER library EXCLUDE REGEX "/isa/|/os/(clock|futex|doorbell).c$")
 file(GLOB isa_sources CONFIGURE_DEPENDS ${root}/src/kernel/isa/*.c)
 
-add_library(simulated MODULE worker.c calls.c join.c waiting.c shared_memory.c ${library})
+add_library(simulated MODULE worker.c calls.c join.c waiting.c shared_memory.c selector_setup.c
+            ${library})
 covey_add_isa_sources(simulated NAME kernels SOURCES ${isa_sources} OPTIONS -ffp-contract=off)
 target_compile_definitions(simulated PRIVATE COVEY_VERSION="simulated")
 target_link_libraries(simulated PRIVATE ${simgrid} Threads::Threads ${CMAKE_DL_LIBS} m)

@@ -110,7 +110,7 @@ def plot(cells: list[Cell], path: Path) -> None:
     script = [
         f"set terminal svg size {320 * columns},{330 * rows + 30} background 'white' font ',11'",
         "set termoption noenhanced",
-        f"set multiplot layout {rows},{columns} title 'Simulated speed-up over the faster selector'",
+        f"set multiplot layout {rows},{columns} title 'Simulated speed-up over the best selector'",
         "set logscale x 2; set logscale y 2; set grid; set xrange [4:2**25]",
         f"set xtics ({ticks}) font ',9'; set key below font ',9' samplen 2",
         "set arrow from graph 0, first 1 to graph 1, first 1 nohead",

@@ -25,6 +25,7 @@ VECTOR_SIZES = [8, 512, 8 << 10, 128 << 10, 1 << 20, 16 << 20]
 BLOCK_SIZES = [8, 128, 2 << 10, 32 << 10, 512 << 10]
 LARGEST_BUFFER = 16 << 20
 ALL_BUFFERS = 1 << 30  # one of each rank, together
+LIMITS = {3: report.TOO_LONG, 4: report.TOO_LARGE}  # by the worker's exit status
 
 OVERHEAD = 0.5e-6
 HOST_BYTES_PER_SECOND = 10e9
@@ -58,9 +59,11 @@ def sizes_of(layout: Layout, call: str) -> list[int]:
     if call == "barrier":
         return [0]
     largest = min(LARGEST_BUFFER, ALL_BUFFERS // layout.ranks)
-    if call in VECTOR_CALLS:
-        return sorted({min(size, 1 << largest.bit_length() - 1) for size in VECTOR_SIZES})
-    return [size for size in BLOCK_SIZES if size * layout.ranks <= largest]
+    if call in BLOCK_CALLS:
+        largest //= layout.ranks
+    largest = 1 << largest.bit_length() - 1
+    sizes = [n for n in (BLOCK_SIZES if call in BLOCK_CALLS else VECTOR_SIZES) if n <= largest]
+    return [*sizes, largest] if largest >= 4 * max(sizes, default=0) else sizes
 
 
 def build(folder: Path) -> None:
@@ -74,23 +77,24 @@ def simulate(
 ) -> dict[int, float | str]:
     """The seconds for each size, or why there are none."""
     settings = SETTINGS | {"smpi/coll-selector": "mpich" if subject == "covey" else subject}
+    worker = options.build.resolve() / "lib/libsimulated.so"
     with tempfile.TemporaryDirectory() as folder:
         platform = PLATFORM.format(last=layout.hosts - 1, cores=layout.host_ranks)
         Path(folder, "platform.xml").write_text(platform)
         hosts = (f"host{rank // layout.host_ranks}\n" for rank in range(layout.ranks))
         Path(folder, "hosts").write_text("".join(hosts))
-        command = ["timeout", options.seconds, "smpirun", "-np", layout.ranks]
+        command = ["smpirun", "-np", layout.ranks, "-wrapper", f"env LD_PRELOAD={worker}"]
         command += ["-platform", "platform.xml", "-hostfile", "hosts", "--log=root.thres:error"]
         command += [f"--cfg={name}:{value}" for name, value in settings.items()]
-        command += [options.build.resolve() / "lib/libsimulated.so", subject, layout.host_ranks]
-        command += [OVERHEAD, HOST_BYTES_PER_SECOND, call, *sizes]
+        command += [worker, subject, layout.host_ranks]
+        command += [OVERHEAD, HOST_BYTES_PER_SECOND, options.seconds, call, *sizes]
         run = subprocess.run(list(map(str, command)), cwd=folder, text=True, capture_output=True)
     times: dict[int, float | str] = {}
     for line in run.stdout.splitlines():
         if line.startswith("cell "):
             _, size, seconds, wrong_ranks = line.split()
             times[int(size)] = float(seconds) if wrong_ranks == "0" else report.WRONG
-    why = {124: report.TOO_LONG, 75: report.TOO_LARGE}.get(run.returncode, report.FAILED)
+    why = LIMITS.get(run.returncode, report.FAILED)
     if len(times) < len(sizes) and why == report.FAILED:
         print(f"{subject}, {call} on {layout}: {run.stderr[:600]}", file=sys.stderr)
     return {size: times.get(size, why) for size in sizes}
@@ -109,7 +113,7 @@ def selector_times(
     if missing:
         times |= simulate(options, layout, selector, call, missing)
         path.parent.mkdir(exist_ok=True)
-        path.write_text(json.dumps([each for each in times.items() if each[1] != report.TOO_LONG]))
+        path.write_text(json.dumps(list(times.items())))
     return times
 
 
@@ -130,7 +134,7 @@ def parse_options() -> argparse.Namespace:
     add("--layouts", type=each(Layout.parse), default=LAYOUTS, help="each HOSTS or HOSTSxRANKS")
     add("--calls", type=each(str), default=["barrier", *VECTOR_CALLS, *BLOCK_CALLS])
     add("--sizes", type=each(int), help="bytes of the vector, or of each rank's block")
-    add("--seconds", type=int, default=1800, help="that one simulation may take")
+    add("--seconds", type=int, default=1800, help="of processor time for one simulation")
     add("--kept", type=Path, help="another folder for the selectors' times")
     return parser.parse_args()
 

@@ -1,12 +1,14 @@
-/* One simulation: worker SUBJECT HOST_RANKS OVERHEAD HOST_BYTES_PER_SECOND CALL BYTES...
+/* One simulation: worker SUBJECT HOST_RANKS OVERHEAD HOST_BYTES_PER_SECOND SECONDS CALL BYTES...
  *
  * For each size, all ranks begin one call at the same instant. It prints the size, the seconds
  * until the last rank has returned, and the number of ranks whose result is wrong. */
 #include "calls.h"
 #include "join.h"
+#include "selector_setup.h"
 #include "shared_memory.h"
 #include "waiting.h"
 #include <covey/system.h>
+#include <malloc.h>
 #include <mpi.h>
 #include <pthread.h>
 #include <simgrid/barrier.h>
@@ -14,11 +16,10 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
-#include <sysexits.h>
 #include <unistd.h>
 
-enum { SUBJECT = 1, HOST_RANKS, OVERHEAD, HOST_RATE, CALL, FIRST_SIZE };
-enum { MOST_KIB = 8 << 20, WATCH_MICROSECONDS = 50000 };
+enum { SUBJECT = 1, HOST_RANKS, OVERHEAD, HOST_RATE, SECONDS, CALL, FIRST_SIZE };
+enum { MOST_KIB = 8 << 20, WATCH_MICROSECONDS = 50000, EXIT_TOO_LONG = 3, EXIT_TOO_LARGE };
 
 /* All ranks share these. The simulator's own barrier takes no time. */
 static sg_bar_t together;
@@ -32,10 +33,19 @@ static void check(covey_status status) {
 }
 
 /* A limit on address space would count the many pages that are never touched. */
-static void *bound_memory(void *unused) {
-    for (struct rusage used;; usleep(WATCH_MICROSECONDS))
-        if (getrusage(RUSAGE_SELF, &used) == 0 && used.ru_maxrss > MOST_KIB) _exit(EX_TEMPFAIL);
-    return unused;
+static void *watch_limits(void *seconds) {
+    for (struct rusage used; getrusage(RUSAGE_SELF, &used) == 0; usleep(WATCH_MICROSECONDS)) {
+        if (used.ru_maxrss > MOST_KIB) _exit(EXIT_TOO_LARGE);
+        if (used.ru_utime.tv_sec + used.ru_stime.tv_sec >= strtol(seconds, NULL, 10))
+            _exit(EXIT_TOO_LONG);
+    }
+    return NULL;
+}
+
+/* Page faults would otherwise take half of a large simulation's time. */
+static void keep_freed_memory(void) {
+    mallopt(M_MMAP_MAX, 0);
+    mallopt(M_TRIM_THRESHOLD, -1);
 }
 
 static double time_call(const char *subject, covey_group *group, call made) {
@@ -58,17 +68,22 @@ COVEY_API int main(int argc, char **argv) {
     MPI_Comm_size(MPI_COMM_WORLD, &ranks);
     call_kind kind = argc > FIRST_SIZE ? call_named(argv[CALL]) : CALL_KINDS;
     if (kind == CALL_KINDS) check(covey_set_error(COVEY_ERR_ARGUMENT, "run.py starts this"));
-    if (rank == 0) pthread_create(&(pthread_t){0}, NULL, bound_memory, NULL);
-    if (!together) together = sg_barrier_init((unsigned)ranks);
+    if (!together) {
+        together = sg_barrier_init((unsigned)ranks);
+        keep_freed_memory();
+        pthread_create(&(pthread_t){0}, NULL, watch_limits, argv[SECONDS]);
+    }
 
     covey_group *group = NULL;
     if (strcmp(argv[SUBJECT], "covey") == 0) {
         shared_memory_begin(
             ranks, (message_costs){strtod(argv[OVERHEAD], NULL), strtod(argv[HOST_RATE], NULL)});
         check(join_simulated(ranks, (int)strtol(argv[HOST_RANKS], NULL, 10), &group));
-    } else if (kind >= ALLREDUCE && kind <= REDUCE) {
-        /* A selector's first such call makes communicators for the hosts. */
-        time_call(argv[SUBJECT], NULL, call_create(kind, rank, ranks, 2));
+    } else {
+        selector_is_setting_up = true;
+        time_call("mpich", NULL, call_create(BROADCAST, rank, ranks, 2));
+        time_call("mpich", NULL, call_create(ALLREDUCE, rank, ranks, 2));
+        selector_is_setting_up = false;
     }
     for (int at = FIRST_SIZE; at < argc; at++) {
         long bytes = strtol(argv[at], NULL, 10);
