@@ -104,7 +104,7 @@ class Reports(unittest.TestCase):
         ]
         self.save([f"{(50 - i) * (-1) ** i} | {name}" for i, name in enumerate(names)] * 3)
         page = self.report("linear data --bfgs --noconstant --invert_hash /dev/null")
-        expected = [MARKUP, "w" * 126 + "…", "é" * 63 + "…", "cut\ufffd", "back", *names[5:25]]
+        expected = [MARKUP, "w" * 126 + "…", "é" * 63 + "…", "cut\\xC3", "back", *names[5:25]]
         self.assertEqual([th["title"] for th in page.all("th") if "title" in th], expected)
         self.assertIn("<td>-49\n", page.source)
         heights = [y for _, y in page.lines()[0]]
