@@ -45,5 +45,5 @@ int main(void) {
     covey_rate_result_free(&ours.ratings);
     covey_rate_games_free(ours.games);
     covey_rate_games_free(next);
-    return chances.win > 0.7 ? 0 : 1;
+    return chances.win > 0.8 ? 0 : 1;
 }

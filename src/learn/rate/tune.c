@@ -9,9 +9,11 @@ static const double NEIGHBOUR = 0.05, LONGEST_STEP = 1;
 /* Newton's error after a step this short is about its square. */
 static const double LAST_STEP = 0.1, LEAST_GAIN = 1e-3;
 
-/* The prior's centres, in betas. Time may have any unit, so the drift is that from one game of a
- * player to the next; but games that come in a rush do not show that skills change in hours. */
-static const double USUAL_SIGMA = 1, USUAL_DRIFT = 0.06, MOST_USUAL_DAILY_DRIFT = 0.03;
+/* The prior's centres, in betas. The spread lies between a professional league's, of about 0.5, and
+ * the 2 that TrueSkill takes for an open pool. Time may have any unit, so the drift is that from
+ * one game of a player to the next; but games that come in a rush do not show that skills change in
+ * hours. */
+static const double USUAL_SIGMA = 1.5, USUAL_DRIFT = 0.06, MOST_USUAL_DAILY_DRIFT = 0.03;
 
 /* The rookie gap, the reversion and the fade are left at 0 unless the games clearly call for them.
  */
