@@ -98,6 +98,7 @@ typedef struct covey_rate_format {
     covey_rate_spelling spelling;
     covey_table_options table; /* for files */
     bool skip_self_play;       /* a row with one name on both sides counts as not played */
+    bool may_be_empty;         /* as an update may; otherwise a table of no games is refused */
 } covey_rate_format;
 
 /* Reads a table of games or a PGN file, as docs/rate.md describes. */
@@ -269,13 +270,11 @@ typedef struct covey_rate_result {
     covey_rate_past *past; /* NULL except on rank 0, and in ratings from a table */
 } covey_rate_result;
 
-/* Collective; `games` is read on rank 0. When one rank fails, all return its status and message. */
+/* Collective; `games` is read on rank 0. When one rank fails, all return its status and message.
+ * If options.earlier is a fit's result or a state, the games may be NULL or empty. The result is
+ * then a copy of it less its curves, and priors or other settings are refused. */
 COVEY_API covey_status covey_rate_fit(covey_group *group, const covey_rate_games *games,
                                       const covey_rate_options *options, covey_rate_result *result);
-
-/* For ratings that get no new games: refuses a model that sets anything otherwise than theirs. */
-COVEY_API covey_status covey_rate_check_unchanged(const covey_rate_options *options,
-                                                  const covey_rate_result *result);
 
 /* Frees what the result holds, and zeroes it. NULL is allowed. */
 COVEY_API void covey_rate_result_free(covey_rate_result *result);

@@ -98,7 +98,7 @@ class _RateFit(TypedDict):
 _State = bytes | tuple[bytes]  # the bytes, or a file's path
 
 def rate_fit(
-    games: _Games,
+    games: _Games | None,
     spell: _Spell,
     format: _Settings,
     priors: bytes | list[tuple[str | None, float, float]],
@@ -108,7 +108,6 @@ def rate_fit(
     ranks: int,
     /,
 ) -> _RateFit: ...
-def rate_load(state: _State, settings: _Settings, /) -> _RateFit: ...
 def rate_save(state: bytes, path: bytes, /) -> None: ...
 def rate_predict(
     games: _Games,

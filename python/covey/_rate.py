@@ -205,9 +205,9 @@ def _fit(
     if as_priors:
         from_, priors = priors, None
     state = None if from_ is None else _state(from_)
-    table, spelling, table_form = source(games, form)
+    table, spelling, table_form = (None, spell, form) if games is None else source(games, form)
     work = len(table[0][2]) * _WORK_PER_ROW if isinstance(table, list) and table else None
-    ranks = ranks_for(n_jobs, work)
+    ranks = 1 if games is None else ranks_for(n_jobs, work)
     return _learn.rate_fit(
         table, spelling, table_form, _priors(priors), state, as_priors, settings, ranks
     )
@@ -318,12 +318,9 @@ def rate(
     }
     if save is not None:
         _protect([*(games if isinstance(games, list | tuple) else [games]), priors], save)
-    if games is not None:
-        fit = _fit(games, form, priors, from_, settings, n_jobs)
-    elif from_ is not None and priors is None:
-        fit = _learn.rate_load(_state(from_), settings)
-    else:
-        raise ArgumentError("give games, or from_ without priors")
+    if games is None and from_ is None:
+        raise ArgumentError("give games, or from_")
+    fit = _fit(games, form, priors, from_, settings, n_jobs)
     if fit["doubt"]:
         warnings.warn(fit["doubt"], RuntimeWarning, stacklevel=2)
     if not fit["converged"]:

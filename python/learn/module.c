@@ -17,7 +17,6 @@ HOLDING(linear_fit)
 HOLDING(density_fit)
 HOLDING(density_predict)
 HOLDING(rate_fit)
-HOLDING(rate_load)
 HOLDING(rate_save)
 HOLDING(rate_predict)
 
@@ -27,7 +26,6 @@ static PyMethodDef functions[] = {
     {"density_fit", call_density_fit, METH_VARARGS, NULL},
     {"density_predict", call_density_predict, METH_VARARGS, NULL},
     {"rate_fit", call_rate_fit, METH_VARARGS, NULL},
-    {"rate_load", call_rate_load, METH_VARARGS, NULL},
     {"rate_save", call_rate_save, METH_VARARGS, NULL},
     {"rate_predict", call_rate_predict, METH_VARARGS, NULL},
     {0},

@@ -14,7 +14,6 @@ PyObject *density_predict(PyObject *held, PyObject *args);
 bool density_add_names(PyObject *module);
 
 PyObject *rate_fit(PyObject *held, PyObject *args);
-PyObject *rate_load(PyObject *held, PyObject *args);
 PyObject *rate_save(PyObject *held, PyObject *args);
 PyObject *rate_predict(PyObject *held, PyObject *args);
 

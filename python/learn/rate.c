@@ -17,6 +17,7 @@ typedef struct state_source {
 typedef struct rate_job {
     games_source source;
     state_source state;
+    bool has_games;
     int as_priors; /* whether the state counts only as its table of ratings would */
     const char *priors_path;
     covey_rate_options options;
@@ -55,7 +56,8 @@ static covey_status read_inputs(rate_job *job) {
     } else if (job->priors_path) {
         COVEY_TRY(covey_rate_ratings_read(job->priors_path, &table, &job->earlier));
     }
-    return open_source(&job->source, &job->games);
+    job->source.format.may_be_empty = has_state && !job->as_priors;
+    return job->has_games ? open_source(&job->source, &job->games) : COVEY_OK;
 }
 
 static covey_status fit(covey_group *group, void *arg) {
@@ -121,8 +123,23 @@ static PyObject *describe_model(const covey_rate_model *model) {
                          model->reversion, "fade", model->fade);
 }
 
-static PyObject *describe(PyObject *held, const covey_rate_result *result,
-                          covey_rate_games_info info, const char *doubt) {
+static const char *doubt_priors(const rate_job *job) {
+    const covey_rate_result *earlier = job->options.earlier;
+    if (!earlier || earlier->past) return NULL;
+    if (isnan(earlier->model.beta))
+        return "the priors have no settings, so the model knows these games alone; to go on from "
+               "earlier games, use save and from_";
+    const covey_rate_games_info info = covey_rate_describe(job->games);
+    if (info.clock == COVEY_RATE_NO_TIMES || info.clock != earlier->clock ||
+        !(info.first_time < earlier->last_time))
+        return NULL;
+    return "some games are older than the priors, which may have counted them already";
+}
+
+static PyObject *describe(PyObject *held, const rate_job *job) {
+    const covey_rate_result *result = &job->result;
+    const covey_rate_games_info info =
+        job->games ? covey_rate_describe(job->games) : (covey_rate_games_info){0};
     size_t count = result->player_count;
     PyObject *names = hold(held, PyList_New((Py_ssize_t)count));
     PyObject *standings = names ? hold(held, array_bytes(NULL, count, sizeof(standing))) : NULL;
@@ -147,20 +164,7 @@ static PyObject *describe(PyObject *held, const covey_rate_result *result,
         PyBool_FromLong(result->clock == COVEY_RATE_DATES), "columns", describe_columns(&info),
         "log_evidence", result->log_evidence, "iterations", result->iterations, "converged",
         PyBool_FromLong(result->converged), "games", (Py_ssize_t)result->games, "unplayed",
-        (Py_ssize_t)info.unplayed, "pools", (Py_ssize_t)info.pools, "doubt", doubt);
-}
-
-static const char *doubt_priors(const rate_job *job) {
-    const covey_rate_result *earlier = job->options.earlier;
-    if (!earlier || earlier->past) return NULL;
-    if (isnan(earlier->model.beta))
-        return "the priors have no settings, so the model knows these games alone; to go on from "
-               "earlier games, use save and from_";
-    const covey_rate_games_info info = covey_rate_describe(job->games);
-    if (info.clock == COVEY_RATE_NO_TIMES || info.clock != earlier->clock ||
-        !(info.first_time < earlier->last_time))
-        return NULL;
-    return "some games are older than the priors, which may have counted them already";
+        (Py_ssize_t)info.unplayed, "pools", (Py_ssize_t)info.pools, "doubt", doubt_priors(job));
 }
 
 PyObject *rate_fit(PyObject *held, PyObject *args) {
@@ -171,34 +175,15 @@ PyObject *rate_fit(PyObject *held, PyObject *args) {
     if (!PyArg_ParseTuple(args, "OOO!OOpO!i", &games, &spell, &PyDict_Type, &format, &priors,
                           &state, &job.as_priors, &PyDict_Type, &settings, &ranks) ||
         !read_state(state, &job.state) || !read_options(held, settings, &job.options) ||
-        !read_priors(held, priors, &job) || !read_source(held, games, spell, format, &job.source))
+        !read_priors(held, priors, &job))
         return NULL;
-    PyObject *found =
-        run_job(ranks, fit, &job, &job.interrupt)
-            ? describe(held, &job.result, covey_rate_describe(job.games), doubt_priors(&job))
-            : NULL;
+    job.has_games = games != Py_None;
+    if (job.has_games && !read_source(held, games, spell, format, &job.source)) return NULL;
+    PyObject *found = run_job(ranks, fit, &job, &job.interrupt) ? describe(held, &job) : NULL;
     covey_rate_result_free(&job.result);
     covey_rate_result_free(&job.earlier);
     covey_rate_games_free(job.games);
     free(job.priors);
-    return found;
-}
-
-PyObject *rate_load(PyObject *held, PyObject *args) {
-    PyObject *state, *settings;
-    state_source source = {0};
-    covey_rate_options options = covey_rate_defaults();
-    if (!PyArg_ParseTuple(args, "OO!", &state, &PyDict_Type, &settings) ||
-        !read_state(state, &source) || !read_options(held, settings, &options))
-        return NULL;
-    covey_rate_result result = {0};
-    PyThreadState *thread = PyEval_SaveThread();
-    covey_status status = open_state(&source, &result);
-    PyEval_RestoreThread(thread);
-    if (status == COVEY_OK) status = covey_rate_check_unchanged(&options, &result);
-    PyObject *found = status == COVEY_OK ? describe(held, &result, (covey_rate_games_info){0}, NULL)
-                                         : raise_status(status);
-    covey_rate_result_free(&result);
     return found;
 }
 

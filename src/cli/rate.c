@@ -27,8 +27,6 @@ static const option_row rate_request_table[] = {
 
 static const char *find_conflict(const rate_request *request) {
     if (!request->input && !request->from) return "give a table of games, or --from and a state";
-    if (!request->input && request->curves) return "--curves needs games: a state has no curves";
-    if (!request->input && request->priors) return "--priors needs games";
     if (request->predictions && !request->fixtures) return "--predictions needs --fixtures";
     const covey_table_options *table = &request->format.table;
     if (table->labels || table->name_columns || table->value_columns || table->totals)
@@ -43,6 +41,7 @@ static int complete(rate_request *request) {
     const char *conflict = find_conflict(request);
     if (conflict) return cli_usage_error(common->command, "%s", conflict);
     request->format.table.needs_utf8 = common->report_path;
+    request->format.may_be_empty = request->from;
     common->files = (learner_files){
         .inputs = {request->fixtures},
         .shards = common->arguments,

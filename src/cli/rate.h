@@ -27,6 +27,9 @@ typedef struct rate_findings {
     covey_rate_score score;
 } rate_findings;
 
+/* Of the games that were read; all zeros without a file. */
+covey_rate_games_info rate_new_games(const rate_findings *found);
+
 void rate_write_predictions(const rate_findings *found, FILE *out);
 void rate_report(const rate_request *request, const rate_findings *found);
 covey_status rate_draw(FILE *out, const covey_rate_result *result);

@@ -39,14 +39,14 @@ static covey_status read_inputs(job *self) {
     rate_findings *found = &self->found;
     learner_progress(&request->learner, "reading");
     if (request->from || request->priors) self->options.earlier = &found->earlier;
-    if (request->from)
-        COVEY_TRY(
-            covey_rate_load(request->from, request->input ? &found->earlier : &found->result));
+    if (request->from) COVEY_TRY(covey_rate_load(request->from, &found->earlier));
     if (request->priors) COVEY_TRY(read_priors(self));
     if (request->fixtures) COVEY_TRY(read_fixtures(self));
-    if (!request->input) return covey_rate_check_unchanged(&request->options, &found->result);
-    return covey_rate_games_read_files(request->learner.arguments, request->input_count,
-                                       &request->format, &found->games);
+    if (request->input)
+        COVEY_TRY(covey_rate_games_read_files(request->learner.arguments, request->input_count,
+                                              &request->format, &found->games));
+    if (!request->curves || rate_new_games(found).games) return COVEY_OK;
+    return covey_set_error(COVEY_ERR_ARGUMENT, "--curves needs games: a state has no curves");
 }
 
 static void show_progress(const covey_rate_progress *progress, void *context) {
@@ -136,7 +136,7 @@ static covey_status run(job *self) {
     double began = covey_seconds();
     COVEY_TRY(on_root(self, "read", read_inputs));
     self->read_seconds = covey_seconds() - began;
-    if (self->request->input) COVEY_TRY(fit(self));
+    COVEY_TRY(fit(self));
     self->fit_seconds = covey_seconds() - began - self->read_seconds;
     COVEY_TRY(on_root(self, "write", write_tables));
     covey_timing *timing;

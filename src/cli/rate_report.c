@@ -37,7 +37,7 @@ static void print_state(const covey_rate_result *state) {
     putchar('\n');
 }
 
-static void print_fit(const rate_request *request, const covey_rate_result *result) {
+static void print_fit(const rate_request *request, const covey_rate_result *result, bool fitted) {
     const covey_rate_model *model = &result->model;
     printf("model: --sigma %.4g --beta %.4g --gamma %.4g --draw-probability %.4g", model->sigma,
            model->beta, model->gamma, model->draw_probability);
@@ -45,9 +45,9 @@ static void print_fit(const rate_request *request, const covey_rate_result *resu
     if (model->reversion > 0) printf(" --reversion %.4g", model->reversion);
     if (model->fade > 0) printf(" --fade %.4g", model->fade);
     putchar('\n');
-    if (request->input && request->options.online)
+    if (fitted && request->options.online)
         printf("log evidence %.3f\n", result->log_evidence);
-    else if (request->input)
+    else if (fitted)
         printf("log evidence %.3f; %s after %d iterations\n", result->log_evidence,
                result->converged ? "converged" : "not converged", result->iterations);
     if (model->home_sigma && result->home_sigma)
@@ -144,17 +144,16 @@ static void warn(const rate_request *request, const rate_findings *found,
             command, result->change * result->model.beta, result->iterations);
 }
 
-/* Of the games that were read, if any. */
-static covey_rate_games_info describe(const rate_findings *found) {
+covey_rate_games_info rate_new_games(const rate_findings *found) {
     return found->games ? covey_rate_describe(found->games) : (covey_rate_games_info){0};
 }
 
 void rate_report(const rate_request *request, const rate_findings *found) {
-    covey_rate_games_info info = describe(found);
+    covey_rate_games_info info = rate_new_games(found);
     if (!request->learner.quiet) {
-        if (request->from) print_state(found->games ? &found->earlier : &found->result);
-        if (found->games) print_history(&info);
-        print_fit(request, &found->result);
+        if (request->from) print_state(&found->earlier);
+        if (info.games) print_history(&info);
+        print_fit(request, &found->result, info.games);
         print_best(request, &found->result);
         if (found->fixtures) print_forecasts(request, found);
         fflush(stdout);
@@ -163,7 +162,7 @@ void rate_report(const rate_request *request, const rate_findings *found) {
 }
 
 json_t *rate_summary(const rate_request *request, const rate_findings *found) {
-    covey_rate_games_info info = describe(found);
+    covey_rate_games_info info = rate_new_games(found);
     const covey_rate_result *result = &found->result;
     const covey_rate_model *model = &result->model;
     json_t *summary = json_pack(

@@ -205,6 +205,8 @@ def test_states_pass_between_python_and_the_command(tmp_path):
     assert_allclose(loaded.rating, whole.rating, atol=1e-5)
     assert_allclose(loaded.predict(GAMES).win, whole.predict(GAMES).win, atol=1e-5)
     assert (loaded.n_games, loaded["Mali"][2:]) == (200, whole["Mali"][2:])
+    for idle in games[:0], games[:3].assign(home_score=np.nan, away_score=np.nan):
+        assert_same(covey.rate(idle, from_=loaded), loaded)
     with pytest.raises(covey.DataError, match="give only the new games"):
         covey.rate(games, from_=loaded)
     with pytest.raises(covey.ArgumentError, match="gamma stays as the state has it"):

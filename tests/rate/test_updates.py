@@ -110,6 +110,36 @@ class Updates(CommandTest):
             late = self.fit(HEADER + "2010-01-03,t1,new,H\n", *STATE)
             self.assertIn("new", late.ratings)
 
+    def test_a_file_that_has_grown_is_not_counted_twice(self):
+        self.fit(HEADER + SHORT[0], "--save", "state")
+        more = "2010-01-02,t1,new,H\n"
+        for rows in SHORT[0] + more, more + SHORT[0]:
+            self.assert_refused(HEADER + rows, "has counted 4 of these", *STATE)
+        self.assertEqual(self.fit(HEADER + more * 5, *STATE).state["games"], 9)
+
+        self.fit(HEADER + "2010-01-03 15:30,t1,t2,H\n", *STATE)
+        self.assert_refused(HEADER + "2010-01-03 15:30,t1,t2,H\n", "has counted 1 of", *STATE)
+
+        header, weeks = "home,away,result\n", self.without_dates(LONG[:4])
+        self.fit(header + "".join(weeks[:2]), "--save", "state")
+        self.assert_refused(header + "".join(weeks), "has counted 64 of these", *STATE)
+        self.assertEqual(self.fit(header + "".join(weeks[2:]), *STATE).state["games"], 200)
+
+    def test_a_week_without_results_changes_nothing(self):
+        for weeks in SHORT, LONG:
+            self.fit(HEADER + "".join(weeks), "--online", "--save", "state")
+            files = self.out, self.folder / "state"
+            before = [file.read_bytes() for file in files]
+            for unplayed, rows in enumerate(["", "2020-01-01,t1,t2,postponed\n"]):
+                fit = self.fit(HEADER + rows, *STATE, "-n", 2, "--report", "r")
+                self.assertEqual((fit.games, fit.unplayed), (0, unplayed))
+                self.assertEqual([file.read_bytes() for file in files], before)
+        self.assert_refused(HEADER, "no curves", *STATE, "--curves", "c", status=2)
+        self.assert_refused(HEADER, "--gamma stays", *STATE, "--gamma", 1, status=2)
+        seeds = self.save("player,mean,sigma\nt3,2,0.5\n", "seeds.csv")
+        self.assert_refused(HEADER, "priors need new games", *STATE, "--priors", seeds, status=2)
+        self.assert_refused(HEADER, "no games")
+
     def test_a_damaged_state_is_refused(self):
         self.fit(HEADER + SHORT[0], "--save", "state")
         whole = (self.folder / "state").read_bytes()

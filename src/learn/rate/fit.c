@@ -1,6 +1,7 @@
 #include "data/memory.h"
 #include "learn/agree.h"
 #include "learn/rate/collect.h"
+#include "learn/rate/options.h"
 #include "learn/rate/past.h"
 #include "learn/rate/schedule.h"
 #include "learn/rate/tune.h"
@@ -11,7 +12,7 @@
 
 typedef struct fit {
     covey_group *group;
-    bool root;
+    bool root, idle; /* idle: a state has got no new games */
     const covey_rate_games *games;
     covey_rate_options options; /* rank 0's */
     covey_rate_result *result;
@@ -23,10 +24,24 @@ typedef struct fit {
     covey_status plan_status;
 } fit;
 
+static covey_status copy_earlier(const covey_rate_options *options, covey_rate_result *result) {
+    COVEY_TRY(rate_check_unchanged(options));
+    void *bytes;
+    size_t size;
+    COVEY_TRY(covey_rate_encode(options->earlier, &bytes, &size));
+    const covey_status status = covey_rate_decode(bytes, size, result);
+    free(bytes);
+    return status;
+}
+
 static covey_status prepare_root(fit *self, const covey_rate_options *options) {
-    if (!self->games || self->games->purpose != COVEY_RATE_HISTORY)
-        return covey_set_error(COVEY_ERR_ARGUMENT, "rank 0 must give a history of games");
+    const covey_rate_games *games = self->games;
     COVEY_TRY(covey_rate_check_options(options));
+    self->idle = !games || !games->info.games;
+    if (self->idle && options->earlier && options->earlier->past)
+        return copy_earlier(options, self->result);
+    if (!games || self->idle || games->purpose != COVEY_RATE_HISTORY)
+        return covey_set_error(COVEY_ERR_ARGUMENT, "rank 0 must give a history of games");
     COVEY_TRY(rate_start_create(self->games, options, &self->start));
     self->options = *options;
     self->options.tune = self->start.tune;
@@ -36,6 +51,7 @@ static covey_status prepare_root(fit *self, const covey_rate_options *options) {
 static covey_status share_options(fit *self, const covey_rate_options *options) {
     COVEY_TRY(agree(self->group, self->root ? prepare_root(self, options) : COVEY_OK));
     COVEY_TRY(covey_broadcast(self->group, &self->options, sizeof self->options, COVEY_U8, 0));
+    COVEY_TRY(covey_broadcast(self->group, &self->idle, sizeof self->idle, COVEY_U8, 0));
     if (self->root) return COVEY_OK;
     self->options.interrupt = options ? options->interrupt : NULL;
     self->options.progress = NULL;
@@ -112,6 +128,7 @@ static covey_status run(fit *self, const covey_rate_options *options) {
     COVEY_TRY(covey_pool_memory(self->group));
     memory_expect_exchanges(self->group);
     COVEY_TRY(share_options(self, options));
+    if (self->idle) return COVEY_OK;
     if (self->options.tune) COVEY_TRY(in_phase(self, "tune", tune));
     COVEY_TRY(in_phase(self, "distribute", distribute));
     COVEY_TRY(in_phase(self, "filter", filter));

@@ -215,8 +215,9 @@ covey_status games_add(games_builder *builder, double time, size_t origin) {
     return COVEY_OK;
 }
 
-static covey_status complete(covey_rate_games *games) {
+static covey_status complete(covey_rate_games *games, bool may_be_empty) {
     covey_rate_games_info *info = &games->info;
+    if (!info->games && may_be_empty) return COVEY_OK;
     if (!info->games)
         return BAD_DATA(info->unplayed ? "no game has a result" : "there are no games");
     info->players = games->players.count;
@@ -234,7 +235,7 @@ static covey_status complete(covey_rate_games *games) {
 covey_status games_end(games_builder *builder, covey_status status, covey_rate_games **games) {
     free(builder->entrants);
     free(builder->marks);
-    if (status == COVEY_OK) status = complete(builder->games);
+    if (status == COVEY_OK) status = complete(builder->games, builder->may_be_empty);
     if (status != COVEY_OK) covey_rate_games_free(builder->games);
     *games = status == COVEY_OK ? builder->games : NULL;
     return status;

@@ -53,6 +53,7 @@ typedef struct games_builder {
     size_t entrant_count, entrant_room;
     uint32_t *marks; /* by player: the last game that they were seen in */
     size_t mark_count, mark_room;
+    bool may_be_empty;
 } games_builder;
 
 #define NO_PLAYER UINT32_MAX
@@ -71,7 +72,7 @@ covey_status games_enter(games_builder *builder, entrant one);
 /* Makes a game of the entrants so far. The first of them is on the side that is listed first. */
 covey_status games_add(games_builder *builder, double time, size_t origin);
 
-/* Frees the builder. With `status` COVEY_OK it hands over the games, unless there are none. */
+/* Frees the builder. With `status` COVEY_OK it hands over the games. */
 covey_status games_end(games_builder *builder, covey_status status, covey_rate_games **games);
 
 /* Sorts a history by time, and works out the careers and the time between games. */

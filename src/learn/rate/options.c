@@ -117,9 +117,10 @@ covey_status covey_rate_check_options(const covey_rate_options *options) {
     return COVEY_OK;
 }
 
-covey_status covey_rate_check_unchanged(const covey_rate_options *options,
-                                        const covey_rate_result *result) {
-    const covey_rate_options usual = covey_rate_defaults(), theirs = {.model = result->model};
+covey_status rate_check_unchanged(const covey_rate_options *options) {
+    const covey_rate_options usual = covey_rate_defaults();
+    const covey_rate_options theirs = {.model = options->earlier->model};
+    if (options->prior_count) return REFUSE("priors need new games");
     for (const option_row *row = covey_rate_options_table; row->type != OPTION_END; row++) {
         if (row->type != OPTION_DOUBLE || row->offset >= sizeof usual.model) continue;
         const long double given = covey_option_number(row, options);

@@ -7,4 +7,7 @@
 extern const option_row covey_rate_options_table[];
 #pragma GCC visibility pop
 
+/* For a state that gets no new games: refuses priors, and any setting that is not the state's. */
+covey_status rate_check_unchanged(const covey_rate_options *options);
+
 #endif

@@ -20,21 +20,40 @@ static uint64_t hash_game(const covey_rate_games *games, const appearance *game)
     return hash;
 }
 
-/* Without times, the last few games stand in for those of one time. */
-static fingerprint fingerprint_at(const covey_rate_games *games, double time) {
-    enum { UNTIMED_GAMES = 64 };
+/* Games from `first` to before `end`, in the order of time. */
+typedef struct run_of_games {
+    size_t first, end;
+} run_of_games;
+
+static run_of_games games_at(const covey_rate_games *games, double time) {
+    size_t end = games->info.games;
+    while (end && games->times[end - 1] > time) end--;
+    size_t first = end;
+    while (first && games->times[first - 1] == time) first--;
+    return (run_of_games){first, end};
+}
+
+/* Without times, their order counts too. */
+static fingerprint fingerprint_of(const covey_rate_games *games, size_t first, size_t end) {
     const bool timed = games->info.clock != COVEY_RATE_NO_TIMES;
-    fingerprint print = {0};
+    fingerprint print = {.games = end - first};
     const appearance *game = games->appearances + games->appearance_count;
-    for (size_t i = games->info.games; i--;) {
-        if (timed ? games->times[i] < time : print.games == UNTIMED_GAMES) break;
+    for (size_t i = games->info.games; i-- > first;) {
         do game--;
         while (game > games->appearances && !(game[-1].flags & ENDS_GAME));
-        if (timed && games->times[i] > time) continue;
-        print.games++;
-        print.sum += hash_game(games, game) * (timed ? 1 : 2 * print.games + 1);
+        if (i < end) print.sum += hash_game(games, game) * (timed ? 1 : 2 * (end - i) + 1);
     }
     return print;
+}
+
+/* Without times, the last few games stand in for those of one time. */
+static fingerprint fingerprint_latest(const covey_rate_games *games, double time) {
+    enum { UNTIMED_GAMES = 64 };
+    const size_t count = games->info.games;
+    const run_of_games run = games->info.clock == COVEY_RATE_NO_TIMES
+                                 ? (run_of_games){count - smaller(count, UNTIMED_GAMES), count}
+                                 : games_at(games, time);
+    return fingerprint_of(games, run.first, run.end);
 }
 
 covey_status priors_of(const covey_rate_player *players, size_t count, covey_rate_prior **priors) {
@@ -73,7 +92,7 @@ covey_status past_create(const rate_start *start, const covey_rate_games *given,
                          covey_rate_result *result) {
     covey_rate_past *past = result->past = calloc(1, sizeof *past);
     if (!past) return out_of_memory();
-    past->latest = fingerprint_at(given, result->last_time);
+    past->latest = fingerprint_latest(given, result->last_time);
     if (has_lost_games(start) || start->games->appearance_count > MAX_KEPT_APPEARANCES)
         return COVEY_OK;
     past->tuned = start->tune;
@@ -119,6 +138,28 @@ static covey_status check_late_games(const covey_rate_result *earlier,
     return COVEY_OK;
 }
 
+static bool has_latest_before(const covey_rate_games *games, size_t end,
+                              const fingerprint *latest) {
+    return end >= latest->games && end <= games->info.games &&
+           fingerprint_of(games, end - latest->games, end).sum == latest->sum;
+}
+
+/* The same file again, or one that has grown since at either end. */
+static bool repeats_latest(const covey_rate_result *earlier, const covey_rate_games *games) {
+    const fingerprint *latest = &earlier->past->latest;
+    /* So few may well be played again, with the same results; but not at one time of day. */
+    const bool has_hour =
+        earlier->clock == COVEY_RATE_DATES && earlier->last_time != floor(earlier->last_time);
+    if (latest->games <= (earlier->clock == COVEY_RATE_NO_TIMES ? 5U : !has_hour)) return false;
+    if (earlier->clock == COVEY_RATE_NO_TIMES)
+        return has_latest_before(games, games->info.games, latest) ||
+               has_latest_before(games, earlier->games, latest);
+    const run_of_games run = games_at(games, earlier->last_time);
+    return run.end - run.first >= latest->games &&
+           (has_latest_before(games, run.end, latest) ||
+            has_latest_before(games, run.first + latest->games, latest));
+}
+
 covey_status past_check_new(const covey_rate_result *earlier, const covey_rate_games *games) {
     static const char *const clocks[] = {[COVEY_RATE_NO_TIMES] = "no times",
                                          [COVEY_RATE_NUMBERS] = "plain numbers for times",
@@ -128,14 +169,10 @@ covey_status past_check_new(const covey_rate_result *earlier, const covey_rate_g
         return BAD_DATA("the games have %s, but the state's had %s; choose the column with %s",
                         clocks[clock], clocks[earlier->clock],
                         NAMED(covey_rate_format, columns[COVEY_RATE_TIME]));
-    /* So few may well be played again, with the same results. */
-    const uint64_t few = clock == COVEY_RATE_NO_TIMES ? 5 : 1;
-    const fingerprint print = fingerprint_at(games, earlier->last_time);
-    const fingerprint *latest = &earlier->past->latest;
-    if (print.games > few && print.games == latest->games && print.sum == latest->sum)
+    if (repeats_latest(earlier, games))
         return BAD_DATA("the state has counted %zu of these games already, as its last; give only "
                         "the new games",
-                        (size_t)print.games);
+                        (size_t)earlier->past->latest.games);
     if (clock == COVEY_RATE_NO_TIMES || games->info.first_time >= earlier->last_time)
         return COVEY_OK;
     double *last_times;
