@@ -1,141 +1,164 @@
-/* Gathers every rank's ledger into one report. */
+/* Merges the ranks' ledgers into one report. */
 #include "core/group.h"
 #include "timing/phases.h"
 
-#include <covey/collectives.h>
+#include <covey/merge.h>
 #include <covey/timing.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum { CALLS, BYTES, SECONDS, COMPUTE, COMMUNICATION, WAITING, FIGURES };
 
-/* A rank sends the total, a row for each kind of call, and a row and a path for each phase. */
-typedef struct figures {
-    double values[FIGURES];
-} figures;
+/* A summary of consecutive ranks is a string of entries: the total, then one for each kind of call,
+ * all without a path, and then one for each phase. Until the end, a spread's mean is a sum. */
+typedef struct entry {
+    covey_spread figures[FIGURES];
+    size_t bytes;   /* to the next entry */
+    int first_rank; /* of the summary */
+    char path[];
+} entry;
 
-enum { FIXED_ROWS = 1 + OPERATIONS };
+enum { FIXED_ENTRIES = 1 + OPERATIONS };
 
-static figures figures_of(uint64_t calls, uint64_t ticks, tally inside, double tick_seconds) {
+static size_t entry_bytes(const char *path) {
+    return sizeof(entry) + (strlen(path) / _Alignof(entry) + 1) * _Alignof(entry);
+}
+
+static entry *entry_at(const void *summary, size_t offset) {
+    return (entry *)((const char *)summary + offset);
+}
+
+/* The summary has room for it. It is that of one rank with nothing to show. */
+static entry *append(covey_value *summary, const char *path, int rank) {
+    entry *added = memset(entry_at(summary->data, summary->bytes), 0, entry_bytes(path));
+    for (int i = 0; i < FIGURES; i++)
+        added->figures[i].min_rank = added->figures[i].max_rank = rank;
+    added->first_rank = rank;
+    summary->bytes += added->bytes = entry_bytes(path);
+    memcpy(added->path, path, strlen(path) + 1);
+    return added;
+}
+
+static void fill(entry *own, uint64_t calls, uint64_t ticks, tally inside, double tick_seconds) {
     double seconds = (double)ticks * tick_seconds, talking = (double)inside.ticks * tick_seconds;
-    return (figures){{(double)calls, (double)inside.bytes, seconds, seconds - talking, talking,
-                      (double)inside.waiting * tick_seconds}};
+    double values[FIGURES] = {(double)calls, (double)inside.bytes,
+                              seconds,       seconds - talking,
+                              talking,       (double)inside.waiting * tick_seconds};
+    for (int i = 0; i < FIGURES; i++)
+        own->figures[i].min = own->figures[i].mean = own->figures[i].max = values[i];
 }
 
-static char *put(char *to, const void *from, size_t bytes) {
-    return (char *)memcpy(to, from, bytes) + bytes;
-}
-
-static char *pack_ledger(const ledger *own, phases *named, size_t *bytes) {
+/* Its data is NULL if memory is short. */
+static covey_value summarise(const ledger *own, phases *named, int rank) {
     tally sum = phases_settle(named, own);
     uint64_t ticks = named->mark_ticks - own->start_ticks;
     double tick_seconds = ticks ? (covey_seconds() - own->start_seconds) / (double)ticks : 0;
-    *bytes = (size_t)(FIXED_ROWS + named->count) * sizeof(figures);
-    for (int i = 0; i < named->count; i++) *bytes += strlen(named->all[i].path) + 1;
-    char *packed = malloc(*bytes);
-    if (!packed) return NULL;
+    size_t bytes = FIXED_ENTRIES * entry_bytes("");
+    for (int i = 0; i < named->count; i++) bytes += entry_bytes(named->all[i].path);
+    covey_value summary = {malloc(bytes), 0};
+    if (!summary.data) return summary;
 
-    figures row = figures_of(sum.calls, ticks, sum, tick_seconds);
-    char *next = put(packed, &row, sizeof row);
+    fill(append(&summary, "", rank), sum.calls, ticks, sum, tick_seconds);
     for (int kind = 0; kind < OPERATIONS; kind++) {
         tally each = kind == OPERATION_TIMING ? (tally){0} : own->operations[kind];
-        row = figures_of(each.calls, each.ticks, each, tick_seconds);
-        next = put(next, &row, sizeof row);
+        fill(append(&summary, "", rank), each.calls, each.ticks, each, tick_seconds);
     }
-    for (int i = 0; i < named->count; i++) {
-        const phase *each = &named->all[i];
-        row = figures_of(each->entries, each->ticks, each->inside, tick_seconds);
-        next = put(put(next, &row, sizeof row), each->path, strlen(each->path) + 1);
-    }
-    return packed;
+    for (const phase *each = named->all; each < named->all + named->count; each++)
+        fill(append(&summary, each->path, rank), each->entries, each->ticks, each->inside,
+             tick_seconds);
+    return summary;
 }
 
-static void include(covey_timing_row *row, const figures *from, int rank, int ranks) {
-    covey_spread *spreads[FIGURES] = {&row->calls,   &row->bytes,         &row->seconds,
-                                      &row->compute, &row->communication, &row->waiting};
+/* Ties go to the lower rank. `right` is NULL if the ranks from `right_rank` on have no such entry.
+ */
+static void include(entry *left, const entry *right, int right_rank) {
     for (int i = 0; i < FIGURES; i++) {
-        covey_spread *spread = spreads[i];
-        double value = from->values[i];
-        if (rank == 0 || value < spread->min) {
-            spread->min = value;
-            spread->min_rank = rank;
+        covey_spread *to = &left->figures[i];
+        covey_spread from =
+            right ? right->figures[i] : (covey_spread){0, 0, 0, right_rank, right_rank};
+        if (from.min < to->min) {
+            to->min = from.min;
+            to->min_rank = from.min_rank;
         }
-        if (rank == 0 || value > spread->max) {
-            spread->max = value;
-            spread->max_rank = rank;
+        if (from.max > to->max) {
+            to->max = from.max;
+            to->max_rank = from.max_rank;
         }
-        spread->mean += value;
-        if (rank == ranks - 1) spread->mean /= ranks;
+        to->mean += from.mean;
     }
 }
 
-const covey_timing_row *covey_timing_phase(const covey_timing *timing, const char *path) {
-    for (size_t i = 0; timing && path && i < timing->phase_count; i++)
-        if (strcmp(timing->phases[i].name, path) == 0) return &timing->phases[i];
+/* Tries the offset `likely` first, which settles it for the entries without a path. */
+static const entry *find(const void *summary, size_t bytes, const char *path, size_t likely) {
+    if (likely < bytes && strcmp(entry_at(summary, likely)->path, path) == 0)
+        return entry_at(summary, likely);
+    for (size_t at = 0; at < bytes; at += entry_at(summary, at)->bytes)
+        if (strcmp(entry_at(summary, at)->path, path) == 0) return entry_at(summary, at);
     return NULL;
 }
 
-static const char *first_phase(const char *packed) { return packed + FIXED_ROWS * sizeof(figures); }
-static const char *path_at(const char *entry) { return entry + sizeof(figures); }
-static const char *next_phase(const char *entry) { return strchr(path_at(entry), '\0') + 1; }
-
-static bool list_phases(covey_timing *timing, const char *packed, const char *end) {
-    for (const char *entry = first_phase(packed); entry < end; entry = next_phase(entry)) {
-        if (covey_timing_phase(timing, path_at(entry))) continue;
-        covey_timing_row *rows = realloc(timing->phases, (timing->phase_count + 1) * sizeof *rows);
-        if (rows) timing->phases = rows;
-        char *path = rows ? strdup(path_at(entry)) : NULL;
-        if (!path) return false;
-        rows[timing->phase_count++] = (covey_timing_row){.name = path};
-    }
-    return true;
+static size_t offset_after(const void *summary, const entry *found) {
+    return (size_t)((const char *)found - (const char *)summary) + found->bytes;
 }
 
-static void include_rank(covey_timing *timing, int rank, const char *packed, const char *end) {
-    figures row;
-    for (int i = 0; i < FIXED_ROWS; i++) {
-        memcpy(&row, packed + (size_t)i * sizeof row, sizeof row);
-        include(i ? &timing->operations[i - 1] : &timing->total, &row, rank, timing->ranks);
+static covey_status merge(covey_value *left, const void *right, size_t right_bytes, void *unused) {
+    (void)unused;
+    void *grown = realloc(left->data, left->bytes + right_bytes);
+    if (!grown) return error_no_memory();
+    left->data = grown;
+    for (size_t at = 0, likely = 0; at < right_bytes; at += entry_at(right, at)->bytes) {
+        const char *path = entry_at(right, at)->path;
+        const entry *known = find(grown, left->bytes, path, likely);
+        likely =
+            offset_after(grown, known ? known : append(left, path, entry_at(grown, 0)->first_rank));
     }
-    for (size_t i = 0; i < timing->phase_count; i++) {
-        const char *entry = first_phase(packed);
-        while (entry < end && strcmp(path_at(entry), timing->phases[i].name) != 0)
-            entry = next_phase(entry);
-        row = (figures){{0}};
-        if (entry < end) memcpy(&row, entry, sizeof row);
-        include(&timing->phases[i], &row, rank, timing->ranks);
+    for (size_t at = 0, likely = 0; at < left->bytes; at += entry_at(grown, at)->bytes) {
+        const entry *other = find(right, right_bytes, entry_at(grown, at)->path, likely);
+        if (other) likely = offset_after(right, other);
+        include(entry_at(grown, at), other, entry_at(right, 0)->first_rank);
     }
+    return COVEY_OK;
 }
 
-static bool summarise(covey_timing *timing, const char *all, const size_t *sizes) {
-    timing->total.name = "total";
+static covey_timing_row row_of(const entry *merged, const char *name, int ranks) {
+    covey_spread all[FIGURES];
+    for (int i = 0; i < FIGURES; i++) {
+        all[i] = merged->figures[i];
+        all[i].mean /= ranks;
+    }
+    return (covey_timing_row){name,         all[CALLS],         all[BYTES],  all[SECONDS],
+                              all[COMPUTE], all[COMMUNICATION], all[WAITING]};
+}
+
+static bool make_report(covey_value summary, covey_timing *timing) {
     timing->operations = calloc(OPERATIONS, sizeof *timing->operations);
-    if (!timing->operations) return false;
-    const char *packed = all;
-    for (int rank = 0; rank < timing->ranks; packed += sizes[rank++])
-        if (!list_phases(timing, packed, packed + sizes[rank])) return false;
-    packed = all;
-    for (int rank = 0; rank < timing->ranks; packed += sizes[rank++])
-        include_rank(timing, rank, packed, packed + sizes[rank]);
-    for (int kind = 0; kind < OPERATIONS; kind++) {
-        timing->operations[kind].name = operation_name(kind);
-        if (timing->operations[kind].calls.max > 0 || timing->operations[kind].seconds.max > 0)
-            timing->operations[timing->operation_count++] = timing->operations[kind];
+    timing->phases = calloc(summary.bytes / sizeof(entry), sizeof *timing->phases);
+    if (!timing->operations || !timing->phases) return false;
+    timing->total = row_of(summary.data, "total", timing->ranks);
+    size_t at = entry_bytes("");
+    for (int kind = 0; kind < OPERATIONS; kind++, at += entry_bytes("")) {
+        covey_timing_row row =
+            row_of(entry_at(summary.data, at), operation_name(kind), timing->ranks);
+        if (row.calls.max > 0 || row.seconds.max > 0)
+            timing->operations[timing->operation_count++] = row;
+    }
+    for (; at < summary.bytes; at += entry_at(summary.data, at)->bytes) {
+        char *path = strdup(entry_at(summary.data, at)->path);
+        if (!path) return false;
+        timing->phases[timing->phase_count++] =
+            row_of(entry_at(summary.data, at), path, timing->ranks);
     }
     return true;
 }
 
-static covey_status gather(covey_group *group, const char *own, size_t bytes, size_t *sizes,
-                           covey_timing *timing) {
-    COVEY_TRY(covey_allgather(group, &bytes, sizes, sizeof bytes, COVEY_U8));
-    size_t total = 0;
-    for (int rank = 0; rank < group->size; rank++) total += sizes[rank];
-    char *all = malloc(total + 1);
-    if (!all) return group_refuse(group, COVEY_ERR_MEMORY, "out of memory");
-    covey_status status = covey_allgatherv(group, own, all, sizes, NULL, COVEY_U8);
+static covey_status gather(covey_group *group, covey_value own, covey_timing *timing) {
+    tally *merges = &group->family->ledger.operations[OPERATION_ALLMERGE], before = *merges;
+    covey_value all;
+    covey_status status = covey_allmerge(group, own.data, own.bytes, merge, NULL, &all);
+    *merges = before; /* a merge counts itself, even inside another call */
     timing->ranks = group->size;
-    if (status == COVEY_OK && !summarise(timing, all, sizes)) status = error_no_memory();
-    free(all);
+    if (status == COVEY_OK && !make_report(all, timing)) status = error_no_memory();
+    free(all.data);
     return status;
 }
 
@@ -145,22 +168,26 @@ covey_status covey_timing_gather(covey_group *group, covey_timing **timing) {
         return group_refuse(group, COVEY_ERR_ARGUMENT,
                             "timing_gather needs a place for its result");
     ledger *own = &group->family->ledger;
-    size_t bytes = 0, *sizes = calloc((size_t)group->size, sizeof *sizes);
     phases *named = phases_of(group->family);
-    char *packed = named ? pack_ledger(own, named, &bytes) : NULL;
+    covey_value summary = named ? summarise(own, named, group->rank) : (covey_value){0};
     *timing = calloc(1, sizeof **timing);
     operation before = ledger_enter_outer(own, OPERATION_TIMING);
-    covey_status status = sizes && packed && *timing
-                              ? gather(group, packed, bytes, sizes, *timing)
+    covey_status status = summary.data && *timing
+                              ? gather(group, summary, *timing)
                               : group_refuse(group, COVEY_ERR_MEMORY, "out of memory");
     ledger_leave_outer(own, before);
-    free(sizes);
-    free(packed);
+    free(summary.data);
     if (status != COVEY_OK) {
         covey_timing_free(*timing);
         *timing = NULL;
     }
     return status;
+}
+
+const covey_timing_row *covey_timing_phase(const covey_timing *timing, const char *path) {
+    for (size_t i = 0; timing && path && i < timing->phase_count; i++)
+        if (strcmp(timing->phases[i].name, path) == 0) return &timing->phases[i];
+    return NULL;
 }
 
 void covey_timing_free(covey_timing *timing) {
