@@ -2,6 +2,7 @@
  * same plan, reversed, adds the gradients to their owners' rows. */
 #include <covey/covey.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 enum { ROWS = 100, WIDTH = 4, BATCH = 3 };
 
@@ -12,16 +13,19 @@ static covey_status train(covey_group *group, void *arg) {
     for (int row = 0; row < ROWS; row++) table[row][0] = (float)(rank * ROWS + row);
 
     /* Only the receiver knows what it needs: row 7 of the next rank twice, and row 42. */
-    size_t counts[COVEY_MAX_HOST_RANKS] = {0}, rows[BATCH] = {7, 42, 7};
+    size_t *counts = calloc((size_t)covey_size(group), sizeof *counts), rows[BATCH] = {7, 42, 7};
+    if (!counts) return covey_set_error(COVEY_ERR_MEMORY, "out of memory");
     counts[next] = BATCH;
     covey_exchange *plan;
-    COVEY_TRY(covey_exchange_from_receivers(
-        group, sizeof table[0], &(covey_index_lists){BATCH, counts, NULL}, rows, ROWS, &plan));
+    covey_status status = covey_exchange_from_receivers(
+        group, sizeof table[0], &(covey_index_lists){BATCH, counts, NULL}, rows, ROWS, &plan);
+    free(counts);
+    COVEY_TRY(status);
 
     float gradients[BATCH][WIDTH] = {{0, 1}, {0, 1}, {0, 1}};
     covey_exchange_mode add_back = {
         .reverse = true, .combine = true, .type = COVEY_F32, .op = COVEY_SUM};
-    covey_status status = covey_exchange_run(plan, table, batch, NULL);
+    status = covey_exchange_run(plan, table, batch, NULL);
     if (status == COVEY_OK) status = covey_exchange_run(plan, gradients, table, &add_back);
     covey_exchange_free(plan);
     COVEY_TRY(status);
