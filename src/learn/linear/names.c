@@ -30,11 +30,40 @@ static covey_status gather_names(covey_group *group, buffer *names, size_t *size
     return COVEY_OK;
 }
 
-covey_status names_collect(covey_group *group, buffer *names) {
+static size_t read_entry(const char *entry, uint32_t *index) {
+    memcpy(index, entry, sizeof *index);
+    return sizeof *index + strlen(entry + sizeof *index) + 1;
+}
+
+/* Drops the names that a lower rank has too, so that rank 0 gets no more as ranks are added. */
+static covey_status drop_repeats(covey_group *group, covey_linear *model, uint64_t *named) {
+    buffer *names = &model->names;
+    uint32_t index;
+    for (size_t at = 0; at < names->size;) {
+        at += read_entry(names->bytes + at, &index);
+        set_bit(named, index);
+    }
+    COVEY_TRY(
+        covey_exscan(group, named, named, divide_up(model->slot_count, 64), COVEY_U64, COVEY_BOR));
+    size_t kept = 0;
+    for (size_t at = 0, bytes; at < names->size; at += bytes) {
+        bytes = read_entry(names->bytes + at, &index);
+        if (covey_rank(group) && has_bit(named, index)) continue;
+        memmove(names->bytes + kept, names->bytes + at, bytes);
+        kept += bytes;
+    }
+    names->size = kept;
+    return COVEY_OK;
+}
+
+covey_status names_collect(covey_group *group, covey_linear *model) {
     size_t *sizes = NULL;
-    covey_status status =
-        agree(group, array_alloc(&sizes, (size_t)covey_size(group), sizeof *sizes));
-    if (status == COVEY_OK) status = gather_names(group, names, sizes);
+    uint64_t *named = NULL;
+    covey_status status = array_alloc(&sizes, (size_t)covey_size(group), sizeof *sizes);
+    status = agree(group, status == COVEY_OK ? alloc_bits(model, &named) : status);
+    if (status == COVEY_OK) status = drop_repeats(group, model, named);
+    if (status == COVEY_OK) status = gather_names(group, &model->names, sizes);
+    array_free(named);
     array_free(sizes);
     return status;
 }
@@ -48,9 +77,8 @@ static int by_slot(const void *a, const void *b) {
 covey_status names_sort(const buffer *names, buffer *index) {
     for (size_t at = 0; at < names->size;) {
         slot_name entry = {0, names->bytes + at + sizeof entry.slot};
-        memcpy(&entry.slot, names->bytes + at, sizeof entry.slot);
+        at += read_entry(names->bytes + at, &entry.slot);
         COVEY_TRY(buffer_append(index, &entry, sizeof entry));
-        at += sizeof entry.slot + strlen(entry.name) + 1;
     }
     if (index->size)
         qsort(index->bytes, index->size / sizeof(slot_name), sizeof(slot_name), by_slot);

@@ -8,8 +8,8 @@
 /* `named` has a bit for each slot that has an entry. */
 covey_status names_note(buffer *names, uint64_t *named, const example *current);
 
-/* Collective. Rank 0 gets the others' entries after its own. */
-covey_status names_collect(covey_group *group, buffer *names);
+/* Collective. Rank 0's model gets a name for each slot, from the lowest rank that has one. */
+covey_status names_collect(covey_group *group, covey_linear *model);
 
 typedef struct slot_name {
     uint32_t slot;

@@ -367,8 +367,7 @@ static covey_status carry_out(run *self) {
             options->undoable ? undo_check_finite : check_finite;
         COVEY_TRY(agree(self->group, self->reads ? check(self->model) : COVEY_OK));
     }
-    if (self->sharded && options->keep_names)
-        COVEY_TRY(names_collect(self->group, &self->model->names));
+    if (self->sharded && options->keep_names) COVEY_TRY(names_collect(self->group, self->model));
     return share_result(self, covey_seconds() - began);
 }
 

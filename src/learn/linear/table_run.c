@@ -2,7 +2,6 @@
 #include "data/roster.h"
 #include "learn/agree.h"
 #include "learn/linear/category.h"
-#include "learn/linear/names.h"
 #include "learn/linear/options.h"
 #include "learn/linear/pipeline.h"
 #include "learn/linear/run.h"
@@ -185,15 +184,42 @@ static covey_status name_classes(covey_linear *model, const label_list *list) {
     return status;
 }
 
-static covey_status name_all_classes(run *self, const buffer *labels) {
+static covey_status add_labels(label_list *list, const char *labels, size_t bytes) {
+    for (size_t at = 0; at < bytes; at += strlen(labels + at) + 1)
+        COVEY_TRY(add_label(list, labels + at, strlen(labels + at)));
+    return COVEY_OK;
+}
+
+static void label_list_free(label_list *list) {
+    roster_free(&list->plain);
+    buffer_free(&list->text);
+}
+
+/* Stops at one label too many, which all ranks then refuse together. */
+static covey_status merge_labels(covey_value *left, const void *right, size_t bytes, void *unused) {
+    (void)unused;
     label_list united = {0};
-    covey_status status = COVEY_OK;
-    for (size_t at = 0; at < labels->size && status == COVEY_OK;
-         at += strlen(labels->bytes + at) + 1)
-        status = add_label(&united, labels->bytes + at, strlen(labels->bytes + at));
+    covey_status status = add_labels(&united, left->data, left->bytes);
+    if (status == COVEY_OK) status = add_labels(&united, right, bytes);
+    void *text =
+        status == COVEY_OK || status == COVEY_ERR_DATA ? malloc(united.text.size + 1) : NULL;
+    if (text) {
+        free(left->data);
+        *left = (covey_value){text, united.text.size};
+        if (left->bytes) memcpy(text, united.text.bytes, left->bytes);
+    }
+    label_list_free(&united);
+    return text ? COVEY_OK : out_of_memory();
+}
+
+static covey_status name_all_classes(run *self, const buffer *own) {
+    covey_value all;
+    COVEY_TRY(covey_allmerge(self->group, own->bytes, own->size, merge_labels, NULL, &all));
+    label_list united = {0};
+    covey_status status = add_labels(&united, all.data, all.bytes);
     if (status == COVEY_OK) status = name_classes(self->model, &united);
-    roster_free(&united.plain);
-    buffer_free(&united.text);
+    label_list_free(&united);
+    free(all.data);
     return status;
 }
 
@@ -204,11 +230,8 @@ static covey_status find_classes(run *self) {
     parser_init(&lines, self->model, (draft_rules){0});
     covey_status status = read_labels(self, &lines, &list);
     parser_free(&lines);
-    if (status == COVEY_OK) status = names_collect(group, &list.text);
-    if (status == COVEY_OK) status = share_buffer(group, &list.text);
     if (status == COVEY_OK) status = agree(group, name_all_classes(self, &list.text));
-    roster_free(&list.plain);
-    buffer_free(&list.text);
+    label_list_free(&list);
     return status;
 }
 
