@@ -125,7 +125,8 @@ json_t *learner_json_spread(covey_spread spread) {
 
 covey_status learner_gather_timing(const learner *self, covey_group *group, covey_timing **timing) {
     COVEY_TRY(covey_timing_gather(group, timing));
-    covey_status status = self->report_path ? page_gather_ranks(self->page, group) : COVEY_OK;
+    covey_status status =
+        self->report_path ? page_gather_ranks(self->page, group, *timing) : COVEY_OK;
     if (status == COVEY_OK) return status;
     covey_timing_free(*timing);
     *timing = NULL;

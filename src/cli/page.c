@@ -12,6 +12,8 @@ typedef struct rank_seconds {
     double compute, communication, waiting;
 } rank_seconds;
 
+enum { MOST_BARS = 256 }; /* with more ranks, each bar is that of one rank among its neighbours */
+
 struct report_page {
     chart_axis x, y;
     chart_line lines[CHART_LINES];
@@ -20,7 +22,7 @@ struct report_page {
     FILE *picture;
     char *picture_text;
     size_t picture_bytes;
-    rank_seconds *ranks;
+    rank_seconds bars[MOST_BARS];
 };
 
 static const double notable_waiting = 0.05; /* of the run */
@@ -86,7 +88,6 @@ void page_free(report_page *page) {
     if (!page) return;
     fclose(page->picture);
     free(page->picture_text);
-    free(page->ranks);
     free(page);
 }
 
@@ -125,17 +126,21 @@ static covey_status find_own_seconds(covey_group *group, rank_seconds *own) {
     return COVEY_OK;
 }
 
-covey_status page_gather_ranks(report_page *page, covey_group *group) {
-    rank_seconds own;
+static int ranks_per_bar(const covey_timing *timing) { return (timing->ranks - 1) / MOST_BARS + 1; }
+
+/* The rank that waited least always has one. */
+static int rank_of_bar(const covey_timing *timing, int bar) {
+    int last = timing->total.waiting.min_rank;
+    return last / ranks_per_bar(timing) == bar ? last : bar * ranks_per_bar(timing);
+}
+
+covey_status page_gather_ranks(report_page *page, covey_group *group, const covey_timing *timing) {
+    rank_seconds own, bars[MOST_BARS] = {{0}};
     COVEY_TRY(find_own_seconds(group, &own));
-    rank_seconds *all = calloc((size_t)covey_size(group), sizeof *all);
-    covey_status status = covey_agree(group, all ? COVEY_OK : out_of_memory());
-    if (status == COVEY_OK) status = covey_allgather(group, &own, all, sizeof own, COVEY_U8);
-    if (covey_rank(group) == 0)
-        page->ranks = all;
-    else
-        free(all);
-    return status;
+    const int rank = covey_rank(group), bar = rank / ranks_per_bar(timing);
+    if (rank_of_bar(timing, bar) == rank) bars[bar] = own;
+    return covey_reduce(group, bars, rank ? NULL : page->bars, sizeof bars / (sizeof(double)),
+                        COVEY_F64, COVEY_SUM, 0);
 }
 
 static void write_results(FILE *out, json_t *results) {
@@ -160,18 +165,14 @@ static void write_results(FILE *out, json_t *results) {
 }
 
 /* No call records whom it waited for, but the rank that comes last is the one that waits least. */
-static void write_verdict(FILE *out, const rank_seconds *ranks, int count, double longest) {
+static void write_verdict(FILE *out, const covey_timing *timing, double longest) {
+    const int count = timing->ranks, last = timing->total.waiting.min_rank;
     if (count == 1) {
         fputs("<p>One rank ran, so none waited for another.</p>\n", out);
         return;
     }
-    int last = 0;
-    double waiting = 0;
-    for (int rank = 0; rank < count; rank++) {
-        waiting += ranks[rank].waiting;
-        if (ranks[rank].waiting < ranks[last].waiting) last = rank;
-    }
-    double own = ranks[last].waiting, others = (waiting - own) / (count - 1);
+    const double own = timing->total.waiting.min;
+    const double others = (timing->total.waiting.mean * count - own) / (count - 1);
     if (own > longest / 2)
         fputs("<p><b>All ranks mostly waited:</b> the job is too small for this many, or they "
               "shared cores.",
@@ -232,21 +233,22 @@ static void write_phases(FILE *out, const covey_timing *timing, time_scale scale
           out);
 }
 
-static void write_time(FILE *out, const rank_seconds *ranks, const covey_timing *timing) {
-    double longest = 0;
-    for (const rank_seconds *own = ranks; own < ranks + timing->ranks; own++)
+static void write_time(FILE *out, const rank_seconds *bars, const covey_timing *timing) {
+    const int count = (timing->ranks - 1) / ranks_per_bar(timing) + 1;
+    double longest = timing->total.seconds.max;
+    for (const rank_seconds *own = bars; own < bars + count; own++)
         longest = fmax(longest, own->compute + own->communication + own->waiting);
     const time_scale scale = {longest, longest < 10 ? 1000 : 1};
-    write_verdict(out, ranks, timing->ranks, longest);
+    write_verdict(out, timing, longest);
     fprintf(out,
             "<p class=legend><span>%.2f %s:</span><span><i class=c0></i>compute</span>"
             "<span><i class=c1></i>communication</span><span><i class=c2></i>waiting</span></p>\n",
             longest * scale.per_second, scale.per_second > 1 ? "milliseconds" : "seconds");
     open_times(out, "ranks", scale.per_second > 1 ? "ms" : "seconds", "");
-    for (int rank = 0; rank < timing->ranks; rank++) {
+    for (int bar = 0; bar < count; bar++) {
         char name[24];
-        snprintf(name, sizeof name, "rank %d", rank);
-        write_times(out, name, ranks[rank], scale);
+        snprintf(name, sizeof name, "rank %d", rank_of_bar(timing, bar));
+        write_times(out, name, bars[bar], scale);
     }
     fputs("</table>\n", out);
     write_phases(out, timing, scale);
@@ -269,7 +271,7 @@ covey_status page_write(report_page *page, const char *command, json_t *results,
     write_command_line(out, cli_words_from(command));
     write_results(out, results);
     fputs("<h2>Where the time went</h2>\n", out);
-    write_time(out, page->ranks, timing);
+    write_time(out, page->bars, timing);
     fputs("<h2>Convergence</h2>\n", out);
     if (!chart_lines(out, page->x, page->y, page->lines, page->line_count))
         fputs("<p>This run had no series of steps to plot.</p>\n", out);

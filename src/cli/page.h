@@ -22,8 +22,8 @@ void page_add_progress(report_page *page, chart_axis x, chart_axis y, const char
 /* Where the picture of the result goes, as HTML. */
 FILE *page_picture(report_page *page);
 
-/* Collective. Gives rank 0's page, the only one that is read, each rank's seconds so far. */
-covey_status page_gather_ranks(report_page *page, covey_group *group);
+/* Collective. Gives rank 0's page, the only one that is read, the ranks' seconds so far. */
+covey_status page_gather_ranks(report_page *page, covey_group *group, const covey_timing *timing);
 
 /* The plain members of `results` head the page. */
 covey_status page_write(report_page *page, const char *command, json_t *results,
