@@ -1,9 +1,10 @@
 #!/usr/bin/env python3
 """Times covey between hosts that are network namespaces, beside the MPI that carries its packets.
 
-It writes a table and plots for each layout. Each peer's batches are kept in the output folder, so
-peers can be run one at a time: a table has all that were run with the same settings. COVEY_PEERS
-names a folder that holds, or is to hold, the installations mpich5 and ompi5.
+--layouts times the collectives, and --learners whole jobs. Each layout gets tables and plots.
+Each peer's batches are kept in the output folder, so peers can be run one at a time: a table has
+all that were run with the same settings. COVEY_PEERS names a folder that holds, or is to hold, the
+installations mpich5 and ompi5.
 """
 
 import argparse
@@ -18,6 +19,7 @@ sys.path.append(str(Path(__file__).resolve().parents[1] / "collectives"))
 sys.path.append(str(Path(__file__).resolve().parents[2] / "tests/hosts"))
 
 import launching
+import learners
 import namespaces
 import peers
 import report
@@ -25,6 +27,7 @@ import report
 SIZED = ["allreduce", "broadcast", "reduce", "allgather", "reduce_scatter", "alltoall"]
 OTHERS = ["late", "barrier", "subset_rs", "gather", "scatter", "scan", "exscan"]
 WAYS = {"processes": "covey", "drop-in": "drop-in"}
+USUAL = {"layouts": "2x1 2x4@1gbit 4x2@1gbit", "learners": "2x1@1gbit 2x4@1gbit"}
 LATE = ("late", 8)
 
 
@@ -49,9 +52,10 @@ class Layout:
 def read_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
-    usual = ["2x1", "2x4@1gbit", "4x2@1gbit"]
-    layouts = f"HOSTSxRANKS[@RATE]; default: {' '.join(usual)}"
-    add("--layouts", nargs="*", type=Layout, default=list(map(Layout, usual)), help=layouts)
+    for name, usual in USUAL.items():
+        text = f"HOSTSxRANKS[@RATE]; if neither kind is given: {usual}"
+        add(f"--{name}", nargs="+", type=Layout, default=[], metavar="LAYOUT", help=text)
+    add("--before", type=Path, help="another version's CMake folder, whose learners run too")
     add("--peers", nargs="*", choices=launching.PEERS, help="default: as suits each layout")
     add("--sizes", nargs="+", type=report.size, help="of the whole vector, such as 1000 16K 4M")
     add("--operations", nargs="+", choices=SIZED + OTHERS, help="late: after a wait of 250 ms")
@@ -62,6 +66,9 @@ def read_options() -> argparse.Namespace:
     options = parser.parse_args()
     options.build = options.build.resolve()
     options.output = options.output or options.build / "hosts"
+    if not options.layouts and not options.learners:
+        for name, usual in USUAL.items():
+            setattr(options, name, list(map(Layout, usual.split())))
     for layout in options.layouts:
         for name in ("peers", "sizes", "operations"):
             if getattr(options, name) is not None:
@@ -140,6 +147,16 @@ def time_layout(layout: Layout, options: argparse.Namespace) -> None:
         report.plot(f"Speed-up of {name}: {layout.title}", parts, folder / f"{name}.svg", way)
 
 
+def time_learners(layout: Layout, options: argparse.Namespace) -> None:
+    builds = {"before": options.before.resolve()} if options.before else {}
+    with namespaces.Hosts(layout.hosts, layout.rate) as hosts:
+        table = learners.table(builds | {"now": options.build}, hosts, layout.width)
+    text = f"The learners on {layout.title}, and how far each result is from one host's.\n\n{table}"
+    (options.output / layout.text).mkdir(parents=True, exist_ok=True)
+    (options.output / layout.text / "learners.md").write_text(text)
+    print(text, flush=True)
+
+
 def main() -> None:
     options = read_options()
     if options.only != "run":
@@ -153,6 +170,8 @@ def main() -> None:
     os.environ.pop("COVEY_HOSTS", None)
     for layout in options.layouts:
         time_layout(layout, options)
+    for layout in options.learners:
+        time_learners(layout, options)
     print(f"The tables, the plots and the batches are in {options.output}", file=sys.stderr)
 
 
