@@ -110,11 +110,17 @@ class Ratings(Mapping[str, Rating]):
         return np.asarray(np.round(times * 86400).astype("datetime64[s]"))
 
     @cached_property
-    def _places(self) -> dict[str | None, int]:
+    def _places(self) -> dict[str, int]:
         return {name: place for place, name in enumerate(self._names)}
 
+    def _place(self, player: object) -> int:
+        """An id that came as "101.0" is listed as "101", and answers to both."""
+        name = spell(player) or ""
+        whole = name.removesuffix(".0")
+        return self._places[whole if name not in self._places and whole.isdigit() else name]
+
     def __getitem__(self, player: object) -> Rating:
-        place = self._places[spell(player)]
+        place = self._place(player)
         mean, sigma = self._standings[place, :2].tolist()
         return Rating(mean, sigma, int(self.games[place]), self.last_time[place])
 
@@ -133,7 +139,7 @@ class Ratings(Mapping[str, Rating]):
         """The player's skill through time."""
         if not len(self._points):
             raise ArgumentError("the curves were not kept; call rate with curves=True")
-        place = self._places[spell(player)]
+        place = self._place(player)
         start, end = self._curve_starts[place : place + 2]
         time, mean, sigma = self._points[start:end].T.copy()
         return Curve(self._times(time), mean, sigma)

@@ -195,6 +195,17 @@ def test_priors_from_ratings_a_dict_or_a_file(tmp_path):
     assert cup.settings["sigma"] == earlier.settings["sigma"]
 
 
+@pytest.mark.parametrize("alike_names", ["refuse", "keep"])
+def test_a_name_means_the_same_in_games_priors_and_lookups(alike_names):
+    games = {"winner": ["101.0"], "loser": ["'=x"]}
+    priors = {"101.0": (9, 0), "'=x": (4, 0)}
+    ratings = covey.rate(games, priors=priors, alike_names=alike_names, curves=True)
+    assert list(ratings) == ["101", "=x"]
+    assert_allclose(ratings.mean, [9, 4])
+    assert ratings["101.0"] == ratings[101] and len(ratings.curve("101.0").mean) == 1
+    assert "102.0" not in ratings
+
+
 def test_states_pass_between_python_and_the_command(tmp_path):
     games = GAMES.sort_values("date", kind="stable")
     whole, earlier = covey.rate(games), covey.rate(games[:150], save=tmp_path / "early")

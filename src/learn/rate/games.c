@@ -4,6 +4,7 @@
 #include "data/names.h"
 #include "data/spelling.h"
 #include "data/stream.h"
+#include "data/words.h"
 #include "learn/rate/options.h"
 
 #include <math.h>
@@ -30,6 +31,10 @@ static covey_status accept_alike(const covey_rate_games *games, const char *name
 
 covey_status games_find_player(const covey_rate_games *games, const char *name, uint32_t *player) {
     if (roster_find(&games->players, name, player)) return COVEY_OK;
+    char room[NUMBER_TEXT_BYTES];
+    const cell_name bare = bare_name(name, strlen(name), room);
+    if (games->bare_names && roster_find_bytes(&games->players, bare.text, bare.length, player))
+        return COVEY_OK;
     *player = NO_PLAYER;
     if (games->spelling == COVEY_RATE_KEEP_ALIKE) return COVEY_OK;
     char *plain = plain_spelling(name, strlen(name));

@@ -26,6 +26,7 @@ struct covey_rate_games {
     covey_rate_games_info info;
     covey_rate_purpose purpose;
     covey_rate_spelling spelling;
+    bool bare_names; /* as a table's are, in which 101.0 has become 101 */
     roster players;
     roster plain_names; /* numbered as the players are; empty if alike names are kept apart */
     appearance *appearances;

@@ -208,6 +208,7 @@ covey_status past_join(const covey_rate_past *past, const covey_rate_games *game
     COVEY_TRY(games_begin(&builder, COVEY_RATE_HISTORY, "game"));
     builder.games->info.clock = games->info.clock;
     builder.games->spelling = games->spelling;
+    builder.games->bare_names = games->bare_names;
     const game_list later = {games->players, games->appearances, games->times,
                              games->appearance_count, games->info.games};
     covey_status status = add_games(&builder, &past->kept);

@@ -189,6 +189,7 @@ static covey_status begin(collection *self, const covey_rate_format *format, con
     COVEY_TRY(times_check_format(format->date_format));
     COVEY_TRY(games_begin(&self->builder, format->purpose, unit));
     self->builder.games->spelling = format->spelling;
+    self->builder.games->bare_names = true;
     self->builder.may_be_empty = format->may_be_empty && format->purpose == COVEY_RATE_HISTORY;
     return COVEY_OK;
 }
