@@ -139,8 +139,8 @@ covey_status page_gather_ranks(report_page *page, covey_group *group, const cove
     COVEY_TRY(find_own_seconds(group, &own));
     const int rank = covey_rank(group), bar = rank / ranks_per_bar(timing);
     if (rank_of_bar(timing, bar) == rank) bars[bar] = own;
-    return covey_reduce(group, bars, rank ? NULL : page->bars, sizeof bars / (sizeof(double)),
-                        COVEY_F64, COVEY_SUM, 0);
+    return covey_reduce(group, bars, rank ? NULL : page->bars,
+                        MOST_BARS * (sizeof own / sizeof own.compute), COVEY_F64, COVEY_SUM, 0);
 }
 
 static void write_results(FILE *out, json_t *results) {

@@ -24,9 +24,10 @@ static void *find_next(const char *profiling_name) {
         profile_note_message(MESSAGES_##kind, began);                                              \
         return result;                                                                             \
     }                                                                                              \
-    int MPI_##name parameters {                                                                    \
+    static int enter_##name parameters {                                                           \
         return atomic_load_explicit(&way_##name, memory_order_relaxed) arguments;                  \
-    }
+    }                                                                                              \
+    __typeof__(enter_##name) MPI_##name __attribute__((alias("enter_" #name)));
 
 #define ENVELOPE int peer, int tag, MPI_Comm comm
 #define OUTGOING const void *data, int count, MPI_Datatype type, ENVELOPE
