@@ -4,15 +4,39 @@
 
 serve_hosts reach_policy;
 
-/* Where covey was no slower than the MPI beneath in `make bench-hosts`. A call that is not named is
- * served at every size. */
-static const size_t least_for_lone_ranks[CALL_KINDS] = {0};
-static const size_t least_for_shared_hosts[CALL_KINDS] = {0};
+#define NEVER SIZE_MAX
+#define KIB ((size_t)1024)
+
+/* From where covey is no slower than the MPI beneath in `make bench-hosts`. docs/drop-in.md has
+ * this table too. */
+static const struct {
+    size_t lone_ranks, shared_hosts;
+} gains_from[CALL_KINDS] = {
+    [CALL_Barrier] = {NEVER, NEVER},
+    [CALL_Allreduce] = {16 * KIB, 0},
+    [CALL_Reduce] = {16 * KIB, 0},
+    [CALL_Reduce_scatter] = {64 * KIB, 64 * KIB},
+    [CALL_Reduce_scatter_block] = {64 * KIB, 64 * KIB},
+    [CALL_Bcast] = {64 * KIB, 4 * KIB},
+    [CALL_Allgather] = {64 * KIB, 64 * KIB},
+    [CALL_Allgatherv] = {64 * KIB, 64 * KIB},
+    [CALL_Alltoall] = {64 * KIB, 64 * KIB},
+    [CALL_Gather] = {NEVER, 4 * KIB},
+    [CALL_Scatter] = {NEVER, 4 * KIB},
+    [CALL_Scan] = {NEVER, NEVER},
+    [CALL_Exscan] = {NEVER, NEVER},
+    [CALL_Gatherv] = {NEVER, NEVER},
+    [CALL_Scatterv] = {NEVER, NEVER},
+    [CALL_Alltoallv] = {NEVER, NEVER},
+    [CALL_Alltoallw] = {NEVER, NEVER},
+};
 
 void reach_least_bytes(reach found, size_t least[CALL_KINDS]) {
-    const size_t *table = found == REACH_LONE_RANKS ? least_for_lone_ranks : least_for_shared_hosts;
     bool chooses = reach_spans_hosts(found) && reach_policy == SERVE_HOSTS_IF_FASTER;
-    for (int kind = 0; kind < CALL_KINDS; kind++) least[kind] = chooses ? table[kind] : 0;
+    for (int kind = 0; kind < CALL_KINDS; kind++)
+        least[kind] = !chooses                    ? 0
+                      : found == REACH_LONE_RANKS ? gains_from[kind].lone_ranks
+                                                  : gains_from[kind].shared_hosts;
 }
 
 /* How many ranks of `comm` are also in `other`. */

@@ -87,6 +87,18 @@ CASE(results_are_right_across_hosts) {
     assert_null(strstr(output, "point-to-point  ")); /* the program makes none, but covey does */
 }
 
+#define CHOOSING "COVEY_SERVE_HOSTS=1 "
+
+CASE(ranks_agree_on_what_to_pass_on_across_hosts) {
+    succeeds(PRELOADED AT_ONCE HOSTS("1+1") CHOOSING ON(2, PROGRAM) "small_and_large");
+    says("covey served 4 calls and passed on 4\n");
+    if (!strstr(MPIEXEC, "mpich")) return; /* Open MPI 4.1's own moves fail on these datatypes */
+    /* Ranks pass different types, and any that disagreed on a call's size would hang. */
+    succeeds(PRELOADED HOSTS("1+1") CHOOSING ON(2, PROGRAM) "moves");
+    assert_true(strtol(says("covey served "), NULL, 10) > 0);
+    assert_true(strtol(says("calls and passed on "), NULL, 10) > 0);
+}
+
 CASE(messages_move_across_hosts) {
     succeeds(PRELOADED HOSTS("1+1") ON(2, PROGRAM) "progress progress_without_waiting");
     served_all();
@@ -211,6 +223,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(other_communicators_and_callbacks_work),
         cmocka_unit_test(threads_use_their_own_communicators),
         cmocka_unit_test(results_are_right_across_hosts),
+        cmocka_unit_test(ranks_agree_on_what_to_pass_on_across_hosts),
         cmocka_unit_test(messages_move_across_hosts),
         cmocka_unit_test(communicators_come_and_go_across_hosts),
         cmocka_unit_test(threads_work_across_hosts),

@@ -236,3 +236,19 @@ void late_message(void) {
     }
     CHECK(value == 7);
 }
+
+/* A small sum and a large one, on the world and on a new communicator. */
+void small_and_large(void) {
+    enum { INTS = 1 << 18 };
+    int *data = zeroed(INTS * sizeof *data);
+    MPI_Comm comms[] = {MPI_COMM_WORLD, MPI_COMM_NULL};
+    MPI_Comm_dup(MPI_COMM_WORLD, &comms[1]);
+    for (int i = 0; i < COUNT_OF(comms); i++) {
+        check_sum(comms[i], 1, ranks);
+        data[INTS - 1] = 1;
+        MPI_Allreduce(MPI_IN_PLACE, data, INTS, MPI_INT, MPI_SUM, comms[i]);
+        CHECK(data[INTS - 1] == ranks);
+    }
+    MPI_Comm_free(&comms[1]);
+    free(data);
+}

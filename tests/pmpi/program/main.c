@@ -47,6 +47,7 @@ static void run(const char *name) {
     TRY(forked_memory);
     TRY(huge);
     TRY(counted);
+    TRY(small_and_large);
     TRY(crowd_of_communicators);
     TRY(late_message);
     snprintf(context, sizeof context, "%s", name);

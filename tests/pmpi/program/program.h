@@ -42,6 +42,6 @@ void moves(void), reductions(void), brief_communicators(void), many_communicator
     other_communicators(void), no_room(void), callbacks(void), threads(void), progress(void),
     hosts(void), bad_arguments(void), mismatch(void), fatal_mismatch(void), two_roots(void),
     progress_without_waiting(void), memory(void), forked_memory(void), huge(void), counted(void),
-    crowd_of_communicators(void), late_message(void);
+    crowd_of_communicators(void), late_message(void), small_and_large(void);
 
 #endif
