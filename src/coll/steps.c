@@ -136,25 +136,31 @@ HOT_INLINE void skip_inputs(const step *each, const port *ports) {
         if (!from->area) pipe_skip(from->pipe);
 }
 
-static bool produce(setting here, const step *each, const port *sinks) {
-    const coding *coded = here.call->coding;
-    covey_group *group = here.call->request.group;
-    fold how = fold_of(here.call->reducer, each);
-    const char *result = group->fold_inputs[0];
-    char *out = each->out.area ? address_of(here, &each->out) : NULL;
-    switch (each->work) {
-    case FLOW_SHIFT: memmove(out, result, each->bytes); return true;
-    case FLOW_PACK:
+static void apply_codec(const coding *coded, const step *each, const char *in, const port *sinks) {
+    if (each->work == FLOW_PACK)
         coded->codec->pack(coded->context, each->part, pipe_room(sinks->pipe, each->bytes), 0,
                            each->count);
+    else if (each->work == FLOW_UNPACK)
+        coded->codec->unpack(coded->context, each->part, in, 0, each->count);
+    else
+        coded->codec->move(coded->context, each->part);
+}
+
+static bool produce(setting here, const step *each, const port *sinks) {
+    covey_group *group = here.call->request.group;
+    const char *result = group->fold_inputs[0];
+    if (each->work == FLOW_SHIFT) {
+        memmove(address_of(here, &each->out), result, each->bytes);
         return true;
-    case FLOW_UNPACK:
-        coded->codec->unpack(coded->context, each->part, result, 0, each->count);
-        return true;
-    case FLOW_MOVE: coded->codec->move(coded->context, each->part); return true;
-    case FLOW_FOLD: result = flow_fold_inputs(group, &how, each->sources, out, each->count); break;
-    default: break;
     }
+    if (here.call->coding && each->work >= FLOW_PACK) {
+        apply_codec(here.call->coding, each, result, sinks);
+        return true;
+    }
+    fold how = fold_of(here.call->reducer, each);
+    char *out = each->out.area ? address_of(here, &each->out) : NULL;
+    if (each->work == FLOW_FOLD)
+        result = flow_fold_inputs(group, &how, each->sources, out, each->count);
     for (int i = 0; result && i < each->sinks; i++)
         stage_bytes(pipe_room(sinks[i].pipe, each->bytes), result, each->bytes);
     if (result && out && out != result) deliver_bytes(out, result, each->bytes, false);

@@ -220,11 +220,13 @@ covey_status join_node(const join_request *request, node **joined) {
     COVEY_TRY(run_check_host_ranks(request->seats));
     joiner self = {request, covey_seconds() + request->seconds, FIRST_PAUSE_SECONDS,
                    .listener = -1};
-    if (!enlist(&self))
-        return covey_set_error(COVEY_ERR_ARGUMENT,
-                               "this process is already joining job '%s'; ranks that are threads "
-                               "use covey_group_create_threads",
-                               request->job);
+    if (!enlist(&self)) {
+        covey_set_error(COVEY_ERR_ARGUMENT,
+                        "this process is already joining job '%s'; ranks that are threads "
+                        "use covey_group_create_threads",
+                        request->job);
+        return COVEY_ERR_ARGUMENT;
+    }
     descriptors_reserve_standard();
     int file;
     covey_status status = find_arena(&self, &file);

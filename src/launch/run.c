@@ -5,13 +5,6 @@
 #include "timing/timeline.h"
 #include <stdio.h>
 
-covey_status run_check_host_ranks(int ranks) {
-    if (ranks >= 1 && ranks <= COVEY_MAX_HOST_RANKS) return COVEY_OK;
-    covey_set_error(COVEY_ERR_ARGUMENT, "a host runs 1 to %d ranks, not %d", COVEY_MAX_HOST_RANKS,
-                    ranks);
-    return COVEY_ERR_ARGUMENT;
-}
-
 family *run_create_family(node *owner) {
     return family_create(epoch_first(owner), matcher_relieve);
 }

@@ -4,7 +4,12 @@
 
 #include "core/group.h"
 
-covey_status run_check_host_ranks(int ranks);
+static inline covey_status run_check_host_ranks(int ranks) {
+    if (ranks >= 1 && ranks <= COVEY_MAX_HOST_RANKS) return COVEY_OK;
+    covey_set_error(COVEY_ERR_ARGUMENT, "a host runs 1 to %d ranks, not %d", COVEY_MAX_HOST_RANKS,
+                    ranks);
+    return COVEY_ERR_ARGUMENT;
+}
 
 /* A job's first family. It takes over the reference to the node, also on failure. */
 family *run_create_family(node *owner);

@@ -6,6 +6,9 @@ find_library(CSV_LIBRARY csv REQUIRED)
 file(GLOB learn_sources CONFIGURE_DEPENDS ../data/*.c *.c */*.c density/blend/*.c)
 covey_add_library(covey-learn ${learn_sources})
 target_link_libraries(covey-learn PUBLIC covey PRIVATE PkgConfig::ISAL ${CSV_LIBRARY} m)
+# Callers allocate its option structs, which grow between minor versions. A program built with other
+# headers must fail to load, not pass a short struct.
+set_property(TARGET covey-learn PROPERTY SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 # Its allocations count against the usable memory; see data/heap.c and data/sort.c.
 target_link_options(covey-learn PRIVATE
                     LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=reallocarray

@@ -117,7 +117,7 @@ static void begin_sending(pipe_writer *writer, uint64_t stamp, size_t bytes, siz
 }
 
 static void begin_receiving(pipe_reader *reader, char *memory) {
-    const fragment *slot = pipe_peek(reader);
+    const fragment *slot = pipe_current(reader);
     wire_terms terms;
     memcpy(&terms, slot->payload, sizeof terms);
     wire_begin(&((host_link *)reader->carrier)->wires[false], terms, slot->total, memory);

@@ -133,22 +133,27 @@ HOT_INLINE uint32_t pipe_staging_position(uint32_t head, uint32_t ring_bytes, si
     return bytes <= to_end ? head : head + to_end;
 }
 
-HOT_INLINE char *pipe_room(const pipe_writer *writer, size_t bytes) {
+HOT_INLINE bool pipe_has_room(const pipe_writer *writer, size_t bytes) {
     assert(bytes <= pipe_capacity(writer) && writer->head - writer->tail <= writer->ring_bytes);
-    if (writer->posted - writer->acknowledged > writer->slot_mask) return NULL;
+    if (writer->posted - writer->acknowledged > writer->slot_mask) return false;
+    if (bytes <= PIPE_INLINE_BYTES) return true;
+    uint32_t position = pipe_staging_position(writer->head, writer->ring_bytes, bytes);
+    return position + (uint32_t)bytes - writer->tail <= writer->ring_bytes;
+}
+
+/* The room that pipe_reserve has found. */
+HOT_INLINE char *pipe_room(const pipe_writer *writer, size_t bytes) {
     if (bytes <= PIPE_INLINE_BYTES)
         return writer->slots[writer->posted & writer->slot_mask].payload;
     uint32_t position = pipe_staging_position(writer->head, writer->ring_bytes, bytes);
-    if (position + (uint32_t)bytes - writer->tail > writer->ring_bytes) return NULL;
     return writer->ring + (position & writer->ring_mask);
 }
 
 /* Where to write the next fragment's bytes, or NULL while there is no room. Commits to nothing. */
 HOT_INLINE char *pipe_reserve(pipe_writer *writer, size_t bytes) {
-    char *room = pipe_room(writer, bytes);
-    if (room) return room;
+    if (pipe_has_room(writer, bytes)) return pipe_room(writer, bytes);
     pipe_drained(writer);
-    return pipe_room(writer, bytes);
+    return pipe_has_room(writer, bytes) ? pipe_room(writer, bytes) : NULL;
 }
 
 HOT_INLINE void pipe_publish(pipe_writer *writer, fragment_kind kind, uint32_t position,
@@ -165,7 +170,7 @@ HOT_INLINE void pipe_publish(pipe_writer *writer, fragment_kind kind, uint32_t p
 
 /* Sends what was written after pipe_reserve of the same size. */
 HOT_INLINE void pipe_post(pipe_writer *writer, size_t bytes, uint64_t stamp, uint64_t total) {
-    assert(pipe_room(writer, bytes));
+    assert(pipe_has_room(writer, bytes));
     uint32_t position = writer->head;
     bool staged = bytes > PIPE_INLINE_BYTES;
     if (staged) {
@@ -209,9 +214,14 @@ void pipe_lend(pipe_writer *writer, fragment_kind kind, uint64_t loan, size_t by
 covey_status pipe_reserve_spill(pipe_writer *writer, size_t bytes, char **room);
 void pipe_post_spill(pipe_writer *writer, size_t bytes, uint64_t stamp, uint64_t total);
 
+/* The current fragment, once it has come. */
+HOT_INLINE const fragment *pipe_current(const pipe_reader *reader) {
+    return &reader->slots[reader->taken & reader->slot_mask];
+}
+
 /* The current fragment, or NULL if it has not come. */
 HOT_INLINE const fragment *pipe_peek(const pipe_reader *reader) {
-    const fragment *slot = &reader->slots[reader->taken & reader->slot_mask];
+    const fragment *slot = pipe_current(reader);
     bool arrived = atomic_load_explicit(&slot->sequence, memory_order_acquire) == reader->taken + 1;
     return arrived ? slot : NULL;
 }

@@ -162,7 +162,7 @@ void program_run(const program *self, covey_group *world, outcome *seen) {
     player own = {.rank = covey_rank(world), .buffer = calloc(1, LARGE), .waits_in = ""};
     if (!own.buffer) abort();
     uint64_t state = self->seed;
-    action actions[ACTIONS + 1] = {[ACTIONS] = {BARRIER}};
+    action actions[ACTIONS + 1] = {[ACTIONS] = {.verb = BARRIER}};
     for (int i = 0; i < ACTIONS; i++) actions[i] = draw_action(&state, covey_size(world), i);
     if (self->has_error) plant_error(&state, actions, own.rank);
 
