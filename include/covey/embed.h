@@ -40,6 +40,18 @@ typedef struct covey_usage {
 /* This rank's own totals for the family, as covey_timing_gather counts them. Not collective. */
 COVEY_API covey_usage covey_timing_usage(covey_group *group);
 
+typedef struct covey_memory_sum {
+    size_t bytes, processes;
+} covey_memory_sum;
+
+/* From now on this process's need of memory is added to that of the job's other processes on its
+ * host that call this. That lasts until it frees its last group with them. Not collective. */
+COVEY_API covey_status covey_memory_sum_join(const covey_group *group);
+
+/* Sets this process's need, and returns the sum. Of two processes that raise theirs at once, at
+ * least one sees both. The learners keep their budget by this. */
+COVEY_API covey_memory_sum covey_memory_sum_set(size_t bytes);
+
 /* Collective. covey_group_from_mpi for callers without <mpi.h>. The handle is the communicator's
  * Fortran handle: MPI_Comm_c2f(comm), or comm.py2f() in mpi4py. */
 COVEY_API covey_status covey_group_from_mpi_handle(int handle, covey_group **group);

@@ -1,6 +1,9 @@
 /* The calls on a group that involve no other rank. */
 #include "core/group.h"
 
+#include "node/memory_sum.h"
+#include <covey/embed.h>
+
 int covey_rank(const covey_group *group) { return group ? group->rank : -1; }
 int covey_size(const covey_group *group) { return group ? group->size : 0; }
 int covey_host_count(const covey_group *group) { return group ? group_hosts(group)->domains : 0; }
@@ -48,6 +51,13 @@ covey_status covey_free(covey_group *group, void *memory) {
     if (!group) return group_missing();
     node *owner = group->family->node;
     return memory && !node_is_inherited(owner) ? heap_free(&owner->heap, memory) : COVEY_OK;
+}
+
+covey_status covey_memory_sum_join(const covey_group *group) {
+    if (!group) return group_missing();
+    const node *own = group->family->node;
+    if (own->file != ARENA_PRIVATE && !node_is_inherited(own)) memory_sum_join(own->roster);
+    return COVEY_OK;
 }
 
 const char *covey_version(void) { return COVEY_VERSION; }

@@ -1,14 +1,14 @@
 /* A process's need is measured, not added up: what the kernel says that it holds, and the pages of
  * promises that it has not touched yet. So the program's own data, its libraries' and whatever was
  * freed all count as they are. A measurement also grants some credit, from which allocations are
- * paid until the next. The need and the credit are the process's claim in its host's ledger. */
+ * paid until the next. The need and the credit are the process's claim in its host's sum. */
 #include "data/budget.h"
 
-#include "data/ledger.h"
 #include "data/usage.h"
 
 #include <covey/collectives.h>
 #include <covey/data.h>
+#include <covey/embed.h>
 #include <covey/system.h>
 #include <malloc.h>
 #include <pthread.h>
@@ -32,12 +32,13 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static promise *promises;
 static size_t rings; /* what this process's ranks may fill with messages */
 static size_t promised, on_hold, credit = FIRST_CREDIT, claim;
+static size_t processes = 1; /* in the sum, as of the last claim */
 
 static void lock_budget(void) { pthread_mutex_lock(&lock); }
 static void unlock_budget(void) { pthread_mutex_unlock(&lock); }
 
 static void start_child(void) {
-    ledger_forget();
+    processes = 1;
     unlock_budget();
 }
 
@@ -65,24 +66,30 @@ static size_t untouched_in_promises(void) {
 static size_t held_with_spare(process_usage used) {
     size_t unfilled = smaller(rings, 2 * promised);
     return used.own + used.shared + unfilled +
-           smaller(used.files, smaller(MOST_CODE, covey_usable_memory() / 3)) / ledger_processes() +
+           smaller(used.files, smaller(MOST_CODE, covey_usable_memory() / 3)) / processes +
            SPARE_PER_PROCESS + SPARE_PER_THREAD * used.threads;
 }
 
 static size_t with_spare(size_t bytes) { return bytes + bytes / SPARE_PART; }
 
-/* Far from the limit, it saves time to count the touched pages of promises twice. Without /proc,
- * the promises are all that is known. */
+/* Far from the limit a rough bound will do, and saves reading /proc, which takes longer than a
+ * small fit. Without /proc, the promises are all that is known. */
 static size_t measure_need(size_t more) {
     more += on_hold;
-    size_t rough = with_spare(held_with_spare(usage_read(false)) + promised + more);
-    if (rough < covey_usable_memory() / 8 / ledger_processes()) return rough;
+    const size_t far = covey_usable_memory() / 8 / processes;
+    size_t rough = with_spare(held_with_spare(usage_at_most()) + promised + more);
+    if (rough >= far) rough = with_spare(held_with_spare(usage_read(false)) + promised + more);
+    if (rough < far) return rough;
     size_t need = untouched_in_promises();
     need += held_with_spare(usage_read(true)); /* last, so as to miss no page touched meanwhile */
     return with_spare((need > promised ? need : promised) + more);
 }
 
-static size_t set_claim(size_t bytes) { return ledger_claim(claim = bytes); }
+static size_t set_claim(size_t bytes) {
+    const covey_memory_sum sum = covey_memory_sum_set(claim = bytes);
+    processes = sum.processes;
+    return sum.bytes;
+}
 
 /* Returns what the host needs, this process having no credit. */
 static size_t settle(void) {
@@ -117,7 +124,7 @@ static covey_status pay(size_t bytes) {
         set_claim(left_of(need, with_spare(bytes)));
         return refuse("the work", "more than ", (double)total);
     }
-    credit = left_of(covey_usable_memory(), total) / 16 / ledger_processes();
+    credit = left_of(covey_usable_memory(), total) / 16 / processes;
     if (!fits((double)set_claim(need + credit))) { /* another process was quicker */
         credit = 0;
         set_claim(need);
@@ -205,7 +212,7 @@ covey_status memory_map_first(size_t bytes, void (*map)(void)) {
 size_t memory_room(void) {
     lock_budget();
     size_t room = left_of(covey_usable_memory(), settle());
-    room = smaller(room - room / SPARE_PART, usage_read(false).address_space_left);
+    room = smaller(room - room / SPARE_PART, usage_address_space_left());
     unlock_budget();
     return room;
 }
@@ -230,32 +237,18 @@ covey_status memory_share(covey_group *group, size_t *bytes) {
     return COVEY_OK;
 }
 
-static covey_status open_first_ledger(covey_group *group, ledger_address *all) {
-    lock_budget();
-    const ledger_address own = ledger_publish(), *first = all;
-    unlock_budget();
-    COVEY_TRY(covey_allgather(group, &own, all, sizeof own, COVEY_U8));
-    while (first->place != own.place) first++;
-    lock_budget();
-    ledger_open(*first, ranks_per_host(group));
-    unlock_budget();
-    COVEY_TRY(covey_barrier(group)); /* the code is shared among all that have come */
-    lock_budget();
-    settle();
-    unlock_budget();
-    return covey_barrier(group);
-}
-
 covey_status covey_pool_memory(covey_group *group) {
     const bool alone = covey_is_threads(group) || covey_size(group) == 1;
     if (alone && covey_rank(group)) return COVEY_OK;
+    if (!alone) {
+        COVEY_TRY(covey_memory_sum_join(group));
+        COVEY_TRY(covey_barrier(group)); /* the code is shared among all that have come */
+    }
     lock_budget();
     rings = 0;
     credit = smaller(credit, FIRST_CREDIT); /* the program may have grown since the last fit */
+    set_claim(claim);                       /* and processes may have come or gone */
+    if (!alone) settle();
     unlock_budget();
-    if (alone) return COVEY_OK;
-    ledger_address *all = calloc((size_t)covey_size(group), sizeof *all);
-    covey_status status = all ? open_first_ledger(group, all) : covey_abort(group, "out of memory");
-    free(all);
-    return status;
+    return alone ? COVEY_OK : covey_barrier(group);
 }

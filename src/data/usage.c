@@ -22,10 +22,23 @@ static size_t field(const char *name) {
     return line ? strtoull(line + strlen(name), NULL, 10) : 0;
 }
 
-static size_t left_under(int resource, size_t used) {
+static size_t left_under(int resource, const char *used_field) {
     struct rlimit limit;
-    if (getrlimit(resource, &limit)) return SIZE_MAX;
+    if (getrlimit(resource, &limit) || limit.rlim_cur == RLIM_INFINITY) return SIZE_MAX;
+    read_text("/proc/self/status");
+    const size_t used = field(used_field) << 10;
     return limit.rlim_cur > used ? limit.rlim_cur - used : 0;
+}
+
+size_t usage_address_space_left(void) {
+    return smaller(left_under(RLIMIT_AS, "VmSize:"), left_under(RLIMIT_DATA, "VmData:"));
+}
+
+/* The peak is the whole process's, also when only a thread is asked about. */
+process_usage usage_at_most(void) {
+    struct rusage used = {0};
+    getrusage(RUSAGE_THREAD, &used);
+    return (process_usage){.own = (size_t)used.ru_maxrss << 10};
 }
 
 /* The kernel walks all page tables for this, so it is asked only after a change. */
@@ -42,10 +55,7 @@ process_usage usage_read(bool divides) {
     process_usage used = {.own = field("RssAnon:") << 10,
                           .shared = field("RssShmem:") << 10,
                           .files = field("RssFile:") << 10,
-                          .threads = field("Threads:"),
-                          .address_space_left =
-                              smaller(left_under(RLIMIT_AS, field("VmSize:") << 10),
-                                      left_under(RLIMIT_DATA, field("VmData:") << 10))};
+                          .threads = field("Threads:")};
     if (divides) used.shared = part_of_shared(used.shared);
     return used;
 }

@@ -9,12 +9,17 @@
 typedef struct process_usage {
     size_t own, shared, files; /* resident: anonymous, shared with other processes, and of files */
     size_t threads;
-    size_t address_space_left; /* by ulimit -v and -d */
 } process_usage;
 
 /* With `divides`, which takes longer, a shared page counts only by this process's part in it. One
  * thread at a time may call this. */
 process_usage usage_read(bool divides);
+
+/* In one quick system call: the most that the process has ever held, all given as its own. */
+process_usage usage_at_most(void);
+
+/* By ulimit -v and -d. One thread at a time may call this. */
+size_t usage_address_space_left(void);
 
 /* A descriptor for the next call, or -1. */
 int usage_open_pages(void);

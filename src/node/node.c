@@ -1,5 +1,6 @@
 #include "node/node.h"
 
+#include "node/memory_sum.h"
 #include "node/places.h"
 #include "node/seats.h"
 #include "os/cgroup.h"
@@ -103,6 +104,7 @@ node *node_retain(node *self) {
 
 void node_release(node *self) {
     if (atomic_fetch_sub(&self->references, 1) > 1) return;
+    memory_sum_leave(self->roster);
     heap_destroy(&self->heap);
     bool last = seat_vacate(self);
     if (last) places_close_rest(self->roster);

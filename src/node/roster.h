@@ -39,9 +39,10 @@ typedef struct roster {
     APART _Atomic uint64_t reserved;   /* arena bytes given out as places */
     _Atomic double last_roll_call;
     _Atomic int vacated;
-    _Atomic bool complete;              /* every process has taken its seat */
-    _Atomic bool traced;                /* seat 0 asks for a trace */
-    _Atomic uint64_t cores[CORE_WORDS]; /* the union of the ranks' affinity masks */
+    _Atomic bool complete;                    /* every process has taken its seat */
+    _Atomic bool traced;                      /* seat 0 asks for a trace */
+    _Atomic uint64_t cores[CORE_WORDS];       /* the union of the ranks' affinity masks */
+    _Atomic size_t memory_need, memory_users; /* see memory_sum.h */
     pthread_mutex_t private_lock;
     struct private_range *private_ranges; /* of threads: reserved, and not yet closed by all */
     occupant seats[];                     /* followed by a failure for each seat and each epoch */

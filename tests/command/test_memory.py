@@ -5,6 +5,7 @@ import os
 import pathlib
 import random
 import resource
+import subprocess
 import sys
 import time
 import unittest
@@ -71,6 +72,19 @@ class JobLimit(CommandTest):
         line = self.fill_table()
         self.assertLess(peak_kib(f"{line} -f model") - peak_kib(line), 8 << 10)
         self.assertGreater((self.folder / "model").stat().st_size, 24 << 20)
+
+
+class Costs(CommandTest):
+    def test_a_small_job_reads_no_usage_and_makes_nothing_that_could_outlive_it(self):
+        strace = ["strace", "-f", "-o", "calls", "-e", "trace=openat,%ipc"]
+        self.enter_folder(LINEAR)
+        if subprocess.run([*strace, "true"], cwd=self.folder, capture_output=True).returncode:
+            self.skipTest("tracing is not allowed")
+        self.covey(f"run -n 2 {COVEY} linear data --bfgs --quiet", strace)
+        calls = (self.folder / "calls").read_text()
+        self.assertIn('"data"', calls)
+        self.assertNotRegex(calls, "shmget|/proc/self/(pagemap|smaps)")
+        self.assertLess(calls.count("/proc/self/status"), 4)
 
 
 class Peaks(CommandTest):

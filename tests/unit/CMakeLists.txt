@@ -8,7 +8,7 @@ add_executable(test-cores cores.c ${PROJECT_SOURCE_DIR}/src/os/cores.c
 target_link_libraries(test-cores PRIVATE PkgConfig::CMOCKA ${CMAKE_DL_LIBS})
 add_test(NAME cores COMMAND test-cores)
 
-foreach(part pipe node)
+foreach(part memory_sum pipe node)
   add_executable(test-${part} ${part}.c)
   target_link_libraries(test-${part} PRIVATE covey-internals PkgConfig::CMOCKA)
   add_test(NAME ${part} COMMAND test-${part})
