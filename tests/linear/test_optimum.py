@@ -61,15 +61,31 @@ class OptimumTest(CommandTest):
                     self.assert_close(found, logistic_scores(tame), 1e-3)
 
     def test_the_penalty_stays_on_the_weights_as_they_are(self):
-        columns = [30000 + DAY, SIZE]
-        self.save(table_lines(SIGNS, columns))
-        for flags, penalties in (
-            ("--l2 1e-6", 1e-6),
-            ("--l2 5", 5),
-            ("--l2 50 --no_bias_regularization", np.array([50, 50, 0])),
+        for columns, flags, penalties in (
+            ([900 + DAY / 16, SIZE], "--l2 1e-6", 1e-6),
+            ([900 + DAY / 16, SIZE], "--l2 5", 5),
+            ([5000 + 400 * DAY, SIZE], "--l2 5", 5),
+            ([900 + DAY, SIZE], "--l2 50 --no_bias_regularization", np.array([50, 50, 0])),
         ):
+            self.save(table_lines(SIGNS, columns))
             found = self.scores(f"{LOGISTIC} --bfgs {flags}")
             self.assert_close(found, logistic_scores([*columns, ONES], penalties), 1e-3)
+        columns = [30000 + DAY, SIZE, ONES]
+        self.save(table_lines(SIGNS, columns))
+        found = self.scores(f"{LOGISTIC} --bfgs --l2 5 --noconstant")
+        self.assert_close(found, logistic_scores(columns, 5), 1e-3)
+
+    def test_a_penalty_does_not_keep_a_date_from_being_learned(self):
+        for offset, step, how in (
+            (2015, 1, "--bfgs -n 1"),
+            (20240116, 1, "--hybrid"),
+            (-20240116, 1, "--bfgs -n 3"),
+            (1.5e9, 2e7, "--bfgs -n 3 --average yes"),
+        ):
+            with self.subTest(offset=offset):
+                self.save(table_lines(SIGNS, [offset + step * DAY, SIZE]))
+                expected = logistic_scores([DAY, SIZE, ONES], np.array([2 / step**2, 2, 0]))
+                self.assert_close(self.scores(f"{LOGISTIC} --l2 2 {how}"), expected, 1e-3)
 
     def test_a_date_among_many_words_and_in_products(self):
         words = [" ".join(f"w{word}" for word in draw.integers(0, 2000, 9)) for _ in range(ROWS)]

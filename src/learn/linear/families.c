@@ -11,6 +11,9 @@ enum { SAMPLE_EXAMPLES = 64, SAMPLE_BATCHES = 8, LEAST_SIGHTINGS = 3 };
  * digits to matter, and the preconditioner centres them. */
 #define NARROWNESS 512.0F
 
+/* Years, dates and times: at least so large, and spanning under half of their size. */
+#define LEAST_DATE 1000.0F
+
 /* What the sample shows of a slot. */
 typedef struct __attribute__((may_alias)) sighting {
     uint64_t examples; /* a bit for each that has it */
@@ -88,6 +91,19 @@ static int by_family(const void *a, const void *b) {
     return (left->slot > right->slot) - (left->slot < right->slot);
 }
 
+static bool has_date(const search *self) {
+    const uint32_t *slots = (const uint32_t *)self->seen_slots.bytes;
+    for (size_t i = 0; i < self->seen_slots.size / sizeof *slots; i++) {
+        const sighting seen = self->sightings[slots[i]];
+        double size = fminf(fabsf(seen.least), fabsf(seen.most)),
+               span = (double)seen.most - seen.least;
+        if (size >= LEAST_DATE && span > 0 && 2 * span < size &&
+            2 * (size_t)__builtin_popcountll(seen.examples) > self->examples)
+            return true;
+    }
+    return false;
+}
+
 static covey_status list_candidates(search *self) {
     const slot_map *map = &self->walk->model->map;
     const uint32_t *slots = (const uint32_t *)self->seen_slots.bytes;
@@ -139,6 +155,7 @@ static covey_status note_ratios(const example *current, void *context) {
 
 static covey_status search_sample(search *self) {
     covey_status status = walk_sample(self, note_sightings);
+    if (has_date(self)) self->penalty.constant = 0;
     if (status == COVEY_OK) status = list_candidates(self);
     const uint32_t *slots = (const uint32_t *)self->seen_slots.bytes;
     for (size_t i = 0; i < self->seen_slots.size / sizeof *slots; i++)
@@ -169,17 +186,20 @@ static covey_status share_steps(anchors *found, covey_group *group, const slot_m
 }
 
 covey_status anchor_families(anchors *found, covey_group *group, const store *sample, walker *walk,
-                             void *scratch, anchor_penalty penalty) {
+                             void *scratch, anchor_penalty *penalty) {
     int32_t root = sample ? covey_rank(group) : INT32_MAX;
     COVEY_TRY(covey_allreduce(group, &root, &root, 1, COVEY_I32, COVEY_MIN));
     if (root == INT32_MAX) return COVEY_OK;
     const bool decides = sample && root == covey_rank(group);
     search work = {
-        .found = found, .sample = sample, .walk = walk, .sightings = scratch, .penalty = penalty};
+        .found = found, .sample = sample, .walk = walk, .sightings = scratch, .penalty = *penalty};
     covey_status status = decides ? search_sample(&work) : COVEY_OK;
     buffer_free(&work.batch);
     buffer_free(&work.seen_slots);
     buffer_free(&work.candidates);
     COVEY_TRY(agree(group, status));
+    if (penalty->constant > 0)
+        COVEY_TRY(covey_broadcast(group, &work.penalty.constant, 1, COVEY_F64, root));
+    *penalty = work.penalty;
     return share_steps(found, group, &walk->model->map, root);
 }

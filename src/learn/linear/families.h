@@ -13,8 +13,9 @@ typedef struct anchor_penalty {
 } anchor_penalty;
 
 /* Collective; the lowest rank that has a `sample` decides. There `scratch` is a zeroed table of the
- * model's shape, and is left so. */
+ * model's shape, and is left so. Beside a date, the constant's penalty becomes 0: the intercept has
+ * to cancel the date's offset, so a penalty on it would hold the date's weight at 0. */
 covey_status anchor_families(anchors *found, covey_group *group, const store *sample, walker *walk,
-                             void *scratch, anchor_penalty penalty);
+                             void *scratch, anchor_penalty *penalty);
 
 #endif

@@ -254,9 +254,11 @@ static covey_status find_anchors(objective *self) {
     double examples = (double)self->examples;
     COVEY_TRY(covey_allreduce(self->group, &examples, &examples, 1, COVEY_F64, COVEY_SUM));
     double penalty = self->options->l2 / (bend_at_zero(self) * fmax(examples, 1));
-    return anchor_families(&self->anchors, self->group, self->examples ? self->store : NULL,
-                           &self->walker, self->cells.weights,
-                           (anchor_penalty){penalty, self->options->free_constant ? 0 : penalty});
+    anchor_penalty on = {penalty, self->options->free_constant ? 0 : penalty};
+    COVEY_TRY(anchor_families(&self->anchors, self->group, self->examples ? self->store : NULL,
+                              &self->walker, self->cells.weights, &on));
+    self->constant_is_free = on.constant == 0;
+    return COVEY_OK;
 }
 
 /* An outlier makes its feature's other values look tiny, so a few examples show it. */
@@ -324,7 +326,7 @@ covey_status objective_prepare(objective *self) {
 
     COVEY_TRY(agree(self->group, place_anchors(self)));
     arrange_cells(self);
-    if (self->options->free_constant) free_constant(self);
+    if (self->constant_is_free) free_constant(self);
     self->feature_count = self->used.count / model->outputs;
     self->slice_features = round_to_lanes(divide_up(self->feature_count, ranks));
     self->width = self->slice_features * model->outputs;

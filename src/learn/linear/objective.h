@@ -29,6 +29,7 @@ typedef struct objective {
     void *context;
     example_fn *visit; /* of the walk at hand, which gets the new variables */
     slot_list used;
+    bool constant_is_free;         /* of the penalty */
     size_t first_free, free_count; /* the places in `used` that bear no penalty */
     size_t feature_count;          /* each has a place for every output */
     size_t slice_features,
