@@ -9,7 +9,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { SETTINGS_BYTES = 2, MACHINE_BYTES = 1 << 20, CONTAINER_HEAD = 32, CONTAINER_TAIL = 4 };
+enum { SETTINGS_BYTES = 2, MACHINE_BYTES = 1 << 20 };
+enum { CONTAINER_VERSION = 16, CONTAINER_HEAD = 32, CONTAINER_TAIL = 4 }; /* offset, bytes, bytes */
 
 /* zstd, and a zip's methods past bzip2's 12, reserve a window of any size that a header asks for.
  */
@@ -65,7 +66,12 @@ void keep_seed(unsigned settings, size_t head, size_t tail) {
 
 void keep_model_seed(unsigned settings) {
     copy_seed(settings, 0, 0);
-    keep_seed(settings, CONTAINER_HEAD, CONTAINER_TAIL);
+    FILE *model = fopen(seed_file, "r+");
+    CHECK(model && !fseek(model, CONTAINER_VERSION, SEEK_SET));
+    const int version = fgetc(model);
+    CHECK(!fseek(model, CONTAINER_HEAD - 1, SEEK_SET) && fputc(version, model) > 0);
+    CHECK(!fclose(model));
+    keep_seed(settings, CONTAINER_HEAD - 1, CONTAINER_TAIL);
 }
 
 unsigned choose(fuzz_input *input, unsigned choices) {
@@ -131,12 +137,13 @@ const char *as_gzip(const void *bytes, size_t size) {
 }
 
 const char *as_model(const fuzz_input *input, const char *kind) {
-    if (starts_with(input, "\211COVEY", 6)) return as_file(input->bytes, input->size);
-    model_kind described = {.version = 1};
+    if (!input->size || starts_with(input, "\211COVEY", 6))
+        return as_file(input->bytes, input->size);
+    model_kind described = {.version = (uint8_t)input->bytes[0]};
     memcpy(described.name, kind, strlen(kind));
     const char *path;
     FILE *out = rewrite_file(&path);
-    model_write(out, &described, &(model_part){input->bytes, input->size}, 1);
+    model_write(out, &described, &(model_part){input->bytes + 1, input->size - 1}, 1);
     CHECK(!fclose(out));
     return path;
 }

@@ -25,7 +25,7 @@ const char *seed_path(void);
 /* Turns that file, without `head` bytes at its start and `tail` at its end, into a seed. */
 void keep_seed(unsigned settings, size_t head, size_t tail);
 
-/* Keeps a model as two seeds: whole, and without its container. */
+/* Keeps a model as two seeds: whole, and as its version's byte and its contents. */
 void keep_model_seed(unsigned settings);
 
 /* Takes a number below `choices` out of the settings. */
@@ -42,7 +42,8 @@ bool accepted(covey_status status, const char *path);
 const char *as_file(const void *bytes, size_t size);
 const char *as_gzip(const void *bytes, size_t size);
 
-/* Unless the input starts as the models' container does, puts it in one with right checksums. */
+/* Unless the input starts as the models' container does, puts it in one with right checksums.
+ * Its first byte is then the version. */
 const char *as_model(const fuzz_input *input, const char *kind);
 
 /* Replaces the file's contents with what is written to the stream, until that is closed. */
