@@ -48,7 +48,10 @@ covey_memory_sum covey_memory_sum_set(size_t bytes) {
     pthread_mutex_lock(&lock);
     const size_t change = bytes - need; /* a fall wraps around */
     need = bytes;
-    if (joined) sum = (covey_memory_sum){joined->memory_need += change, joined->memory_users};
+    if (joined) {
+        sum.bytes = atomic_fetch_add(&joined->memory_need, change) + change;
+        sum.processes = atomic_load(&joined->memory_users);
+    }
     pthread_mutex_unlock(&lock);
     return sum;
 }
