@@ -176,6 +176,7 @@ typedef struct covey_rate_model {
     double rookie_gap;
     double reversion; /* the rate at which skills return to the mean; not with a rookie gap */
     double fade; /* a forecast keeps exp(-fade * t) of a lead, t units after the history's end */
+    double fade_time; /* after so many units, a lead fades no further */
 } covey_rate_model;
 
 enum {

@@ -232,6 +232,7 @@ def rate(
     rookie_gap: float | None = None,
     reversion: float | None = None,
     fade: float | None = None,
+    fade_time: float | None = None,
     tune: bool = True,
     priors: Mapping[Any, Sequence[Any]] | str | os.PathLike[str] | None = None,
     home_mean: float = 0.0,
@@ -267,6 +268,8 @@ def rate(
     rookie_gap, reversion, fade : float
         The skill that experience adds; and the rates per day at which skills return to the mean,
         and a lead fades in forecasts. If sigma or gamma is given, None is 0.
+    fade_time : float
+        The days after which a lead fades no further.
     tune : bool
         Fit the settings that are None. With False, sigma is 6 betas, gamma is 0.03 betas and
         draw_probability is the share of draws.
@@ -314,6 +317,7 @@ def rate(
         "rookie_gap": rookie_gap,
         "reversion": reversion,
         "fade": fade,
+        "fade_time": fade_time,
         "home_mean": home_mean,
         "home_sigma": home_sigma,
         "tune": bool(tune),

@@ -116,11 +116,11 @@ static PyObject *encode(const covey_rate_result *result) {
 }
 
 static PyObject *describe_model(const covey_rate_model *model) {
-    return Py_BuildValue("{sdsdsdsdsdsdsdsdsdsd}", "mean", model->mean, "sigma", model->sigma,
+    return Py_BuildValue("{sdsdsdsdsdsdsdsdsdsdsd}", "mean", model->mean, "sigma", model->sigma,
                          "beta", model->beta, "gamma", model->gamma, "draw_probability",
                          model->draw_probability, "home_mean", model->home_mean, "home_sigma",
                          model->home_sigma, "rookie_gap", model->rookie_gap, "reversion",
-                         model->reversion, "fade", model->fade);
+                         model->reversion, "fade", model->fade, "fade_time", model->fade_time);
 }
 
 static const char *doubt_priors(const rate_job *job) {

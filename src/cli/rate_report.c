@@ -43,7 +43,7 @@ static void print_fit(const rate_request *request, const covey_rate_result *resu
            model->beta, model->gamma, model->draw_probability);
     if (model->rookie_gap > 0) printf(" --rookie-gap %.4g", model->rookie_gap);
     if (model->reversion > 0) printf(" --reversion %.4g", model->reversion);
-    if (model->fade > 0) printf(" --fade %.4g", model->fade);
+    if (model->fade > 0) printf(" --fade %.4g --fade-time %.4g", model->fade, model->fade_time);
     putchar('\n');
     if (fitted && request->options.online)
         printf("log evidence %.3f\n", result->log_evidence);
@@ -166,16 +166,16 @@ json_t *rate_summary(const rate_request *request, const rate_findings *found) {
     const covey_rate_result *result = &found->result;
     const covey_rate_model *model = &result->model;
     json_t *summary = json_pack(
-        "{so si sb sb sf sb sI sI sI sI s{sf sf sf sf sf sf sf sf sf sf} s{sf sf}}", "log_evidence",
-        learner_json_number(result->log_evidence), "iterations", result->iterations, "converged",
-        result->converged, "interrupted", result->interrupted, "change", result->change, "online",
-        request->options.online, "games", (json_int_t)info.games, "unplayed",
-        (json_int_t)info.unplayed, "players", (json_int_t)info.players, "pools",
+        "{so si sb sb sf sb sI sI sI sI s{sf sf sf sf sf sf sf sf sf sf sf} s{sf sf}}",
+        "log_evidence", learner_json_number(result->log_evidence), "iterations", result->iterations,
+        "converged", result->converged, "interrupted", result->interrupted, "change",
+        result->change, "online", request->options.online, "games", (json_int_t)info.games,
+        "unplayed", (json_int_t)info.unplayed, "players", (json_int_t)info.players, "pools",
         (json_int_t)info.pools, "model", "mean", model->mean, "sigma", model->sigma, "beta",
         model->beta, "gamma", model->gamma, "draw_probability", model->draw_probability,
         "home_mean", model->home_mean, "home_sigma", model->home_sigma, "rookie_gap",
-        model->rookie_gap, "reversion", model->reversion, "fade", model->fade, "home_advantage",
-        "mean", result->home_mean, "sigma", result->home_sigma);
+        model->rookie_gap, "reversion", model->reversion, "fade", model->fade, "fade_time",
+        model->fade_time, "home_advantage", "mean", result->home_mean, "sigma", result->home_sigma);
     json_t *columns = json_object();
     for (int role = 0; role < COVEY_RATE_ROLES; role++)
         if (info.columns[role])

@@ -186,7 +186,7 @@ def rate_priors():
         'player,mean,sigma\nAnn,1.5,2\n\'=Bo,-3,0\n"Cy, Jr",0,1e-3\n"\rDi",1,1\n',
         "player,mean,sigma,games,last_time,rating,settings\nAnn,1,2,3,02/01/2024,0,mean=0 sigma=1 "
         "beta=1 gamma=0.01 draw_probability=0.2 home_mean=0.3 home_sigma=0.1 "
-        "rookie_gap=1 reversion=0 fade=0.001 recent_home_change=0 "
+        "rookie_gap=1 reversion=0 fade=0.001 fade_time=365 recent_home_change=0 "
         "recent_draw_probability=0.1 recent_games=9 times=dates\n"
         "Bo,0,1,9,02/13/2024,0,\n",
         "Ratings\nsd;name;rating;games\n1,5;Bo;1.234,5;7\n2;Éva;0;1\n",

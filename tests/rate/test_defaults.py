@@ -3,6 +3,7 @@
 import math
 import re
 import unittest
+from statistics import NormalDist
 
 import numpy as np
 from harness import CommandTest
@@ -124,6 +125,19 @@ class Careers(CommandTest):
         self.fit(None, "--from", "state", "--fixtures", distant, "--predictions", "chances.csv")
         self.assertAlmostEqual(float(self.table("chances.csv")[0]["win"]), 0.5, delta=1e-6)
 
+    def test_a_lead_fades_no_further_than_the_fade_time(self):
+        games = "time,winner,loser\n" + "".join(f"{day},Ann,Bo\n" for day in range(5))
+        fixtures = self.save("time,first,second\n14,Ann,Bo\n24,Ann,Bo\n900,Ann,Bo\n", "next.csv")
+        given = "--gamma", 0, "--fixtures", fixtures, "--predictions", "chances.csv"
+
+        def leads(*more):
+            self.fit(games, *given, *more)
+            return [NormalDist().inv_cdf(float(row["win"])) for row in self.table("chances.csv")]
+
+        whole = leads()[0]
+        for lead, days in zip(leads("--fade", 0.02, "--fade-time", 20), (10, 20, 20), strict=True):
+            self.assertAlmostEqual(lead, whole * math.exp(-0.02 * days), delta=1e-4)
+
     def test_forecasts_follow_the_last_years(self):
         header, *rows = self.history(
             keep=0.985,
@@ -141,6 +155,7 @@ class Careers(CommandTest):
         # The fade stands in for the reversion that was turned off.
         self.assertTrue(0.015 < 7 * fit.model["fade"] < 0.03, fit.model)
         self.assertLess(fit.fixtures["log_loss"], plain.fixtures["log_loss"] - 0.03)
+        self.assertTrue(0 < fit.model["fade_time"] <= 365, fit.model)
         home_wins = header + "".join(row[:-2] + "H\n" for row in rows[-200:])
         starts = ("--priors", self.out), ("--from", "state")
         by_table, by_state = (self.fit(home_wins, *start).recent for start in starts)

@@ -37,6 +37,8 @@ const option_row covey_rate_options_table[] = {
           RANGE(0, 1e30), UNSET),
     MODEL(fade, "fade", .help = "of a lead in forecasts, per day (default: fitted)", RANGE(0, 1e30),
           UNSET),
+    MODEL(fade_time, "fade-time", .help = "days after which a lead fades no further",
+          RANGE(0, 1e30), UNSET),
     ROW(tune, .flag = "tune", .keyword = "tune",
         .help = "fit the settings that are not given (the default)", .read = read_tune,
         .form = "True or False"),
@@ -64,7 +66,8 @@ covey_rate_options covey_rate_defaults(void) {
                                           .home_sigma = NAN,
                                           .rookie_gap = NAN,
                                           .reversion = NAN,
-                                          .fade = NAN},
+                                          .fade = NAN,
+                                          .fade_time = NAN},
                                 .tune = COVEY_RATE_TUNE_UNSET,
                                 .max_iterations = 5000,
                                 .tolerance = 1e-6};

@@ -53,7 +53,7 @@ static void sum_sides(predictor *self, const appearance *game, size_t index) {
     const double time = time_of(self, index), noise = result->model.beta * result->model.beta;
     const double ahead =
         result->clock == COVEY_RATE_NO_TIMES ? 0 : fmax(time - result->last_time, 0);
-    const double faded = -expm1(-result->model.fade * ahead);
+    const double faded = -expm1(-result->model.fade * fmin(ahead, result->model.fade_time));
     const double average = faded > 0 ? average_skill(self, game, time) : 0;
     self->side_count = 0;
     self->winners = 1;
@@ -185,7 +185,7 @@ static covey_status predict(const covey_rate_result *result, const covey_rate_ga
                                "give rank 0's result, and games that were read as fixtures");
     const covey_rate_model *model = &result->model;
     if (isnan(model->sigma + model->gamma + model->draw_probability + model->rookie_gap +
-              model->reversion + model->fade))
+              model->reversion + model->fade + model->fade_time))
         return covey_set_error(COVEY_ERR_ARGUMENT, "the ratings lack the model's settings");
     covey_rate_clock clock = fixtures->info.clock;
     if (clock != COVEY_RATE_NO_TIMES && result->clock != COVEY_RATE_NO_TIMES &&

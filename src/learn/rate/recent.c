@@ -117,6 +117,8 @@ static void fit_changes(const replay *self, rate_start *start) {
         fit_change(self, changes, HOME, &height);
     fit_change(self, changes, FADE, &height);
     model->fade = changes[FADE] / self->stretch;
+    /* The games tell nothing of forecasts that reach further. */
+    if (model->fade > 0) model->fade_time = fmin(model->fade_time, self->stretch);
     start->recent.home_change = changes[HOME] * model->beta;
     if (changes[MARGIN] != 0)
         start->recent.draw_probability =

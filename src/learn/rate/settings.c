@@ -24,6 +24,7 @@ static const struct {
               FIELD(rookie_gap),
               FIELD(reversion),
               FIELD(fade),
+              FIELD(fade_time),
               RECENT(home_change),
               RECENT(draw_probability),
               RECENT(games)};

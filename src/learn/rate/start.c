@@ -31,8 +31,11 @@ static void inherit_model(rate_start *self, const covey_rate_result *earlier, un
     if (!(fit_again & COVEY_RATE_TUNE_REVERSION) && !(model->rookie_gap > 0) &&
         earlier->clock == self->games->info.clock)
         fill(&model->reversion, before->reversion);
-    if (!(fit_again & COVEY_RATE_TUNE_FADE) && earlier->clock == self->games->info.clock)
-        fill(&model->fade, before->fade);
+    if (!(fit_again & COVEY_RATE_TUNE_FADE) && earlier->clock == self->games->info.clock &&
+        isnan(model->fade)) {
+        model->fade = before->fade;
+        fill(&model->fade_time, before->fade_time);
+    }
     if (fit_again & COVEY_RATE_TUNE_DRAWS) return;
     double pairs = (double)self->games->pairs + (self->earlier ? (double)earlier->games : 0);
     double first_draws = (double)self->games->draws / (pairs + 1);
@@ -53,6 +56,8 @@ static double unseen_draws(const covey_rate_games *given, size_t games) {
     return scored && games < DRAWLESS_GAMES ? 0.5 / (double)(games + 2) : 0;
 }
 
+static const double FOR_EVER = 1e30;
+
 static void complete_model(rate_start *self, const covey_rate_games *given, unsigned tune) {
     covey_rate_model *model = &self->model;
     const covey_rate_games *games = self->games;
@@ -70,6 +75,7 @@ static void complete_model(rate_start *self, const covey_rate_games *given, unsi
     fill(&model->rookie_gap, 0);
     fill(&model->reversion, 0);
     fill(&model->fade, 0);
+    fill(&model->fade_time, FOR_EVER);
     if (model->reversion > 0) self->tune &= ~(unsigned)COVEY_RATE_TUNE_ROOKIES;
     if (model->rookie_gap > 0) self->tune &= ~(unsigned)COVEY_RATE_TUNE_REVERSION;
     if (!(self->tune & COVEY_RATE_TUNE_SIGMA)) fill(&model->sigma, UNTUNED_SIGMA * model->beta);

@@ -114,7 +114,7 @@ static bool is_sound_head(const state_head *head) {
     options.model = *model;
     return covey_rate_check_options(&options) == COVEY_OK &&
            !isnan(model->sigma + model->gamma + model->draw_probability + model->home_sigma +
-                  model->rookie_gap + model->reversion + model->fade) &&
+                  model->rookie_gap + model->reversion + model->fade + model->fade_time) &&
            is_sound_skill(head->newcomer_mean, 0, model->beta) &&
            is_sound_skill(head->home_mean, head->home_sigma, model->beta) &&
            is_sound_recent(head->recent, model->beta) && fabs(head->last_time) <= RATE_MAX_TIME &&
