@@ -59,7 +59,7 @@ typedef struct covey_table_options {
      * in "user,item,rating". Without the third, each line counts as 1. "no" for any other table. */
     const char *long_columns;
     /* As iconv names it, such as "cp1252". With NULL, names keep their bytes; if they must be text,
-     * `needs_utf8` refuses a line that is not UTF-8. */
+     * `needs_utf8` refuses a name that is not UTF-8. */
     const char *encoding;
     bool needs_utf8;
 } covey_table_options;

@@ -49,7 +49,7 @@ enum { MOST_READ = 256 << 10, DECODER_BYTES = 4 << 20 /* bzip2's, which come at 
 struct archive_reader {
     struct archive *archive;
     stored_file *file;
-    bool empty;
+    bool empty, is_zip;
     char block[64 << 10];
 };
 
@@ -103,7 +103,12 @@ covey_status archive_reader_read(archive_reader *reader, void *to, size_t room, 
     COVEY_TRY(memory_take(room));
     la_ssize_t count = reader->empty ? 0 : lib.read_data(reader->archive, to, room);
     *got = (size_t)count;
-    return count < 0 ? damaged(reader) : COVEY_OK;
+    if (count < 0) return damaged(reader);
+    /* In bzip2 and lz4, libarchive takes a damaged start of a further stream for the end. */
+    if (count || !room || reader->is_zip ||
+        (size_t)lib.filter_bytes(reader->archive, -1) == reader->file->offset)
+        return COVEY_OK;
+    return BAD_DATA("the compressed data is damaged: other bytes follow its end");
 }
 
 bool archive_is_compressed(stored_file *file) {
@@ -135,6 +140,7 @@ covey_status archive_open_compressed(stored_file *file, archive_reader **opened)
 static covey_status open_directory(stored_file *file, archive_reader **opened) {
     COVEY_TRY(create(file, opened));
     struct archive *archive = (*opened)->archive;
+    (*opened)->is_zip = true;
     file->offset = 0;
     lib.read_support_format_zip_seekable(archive);
     lib.read_set_seek_callback(archive, seek);

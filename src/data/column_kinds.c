@@ -87,7 +87,7 @@ static title_hint hint_of(const survey *self, size_t column) {
     return self->numeric ? TITLE_MAY_NAME : TITLE_NAMES;
 }
 
-/* As ENTREZID, which by itself could be a word such as THYROID. */
+/* As ENTREZID does, but also AMOUNT_PAID; so this settles nothing. */
 static bool ends_in_id(const char *title) {
     const size_t length = strlen(title);
     return length > 5 && !strcmp(title + length - 2, "ID");
@@ -114,8 +114,9 @@ static column_kind find_kind(const survey *self, size_t column, const series *ce
     if (first && !column && cells->distinct && !cells->flags) return COLUMN_NAMES;
     if (texts && !column && rows && is_total_title(table_cell(&self->reader->sample[rows - 1], 0)))
         return COLUMN_NAMES;
-    /* Such as <=50K and >50K, which a learner with categories can use. */
-    if (!self->matrix && texts && !cells->numbers && 2 * cells->texts_repeated >= texts)
+    /* Such as <=50K and >50K, or yes, no and unknown, which a learner with categories can use. */
+    if (!self->matrix && texts && !cells->numbers &&
+        (cells->flags || 2 * cells->texts_repeated >= texts))
         return COLUMN_TEXT;
     return COLUMN_NUMBERS;
 }
@@ -138,7 +139,7 @@ static void survey_columns(survey *self) {
         trait->hint = (uint8_t)hint_of(self, column);
         trait->open = labels == COVEY_DETECT && !note->given;
         if (!note->given) note->kind = (uint8_t)find_kind(self, column, &cells);
-        note->flags = cells.flags > cells.numbers && !cells.words; /* a total is a number */
+        note->flags = note->kind == COLUMN_NUMBERS && cells.flags > cells.numbers;
         note->numberless = !cells.numbers;
         totals.named |= note->kind != COLUMN_NUMBERS;
         const char *title = rows_title(reader, column);
@@ -229,7 +230,7 @@ static covey_status settle(const survey *self, size_t column) {
     /* A total is out of scale too, and does not add up while ids are among the values. */
     if (doubt == DOUBT_SCALE && self->matrix && has_total_word(title))
         doubt = self->options->totals == COVEY_NO ? DOUBT_NONE : DOUBT_TOTAL;
-    if (doubt) note->kind = trait->whole && ends_in_id(title) ? COLUMN_NAMES : COLUMN_DOUBTFUL;
+    if (doubt) note->kind = COLUMN_DOUBTFUL;
     note->doubt = (uint8_t)doubt;
     return COVEY_OK;
 }
@@ -271,7 +272,7 @@ covey_status rows_find_kinds(row_reader *reader, const covey_table_options *opti
 
 covey_status rows_ask(const row_reader *reader, size_t column) {
     static const char *const reasons[DOUBT_COUNT] = {
-        [DOUBT_TITLE] = "has whole numbers and the title of a name",
+        [DOUBT_TITLE] = "has whole numbers, and no title or that of a name",
         [DOUBT_ORDER] = "runs in order",
         [DOUBT_DISTINCT] = "has whole numbers that never repeat",
         [DOUBT_SCALE] = "has distinct whole numbers that are out of scale with the rest",
@@ -286,4 +287,10 @@ covey_status rows_ask(const row_reader *reader, size_t column) {
         "%s %s, so it may name the rows; give %s or %s", name, reasons[doubt],
         SETTING_OF(covey_table_options, name_columns, "%s", refer_to(reader, column).text),
         SETTING_OF(covey_table_options, value_columns, "%s", refer_to(reader, column).text));
+}
+
+covey_status rows_offer_names(const row_reader *reader, size_t column) {
+    return BAD_DATA(
+        "%s; if the column holds no values, give %s", covey_error(),
+        SETTING_OF(covey_table_options, name_columns, "%s", refer_to(reader, column).text));
 }

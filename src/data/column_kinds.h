@@ -13,6 +13,9 @@ covey_status rows_find_kinds(row_reader *reader, const covey_table_options *opti
 /* The question about a column that is COLUMN_DOUBTFUL. */
 covey_status rows_ask(const row_reader *reader, size_t column);
 
+/* Adds to the refusal of a cell the option that makes its column names. */
+covey_status rows_offer_names(const row_reader *reader, size_t column);
+
 /* Calls `take` for each column in a user's list of titles, numbers from 1 and ranges such as 2-5,
  * with commas between them. */
 covey_status rows_each_listed(const row_reader *reader, const char *list,

@@ -95,10 +95,11 @@ void report_totals(char text[COVEY_COLUMNS_TEXT_BYTES], const row_reader *reader
     for (size_t column = 0; column < reader->columns.width && count < MOST_LISTED; column++)
         if (rows_kind(reader, column) == COLUMN_TOTALS) columns[count++] = column;
     report_columns(text, role, reader, columns, count);
-    for (size_t i = 0; i < MOST_TOTAL_ROWS; i++) {
-        if (!reader->total_lines[i]) continue;
-        char line[40];
-        snprintf(line, sizeof line, "%sline %zu", count ? ", " : "", reader->total_lines[i]);
+    const size_t lines[] = {reader->total_line, reader->footer_line};
+    for (size_t i = 0; i < 2; i++) {
+        if (!lines[i]) continue;
+        char line[48];
+        snprintf(line, sizeof line, "%sline %zu%s", count ? ", " : "", lines[i], i ? " on" : "");
         if (!count++) begin_part(text, role);
         append(text, line);
     }

@@ -1,5 +1,6 @@
 #include "data/foreign.h"
 
+#include "data/options.h"
 #include "data/stream.h"
 
 #include <string.h>
@@ -56,5 +57,7 @@ covey_status expect_text(const char *bytes, size_t count) {
             !memcmp(bytes + format->offset, format->magic, format->length))
             return BAD_DATA("%s; %s", format->name, format->remedy);
     }
-    return BAD_DATA("not text, and not a binary format that covey reads");
+    return BAD_DATA(
+        "not text, and not a binary format that covey reads; for UTF-16 without its mark, give %s",
+        SETTING_OF(covey_table_options, encoding, "utf-16le"));
 }

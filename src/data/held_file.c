@@ -42,17 +42,6 @@ covey_status hold_file(const char *path, held_file *held) {
     return keep_copy(status, &file, held);
 }
 
-static covey_status read_stream(void *from, void *to, size_t room, size_t *got) {
-    const char *bytes;
-    COVEY_TRY(stream_peek(from, 1, &bytes, got));
-    return stream_read(from, to, *got = smaller(*got, room));
-}
-
-covey_status stream_hold(stream *in, held_file *held) {
-    stored_file copy;
-    return keep_copy(spool(read_stream, in, &copy), &copy, held);
-}
-
 static covey_status hold_for_all(covey_group *group, const char *path, held_file *held,
                                  copy_address *address) {
     if (is_pipe_path(path) && covey_host_count(group) > 1)

@@ -16,9 +16,6 @@ typedef struct held_file {
 /* After a failure too, close what is held. */
 covey_status hold_file(const char *path, held_file *held);
 
-/* Holds what is left of a stream, with what has only been peeked at. */
-covey_status stream_hold(stream *in, held_file *held);
-
 /* Collective. Rank 0 reads a pipe for all, which must then be on one host. No rank may close before
  * all have read. The message of a failure names the file. */
 covey_status hold_file_together(covey_group *group, const char *path, held_file *held);

@@ -4,6 +4,7 @@
 #include "data/names.h"
 #include "data/roster.h"
 #include "data/spelling.h"
+#include "data/totals.h"
 #include "data/words.h"
 
 #include <float.h>
@@ -14,10 +15,12 @@ typedef struct key_set {
     bool fixed;       /* by an earlier matrix, and so is their order */
     uint32_t *places; /* in the matrix, by index */
     uint32_t recent;  /* most files are sorted by one side */
+    double *sums;     /* of each name's values, if one may be a total */
 } key_set;
 
 typedef struct long_table {
     row_reader *reader;
+    const covey_table_options *options;
     const long_columns *chosen;
     key_set sides[2];
     size_t entries;
@@ -99,10 +102,44 @@ static covey_status report_alike(const key_set *set, char *text) {
     return status;
 }
 
+static bool is_left_out(const long_table *self) {
+    const size_t *columns = self->chosen->columns;
+    return self->options->totals == COVEY_YES && self->reader->row.line &&
+           (is_total_title(rows_cell(self->reader, columns[0])) ||
+            is_total_title(rows_cell(self->reader, columns[1])));
+}
+
 static covey_status next_entry(long_table *self) {
-    COVEY_TRY(rows_advance(self->reader));
-    for (size_t side = 0; side < 2 && self->reader->row.line; side++)
-        COVEY_TRY(find_key(self->reader, self->chosen->columns[side], &self->sides[side]));
+    do COVEY_TRY(rows_advance(self->reader));
+    while (is_left_out(self));
+    for (size_t side = 0; side < 2 && self->reader->row.line; side++) {
+        const size_t column = self->chosen->columns[side], known = self->sides[side].names.count;
+        COVEY_TRY(find_key(self->reader, column, &self->sides[side]));
+        if (self->sides[side].names.count > known)
+            COVEY_TRY(expect_utf8(self->options, rows_cell(self->reader, column),
+                                  self->reader->row.line));
+    }
+    return COVEY_OK;
+}
+
+static covey_status start_sums(key_set *set) {
+    for (size_t i = 0; set->names.count > 2 && i < set->names.count; i++)
+        if (is_total_title(roster_name(&set->names, i)))
+            return array_alloc(&set->sums, set->names.count, sizeof *set->sums);
+    return COVEY_OK;
+}
+
+/* A margin holds half of all. Without that, "all" and "total" are words like any other. */
+static covey_status refuse_margins(const key_set *set) {
+    double all = 0;
+    for (size_t i = 0; set->sums && i < set->names.count; i++) all += set->sums[i];
+    for (size_t i = 0; all > 0 && i < set->names.count; i++) {
+        const char *name = roster_name(&set->names, i);
+        if (fabs(2 * set->sums[i] - all) > 0.005 * all || !is_total_title(name)) continue;
+        char what[64];
+        snprintf(what, sizeof what, "\"%.40s\"", name);
+        return ask_about_total(what);
+    }
     return COVEY_OK;
 }
 
@@ -137,6 +174,8 @@ static covey_status read_entries(long_table *self, block_builder *builder) {
         COVEY_TRY(report_alike(&self->sides[side], block->columns_taken));
     COVEY_TRY(
         builder_begin_sparse(builder, rows->names.count, columns->names.count, self->entries));
+    for (size_t side = 0; self->options->totals == COVEY_DETECT && side < 2; side++)
+        COVEY_TRY(start_sums(&self->sides[side]));
     COVEY_TRY(sort_keys(rows, rows_title(self->reader, self->chosen->columns[0]),
                         names ? &block->row_names : NULL));
     COVEY_TRY(sort_keys(columns, "", names ? &block->column_names : NULL));
@@ -148,8 +187,11 @@ static covey_status read_entries(long_table *self, block_builder *builder) {
         if (self->chosen->count == 3)
             COVEY_TRY(read_value(self->reader, self->chosen->columns[2], least, &value));
         builder_add(builder, rows->places[rows->recent], columns->places[columns->recent], value);
+        if (rows->sums) rows->sums[rows->recent] += value;
+        if (columns->sums) columns->sums[columns->recent] += value;
     }
-    return COVEY_OK;
+    COVEY_TRY(refuse_margins(rows));
+    return refuse_margins(columns);
 }
 
 static covey_status describe(const long_table *self, char *text) {
@@ -171,12 +213,13 @@ static covey_status describe(const long_table *self, char *text) {
 
 covey_status long_table_read(row_reader *reader, const long_columns *chosen,
                              block_builder *builder) {
-    long_table self = {.reader = reader, .chosen = chosen};
+    long_table self = {.reader = reader, .options = &builder->request->table, .chosen = chosen};
     COVEY_TRY(describe(&self, builder->block->columns_taken));
     covey_status status = read_entries(&self, builder);
     for (size_t side = 0; side < 2; side++) {
         roster_free(&self.sides[side].names);
         array_free(self.sides[side].places);
+        array_free(self.sides[side].sums);
     }
     return status;
 }

@@ -15,12 +15,22 @@ typedef struct look {
     row_reader *reader;
     size_t keys[MOST_KEYS], key_count;
     size_t values, first_value; /* columns of plain numbers */
+    bool other_amounts;         /* in a doubtful column */
     uint64_t *hashes;           /* LONG_LOOK for each key, and as many spare */
     size_t rows;
 } look;
 
 static bool is_name(const row_reader *reader, size_t column) {
     return rows_kind(reader, column) == COLUMN_NAMES || rows_kind(reader, column) == COLUMN_TEXT;
+}
+
+/* Whether doubtful numbers may be amounts, unlike row numbers, dates and Unix times. */
+static bool may_be_amounts(const row_reader *reader, size_t column) {
+    if (rows_kind(reader, column) != COLUMN_DOUBTFUL || reader->notes[column].doubt == DOUBT_ORDER)
+        return false;
+    series cells;
+    series_of_column(reader->table, reader->sample, reader->sample_count, column, &cells);
+    return !series_is_narrow(&cells) && cells.least < 5e8;
 }
 
 /* Returns whether the table is narrow enough. */
@@ -33,6 +43,7 @@ static bool list_keys(look *self) {
         if (rows_kind(reader, column) == COLUMN_NUMBERS) {
             if (!self->values++) self->first_value = column;
         }
+        self->other_amounts |= may_be_amounts(reader, column);
         if (!key && column < 3 && !reader->notes[column].given && !reader->notes[column].flags) {
             series cells;
             series_of_column(reader->table, reader->sample, reader->sample_count, column, &cells);
@@ -126,13 +137,17 @@ static covey_status judge(const look *self, bool last, long_columns *found, bool
     if (self->values == 1 && name_count > 1) {
         if (!(*settled = last)) return COVEY_OK;
         const size_t row = self->keys[names[0]], column = self->keys[names[1]];
-        /* Unless a third name might be meant, or many values would be added up. */
-        if ((name_count > 2 && self->keys[names[2]] < self->first_value) ||
+        /* Unless a third name or other values might be meant, or many would be added up. */
+        if (self->other_amounts || (name_count > 2 && self->keys[names[2]] < self->first_value) ||
             count_repeats(self, names[0], names[1]).pairs > (double)self->rows / 100)
             return ask(reader, row, column, self->first_value);
         *found = (long_columns){{row, column, self->first_value}, 3};
         return COVEY_OK;
     }
+    /* In a sorted table, one name may not repeat until after the look. */
+    if (count == 1 && name_count == 1 && self->key_count == 2 && self->values == 1 &&
+        self->rows == LONG_LOOK && self->first_value > self->keys[1])
+        return ask(reader, self->keys[0], self->keys[1], self->first_value);
     if (count < 2) return COVEY_OK;
     const size_t row = self->keys[keys[0]], column = self->keys[keys[1]];
     size_t value = column + 1;

@@ -4,6 +4,7 @@
 #include "data/long_table.h"
 #include "data/names.h"
 #include "data/options.h"
+#include "data/spelling.h"
 #include "data/totals.h"
 
 #include <float.h>
@@ -40,15 +41,20 @@ static covey_status start_names(const wide_table *self, names_builder *rows) {
     names_builder columns = {.names = &block->column_names};
     block->column_names.fields = 1;
     COVEY_TRY(names_add(&columns, ""));
-    for (size_t i = 0; i < self->value_count; i++)
-        COVEY_TRY(names_add(&columns, rows_title(self->reader, self->values[i])));
+    for (size_t i = 0; i < self->value_count; i++) {
+        const char *title = rows_title(self->reader, self->values[i]);
+        COVEY_TRY(expect_utf8(&self->builder->request->table, title, self->reader->titles.line));
+        COVEY_TRY(names_add(&columns, title));
+    }
     return COVEY_OK;
 }
 
 /* A column that starts with ND after ND was taken for text. */
-static covey_status add_name(const row_reader *reader, size_t column, names_builder *names) {
+static covey_status add_name(const wide_table *self, size_t column, names_builder *names) {
+    const row_reader *reader = self->reader;
     const column_note *note = &reader->notes[column];
     const char *cell = rows_cell(reader, column);
+    COVEY_TRY(expect_utf8(&self->builder->request->table, cell, reader->row.line));
     double value;
     if (note->kind != COLUMN_TEXT || !note->numberless || !scan_number(cell, &value) ||
         rows_value(reader, column, &value) != CELL_NUMBER)
@@ -74,9 +80,7 @@ static covey_status refuse_cell(const wide_table *self, size_t index, size_t pla
         covey_set_error(COVEY_ERR_DATA, "%s; if the line names the columns, give %s", covey_error(),
                         SETTING_OF(covey_table_options, header, "yes"));
     else if (kind == CELL_TEXT || (kind == CELL_MISSING && reader->notes[column].numberless))
-        covey_set_error(
-            COVEY_ERR_DATA, "%s; if the column names the rows, give %s", covey_error(),
-            SETTING_OF(covey_table_options, name_columns, "%s", refer_to(reader, column).text));
+        rows_offer_names(reader, column);
     if (!self->name_count) return COVEY_ERR_DATA;
     return BAD_DATA("row \"%.60s\": %s", rows_cell(reader, self->names[0]), covey_error());
 }
@@ -123,7 +127,7 @@ static covey_status read_rows(wide_table *self) {
         reader->cells_wanted = held ? SIZE_MAX : wanted;
         COVEY_TRY(rows_advance(reader));
         if (!reader->row.line) return rows_changed();
-        for (size_t i = 0; i < fields; i++) COVEY_TRY(add_name(reader, self->names[i], &names));
+        for (size_t i = 0; i < fields; i++) COVEY_TRY(add_name(self, self->names[i], &names));
         if (held) COVEY_TRY(read_values(self, index, local));
     }
     return COVEY_OK;

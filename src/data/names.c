@@ -1,6 +1,7 @@
 #include "data/names.h"
 
 #include "data/memory.h"
+#include "data/spelling.h"
 #include "data/stream.h"
 
 #include <covey/collectives.h>
@@ -63,8 +64,8 @@ covey_status names_share(covey_group *group, const covey_names *names, covey_nam
     return covey_broadcast(group, copy->offsets, sizes[1], COVEY_U64, 0);
 }
 
-static covey_status read_lines(stream *in, const char *const *titles, size_t most_fields,
-                               covey_names *names) {
+static covey_status read_lines(stream *in, const covey_table_options *text,
+                               const char *const *titles, size_t most_fields, covey_names *names) {
     names_builder builder = {.names = names};
     for (;;) {
         char *line;
@@ -73,6 +74,7 @@ static covey_status read_lines(stream *in, const char *const *titles, size_t mos
         if (!line) return COVEY_OK;
         while (length && strchr(" \t", line[length - 1])) line[--length] = 0;
         if (!length) continue;
+        COVEY_TRY(expect_utf8(text, line, stream_line_number(in)));
         if (!names->fields) {
             names->fields = 1;
             for (const char *at = line; *at; at++) names->fields += *at == '\t';
@@ -90,7 +92,7 @@ covey_status names_read(const char *path, const covey_table_options *text,
     stream *in;
     covey_status status = stream_open(path, &in);
     if (status == COVEY_OK) stream_set_encoding(in, text);
-    if (status == COVEY_OK) status = read_lines(in, titles, fields, names);
+    if (status == COVEY_OK) status = read_lines(in, text, titles, fields, names);
     stream_close(in);
     if (status == COVEY_OK && names->count != expected)
         status = BAD_DATA("has %zu names where the matrix needs %zu", names->count, expected);

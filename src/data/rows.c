@@ -1,5 +1,6 @@
 #include "data/rows.h"
 
+#include "data/column_kinds.h"
 #include "data/memory.h"
 #include "data/options.h"
 #include "data/plain_locale.h"
@@ -95,8 +96,8 @@ covey_status rows_rewind(row_reader *reader) {
 covey_status rows_advance(row_reader *reader) {
     const table_row *row = &reader->row;
     do COVEY_TRY(reader->format->advance(reader));
-    while (row->line &&
-           (row->line == reader->total_lines[0] || row->line == reader->total_lines[1]));
+    while (row->line && (row->line == reader->total_line ||
+                         (reader->footer_line && row->line >= reader->footer_line)));
     if (row->count <= reader->columns.width) return COVEY_OK;
     return BAD_DATA("line %zu has %zu cells where the table has %zu; text that holds the separator "
                     "needs quotes",
@@ -163,8 +164,11 @@ row_label row_label_from_text(const char *text) {
 
 static covey_status refuse_cell(const row_reader *reader, size_t column, cell_kind kind) {
     const char *title = rows_title(reader, column);
-    if (kind != CELL_NUMBER)
-        return table_cell_error(&reader->row, column, *title ? title : NULL, kind);
+    if (kind != CELL_NUMBER) {
+        const covey_status status =
+            table_cell_error(&reader->row, column, *title ? title : NULL, kind);
+        return kind == CELL_TEXT ? rows_offer_names(reader, column) : status;
+    }
     return BAD_DATA("line %zu, column %zu is %.40s, which is too large", reader->row.line,
                     column + 1, rows_cell(reader, column));
 }

@@ -41,8 +41,6 @@ typedef struct column_note {
     bool numberless; /* in the sample */
 } column_note;
 
-enum { MOST_TOTAL_ROWS = 2 };
-
 /* No column before `first_value` or from `values_end` on holds values. */
 typedef struct row_columns {
     size_t width, first_value, values_end;
@@ -79,8 +77,8 @@ struct row_reader {
     size_t untitled;         /* columns before the first title, where R leaves out the corner */
     const table_row *sample; /* the first few rows of values, for telling what they hold */
     size_t sample_count;
-    column_note *notes;                  /* NULL after rows_open_titled */
-    size_t total_lines[MOST_TOTAL_ROWS]; /* which rows_advance passes over; 0 for none */
+    column_note *notes;             /* NULL after rows_open_titled */
+    size_t total_line, footer_line; /* rows_advance omits one, and all from the other; 0 for none */
     size_t cells_wanted; /* may be lowered after rows_rewind, so that rows are split only so far */
     table_row row;       /* its `line` is 0 before the first and after the last */
 

@@ -1,5 +1,8 @@
 #include "data/spelling.h"
 
+#include "data/options.h"
+#include "data/stream.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -24,7 +27,7 @@ char *plain_spelling(const char *name, size_t length) {
     return (char *)plain;
 }
 
-bool is_utf8(const char *text, size_t length) {
+static bool is_utf8(const char *text, size_t length) {
     const utf8proc_uint8_t *at = (const utf8proc_uint8_t *)text, *end = at + length;
     utf8proc_uint8_t bits = 0;
     for (size_t i = 0; i < length; i++) bits |= at[i];
@@ -46,6 +49,16 @@ void copy_as_utf8(char *to, size_t room, const char *text) {
         room -= (size_t)length;
         text += bytes > 0 ? bytes : 1;
     }
+}
+
+covey_status expect_utf8(const covey_table_options *options, const char *name, size_t line) {
+    if (!options->needs_utf8 || is_utf8(name, strlen(name))) return COVEY_OK;
+    char place[32] = "", shown[64];
+    if (line) snprintf(place, sizeof place, "line %zu: ", line);
+    copy_as_utf8(shown, sizeof shown, name);
+    return BAD_DATA("%s\"%s\" is not UTF-8, which the summary or report needs; name the file's "
+                    "encoding, as in %s",
+                    place, shown, SETTING_OF(covey_table_options, encoding, "cp1252"));
 }
 
 char *composed_spelling(const char *name, size_t length) {

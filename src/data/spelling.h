@@ -2,6 +2,7 @@
 #ifndef COVEY_DATA_SPELLING_H
 #define COVEY_DATA_SPELLING_H
 
+#include <covey/data.h>
 #include <stdbool.h>
 #include <stddef.h>
 
@@ -10,7 +11,8 @@
  * it; NULL when out of memory. */
 char *plain_spelling(const char *name, size_t length);
 
-bool is_utf8(const char *text, size_t length);
+/* Refuses a name that is not UTF-8, if the options need that. `line` may be 0. */
+covey_status expect_utf8(const covey_table_options *options, const char *name, size_t line);
 
 /* Copies as many whole characters as fit. A byte that is not UTF-8 is written as \xFC. */
 void copy_as_utf8(char *to, size_t room, const char *text);

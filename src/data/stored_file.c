@@ -100,11 +100,11 @@ static double spool_limit(int fd) {
     return (disk.f_type == TMPFS_MAGIC && (memory < room || !disk.f_blocks) ? memory : room) / 2;
 }
 
-static covey_status copy_all(byte_reader *read, void *from, char *buffer, const char *folder,
+static covey_status copy_all(stored_file *from, char *buffer, const char *folder,
                              stored_file *copy) {
     const double limit = spool_limit(copy->fd);
     for (size_t got;;) {
-        COVEY_TRY(read(from, buffer, PIPE_BYTES, &got));
+        COVEY_TRY(stored_read(from, buffer, PIPE_BYTES, &got));
         if (!got) return COVEY_OK;
         if ((double)(copy->size += got) > limit)
             return cannot_spool(folder, "it takes more than half of the free space");
@@ -116,7 +116,7 @@ static covey_status copy_all(byte_reader *read, void *from, char *buffer, const 
     }
 }
 
-covey_status spool(byte_reader *read, void *from, stored_file *copy) {
+static covey_status spool(stored_file *from, stored_file *copy) {
     const char *folder = getenv("TMPDIR");
     if (!folder || !*folder) folder = P_tmpdir;
     char name[PATH_MAX], *buffer;
@@ -125,18 +125,14 @@ covey_status spool(byte_reader *read, void *from, stored_file *copy) {
     if (copy->fd < 0) return cannot_spool(folder, strerror(errno));
     unlink(name);
     COVEY_TRY(array_alloc(&buffer, PIPE_BYTES, 1));
-    covey_status status = copy_all(read, from, buffer, folder, copy);
+    covey_status status = copy_all(from, buffer, folder, copy);
     array_free(buffer);
     return status;
 }
 
-static covey_status read_pipe(void *from, void *to, size_t room, size_t *got) {
-    return stored_read(from, to, room, got);
-}
-
 covey_status stored_spool(stored_file *file) {
     stored_file pipe = *file;
-    covey_status status = spool(read_pipe, &pipe, file);
+    covey_status status = spool(&pipe, file);
     stored_close(&pipe);
     return status;
 }

@@ -30,12 +30,7 @@ bool stored_starts_with(stored_file *file, const char *magic);
 /* *got is 0 at the end. */
 covey_status stored_read(stored_file *file, void *to, size_t room, size_t *got);
 
-typedef covey_status byte_reader(void *from, void *to, size_t room, size_t *got);
-
-/* Copies all that `read` gives to a temporary file with no name. */
-covey_status spool(byte_reader *read, void *from, stored_file *copy);
-
-/* Replaces a pipe that has not been read with such a copy. */
+/* Replaces a pipe that has not been read with a copy, in a temporary file with no name. */
 covey_status stored_spool(stored_file *file);
 
 #endif

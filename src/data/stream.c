@@ -2,8 +2,6 @@
 
 #include "data/foreign.h"
 #include "data/memory.h"
-#include "data/options.h"
-#include "data/spelling.h"
 #include "data/unpack.h"
 
 #include <errno.h>
@@ -24,7 +22,6 @@ typedef struct decoder {
 struct stream {
     unpacker source;
     const char *encoding;
-    bool needs_utf8;
     decoder *decoder;
     char *buffer;
     size_t start, end, capacity;
@@ -117,7 +114,6 @@ covey_status stream_open_text(const char *text, size_t size, stream **in) {
 
 void stream_set_encoding(stream *in, const covey_table_options *options) {
     in->encoding = options->encoding;
-    in->needs_utf8 = options->needs_utf8;
 }
 
 void stream_close(stream *in) {
@@ -259,10 +255,7 @@ covey_status stream_line(stream *in, char **line, size_t *length) {
     while (end > *line && end[-1] == '\r') end--;
     *end = 0;
     *length = (size_t)(end - *line);
-    if (!in->needs_utf8 || in->decoder || is_utf8(*line, *length)) return COVEY_OK;
-    return BAD_DATA("line %zu is not UTF-8, which the summary or report needs; name the file's "
-                    "encoding, as in %s",
-                    in->line_number, SETTING_OF(covey_table_options, encoding, "cp1252"));
+    return COVEY_OK;
 }
 
 void stream_lines_at_hand(const stream *in, const char **start, const char **end) {

@@ -24,8 +24,7 @@ covey_status stream_open_once(const char *path, stream **in);
 covey_status stream_open_text(const char *text, size_t size, stream **in);
 void stream_close(stream *in);
 
-/* Before any text is read. Takes the options' `encoding`, which must last until then, and
- * `needs_utf8`. */
+/* Before any text is read. Takes the options' `encoding`, which must last until then. */
 void stream_set_encoding(stream *in, const covey_table_options *options);
 
 /* Whether it is a pipe whose writer has sent nothing further yet. */

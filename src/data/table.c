@@ -367,6 +367,10 @@ covey_status table_open_rows(const char *text, size_t size, char separator, tabl
                      false, opened);
 }
 
+size_t table_sample_cells_cut(const table_reader *table, size_t row) {
+    return table->cut_counts[row];
+}
+
 size_t table_cells_cut(const table_reader *table) { return table->cut_count; }
 size_t table_line_number(const table_reader *table) { return stream_line_number(table->in); }
 char table_separator(const table_reader *table) { return table->separator; }
@@ -416,5 +420,6 @@ covey_status table_cell_error(const table_row *row, size_t column, const char *t
         return BAD_DATA("%s is \"%s\", which may have decimals or thousands; give %s or %s", place,
                         cell, SETTING_OF(covey_table_options, decimal_mark, "."),
                         SETTING_OF(covey_table_options, decimal_mark, ","));
-    return BAD_DATA("%s is \"%.60s\", which is not a number", place, cell);
+    return BAD_DATA("%s is \"%.60s\", which is not a number%s", place, cell,
+                    is_marked_number(cell) ? " until its sign or unit is removed" : "");
 }

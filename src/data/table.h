@@ -54,6 +54,9 @@ static inline const char *table_cell(const table_row *row, size_t column) {
 size_t table_cells_cut(const table_reader *table);
 size_t table_line_number(const table_reader *table);
 
+/* The same cells of a row of the sample. */
+size_t table_sample_cells_cut(const table_reader *table, size_t row);
+
 char table_separator(const table_reader *table);
 
 /* Whether the sample's first row is in quotes at both ends, and its second is not. */

@@ -15,6 +15,7 @@ typedef struct first_row {
     size_t names;        /* columns of text */
     bool names_a_row;    /* in one of which the first cell is like those below */
     bool lacks_a_name;   /* or is empty */
+    bool has_gap;        /* such as NA, above values */
     size_t numbers; /* cells of numbers above values; the first of them, and those next below: */
     const char *cells[TABLE_SAMPLE_ROWS], *next[TABLE_SAMPLE_ROWS];
     double largest_below;
@@ -56,7 +57,8 @@ static void compare_cell(const table_reader *table, size_t column, bool is_name,
         first->next[first->numbers - 1] = table_cell(&sample[1], column);
         first->largest_below = fmax(first->largest_below, below.most);
         first->whole_below |= below.whole;
-    }
+    } else if (!own.numbers && *cell)
+        first->has_gap = true;
 }
 
 static covey_status ask(const table_row *row, const first_row *first) {
@@ -96,7 +98,7 @@ static covey_status judge_numbers(const table_reader *table, const first_row *fi
     return doubt && !*header ? ask(row, first) : COVEY_OK;
 }
 
-static covey_status detect_header(const table_reader *table, size_t labels,
+static covey_status detect_header(const table_reader *table, size_t labels, bool is_short,
                                   table_outline *outline) {
     size_t count;
     const table_row *sample = table_sample(table, &count);
@@ -112,10 +114,11 @@ static covey_status detect_header(const table_reader *table, size_t labels,
     double value;
     const bool starts_with_number = table_value(table, sample->cells[0], &value) == CELL_NUMBER;
     /* As R writes titles that are numbers: the first stands above the names. */
-    const bool lacks_corner = outline->width > sample->count && starts_with_number && first.names;
+    const bool lacks_corner = is_short && starts_with_number && first.names;
+    if (first.has_gap && !first.titles && !first.numbers && !first.lacks_a_name)
+        return ask(sample, &first);
     outline->header = first.titles > 1 || first.lacks_a_name || lacks_corner ||
-                      (first.titles && first.numbers <= 1) ||
-                      (!first.numbers && !first.names_a_row);
+                      (first.titles && !first.numbers) || (!first.numbers && !first.names_a_row);
     if (outline->header || !first.numbers) return COVEY_OK;
     return judge_numbers(table, &first, sample, &outline->header);
 }
@@ -126,23 +129,39 @@ static bool has_second_header(const table_row *sample, size_t count) {
            *sample[2].cells[0] && !strcmp(sample->cells[1], sample->cells[2]);
 }
 
+/* The first row has a cell fewer than most. It lacks its corner, unless it ends with an empty cell
+ * where they have their last; but a spreadsheet also pads R's header so, above names and values. */
+static bool lacks_first_cell(const table_reader *table) {
+    size_t count, cut_alike = 0;
+    const table_row *sample = table_sample(table, &count);
+    for (size_t row = 1; row < count; row++)
+        cut_alike += table_sample_cells_cut(table, row) == table_sample_cells_cut(table, 0);
+    if (2 * cut_alike < count) return true;
+    series first, last;
+    series_of_column(table, sample + 1, count - 1, 0, &first);
+    series_of_column(table, sample + 1, count - 1, sample->count, &last);
+    return series_is_text(&first) && !first.texts_repeated && last.numbers &&
+           hint_of_title(sample->cells[0]) == TITLE_PLAIN;
+}
+
 covey_status table_find_outline(const table_reader *table, const covey_table_options *options,
                                 table_outline *outline) {
-    size_t count, longer = 0;
+    size_t count;
     const table_row *sample = table_sample(table, &count);
     if (!count) return BAD_DATA("the file is empty");
-    /* Rows mostly one cell longer than the first mean that it lacks its corner. */
+    size_t longer = 0;
     for (size_t row = 1; row < count; row++) longer += sample[row].count == sample->count + 1;
-    *outline = (table_outline){.width = sample->count + (2 * longer >= count),
-                               .header = options->header == COVEY_YES};
+    const bool wider = 2 * longer >= count, is_short = wider && lacks_first_cell(table);
+    *outline =
+        (table_outline){.width = sample->count + wider, .header = options->header == COVEY_YES};
     if (options->header == COVEY_DETECT) {
-        COVEY_TRY(detect_header(table, table_label_columns(options), outline));
+        COVEY_TRY(detect_header(table, table_label_columns(options), is_short, outline));
         if (outline->header && has_second_header(sample, count))
             return BAD_DATA("lines %zu and %zu both seem to name the columns; keep one, or give %s "
                             "if the second holds values",
                             sample[0].line, sample[1].line,
                             SETTING_OF(covey_table_options, header, "yes"));
     }
-    if (outline->header) outline->untitled = outline->width - sample->count;
+    outline->untitled = outline->header && is_short;
     return COVEY_OK;
 }

@@ -6,7 +6,11 @@
 
 #include <string.h>
 
-enum { NAME_BYTES = 48, NEAR_COLUMNS = 16 /* which are cheap to reach in a wide row */ };
+enum {
+    NAME_BYTES = 48,
+    NEAR_COLUMNS = 16, /* which are cheap to reach in a wide row */
+    FOOTER_ROWS = 8    /* the most that a total or mean may begin */
+};
 
 bool is_total_title(const char *title) {
     return find_word("total totals grandtotal sum all", title);
@@ -41,10 +45,15 @@ typedef struct comparison {
     double size;
 } comparison;
 
+/* How far a small total may be from the truth, if it was rounded to hundredths. */
+static double rounding_of(double value) {
+    return value != floor(value) && fabs(100 * value - round(100 * value)) < 1e-9 ? 0.005 : 0;
+}
+
 /* A total may have been rounded. A NaN passes: its cell is refused later, or is in the total. */
 static void compare(comparison *self, double value, double expected) {
     const double gap = fabs(value - expected);
-    self->roughly_differs |= gap > 0.005 * fabs(value) + (value == floor(value) ? 0 : 0.005);
+    self->roughly_differs |= gap > 0.005 * fabs(value) + rounding_of(value);
     self->differs |= gap > 1e-5 * fabs(value);
     if (!(fabs(value) > 0) || isnan(expected)) return;
     self->nonzero++;
@@ -150,8 +159,13 @@ typedef struct row_totals {
     size_t count;
     double sum;
     bool varies;
-    suspect largest, last;
+    suspect largest, latest[FOOTER_ROWS];
 } row_totals;
+
+/* One of the last rows, by its number from 0. */
+static suspect *late_row(row_totals *self, size_t index) {
+    return &self->latest[index % FOOTER_ROWS];
+}
 
 /* The fullest of the first columns of values is the least likely to add up by chance. */
 static void choose_columns(row_totals *self) {
@@ -179,10 +193,10 @@ static covey_status scan_rows(row_totals *self) {
     for (reader->cells_wanted = reach + 1;; self->count++) {
         COVEY_TRY(rows_advance(reader));
         if (!reader->row.line) return COVEY_OK;
-        suspect *row = &self->last;
+        suspect *row = late_row(self, self->count);
         double value;
         if (rows_value(reader, self->probe, &value) != CELL_NUMBER) value = 0;
-        self->varies |= self->count && value != row->value;
+        self->varies |= self->count && value != late_row(self, self->count - 1)->value;
         row->line = reader->row.line;
         row->rows_before = self->count;
         row->value = value;
@@ -220,8 +234,11 @@ static covey_status sum_around(row_reader *reader, const suspect *row, double *s
     }
 }
 
-/* Only if the probe adds up are all the columns read. */
-static covey_status adds_up(const row_totals *self, const suspect *row, bool titled, bool *result) {
+/* A footer's row sums up the earlier ones, and any other row all the rest. Only if the probe adds
+ * up are all the columns read. */
+static covey_status adds_up(const row_totals *self, const suspect *row, bool in_footer,
+                            bool *result) {
+    const bool titled = has_total_word(row->name);
     row_reader *reader = self->reader;
     const double after = self->sum - row->sum_before - row->value;
     bool hopeful[WAYS], any = *result = false;
@@ -229,7 +246,7 @@ static covey_status adds_up(const row_totals *self, const suspect *row, bool tit
         comparison probe = {0};
         compare(&probe, row->value, expected(way, row->sum_before, after, row->rows_before));
         hopeful[way] = titled ? !probe.roughly_differs : !probe.differs && self->varies;
-        hopeful[way] &= way == OF_OTHERS || row->rows_before + MOST_TOTAL_ROWS >= self->count;
+        hopeful[way] &= in_footer != (way == OF_OTHERS);
         any |= hopeful[way];
     }
     if (!any) return COVEY_OK;
@@ -264,23 +281,58 @@ static bool settle_margins(row_reader *reader, const char *name) {
     return found;
 }
 
-static covey_status judge_row(row_totals *self, suspect *row, covey_choice totals, bool matrix) {
-    row_reader *reader = self->reader;
+/* Passes if the user, or the row's title and arithmetic, settle that it is a total. */
+static covey_status confirm(row_reader *reader, const suspect *row, bool sure, const char *more,
+                            covey_choice totals) {
+    if ((settle_margins(reader, row->name) && !*more) || sure || totals == COVEY_YES)
+        return COVEY_OK;
+    char what[128];
+    snprintf(what, sizeof what, "line %zu%s%s%s%s", row->line, *row->name ? " (" : "", row->name,
+             *row->name ? ")" : "", more);
+    return ask_about_total(what);
+}
+
+/* Such as ALL, for a leukaemia: it names the row before, or many of the first. */
+static bool names_a_class(row_totals *self, const char *name) {
+    const row_reader *reader = self->reader;
+    size_t same = 0;
+    for (size_t row = 0; row < reader->sample_count; row++)
+        same += !strcmp(table_cell(&reader->sample[row], self->name_column), name);
+    return !strcmp(late_row(self, self->count - 2)->name, name) ||
+           (same > 2 && 5 * same > reader->sample_count);
+}
+
+/* A footer starts with a total or a mean, and may go on with such rows as SD and Max. */
+static covey_status judge_footer(row_totals *self, size_t first, covey_choice totals, bool matrix) {
+    const suspect *row = late_row(self, first);
+    const bool titled = has_total_word(row->name), last = first + 1 == self->count;
+    bool sum = false, all_titled = titled;
+    if (!titled && !(matrix && (last || row->line == self->largest.line))) return COVEY_OK;
+    if (!titled && first + 2 < self->count) return COVEY_OK;
+    if (last || first > 1) COVEY_TRY(adds_up(self, row, true, &sum));
+    if (!sum && !(last && is_total_title(row->name) && !names_a_class(self, row->name)))
+        return COVEY_OK;
+    for (size_t below = first + 1; below < self->count; below++)
+        all_titled &= has_total_word(late_row(self, below)->name);
+    COVEY_TRY(confirm(self->reader, row, sum && all_titled, last ? "" : ", with the rows below it,",
+                      totals));
+    self->reader->footer_line = row->line;
+    self->count = first;
+    self->sum = row->sum_before;
+    return COVEY_OK;
+}
+
+/* A total that stands above other rows is the largest. */
+static covey_status judge_largest(row_totals *self, covey_choice totals, bool matrix) {
+    const suspect *row = &self->largest;
     const bool titled = has_total_word(row->name);
-    const bool named_last = row->line == self->last.line && is_total_title(row->name);
     bool sum = false;
-    if (self->count < 2 || (!titled && !matrix)) return COVEY_OK;
-    COVEY_TRY(adds_up(self, row, titled, &sum));
-    if (!sum && !named_last) return COVEY_OK;
-    if (!settle_margins(reader, row->name) && !(sum && titled) && totals != COVEY_YES) {
-        char what[96];
-        snprintf(what, sizeof what, "line %zu%s%s%s", row->line, *row->name ? " (" : "", row->name,
-                 *row->name ? ")" : "");
-        return ask_about_total(what);
-    }
-    reader->total_lines[reader->total_lines[0] != 0] = row->line;
+    if (row->rows_before + 1 >= self->count || (!titled && !matrix)) return COVEY_OK;
+    COVEY_TRY(adds_up(self, row, false, &sum));
+    if (!sum) return COVEY_OK;
+    COVEY_TRY(confirm(self->reader, row, titled, "", totals));
+    self->reader->total_line = row->line;
     self->count--;
-    self->sum -= row->value;
     return COVEY_OK;
 }
 
@@ -291,13 +343,10 @@ covey_status rows_find_totals(row_reader *reader, covey_choice totals, bool matr
     const bool looks = totals != COVEY_NO && !bare && self.probe != NO_COLUMN;
     if (!looks) self.probe = self.name_column = NO_COLUMN;
     COVEY_TRY(scan_rows(&self));
-    if (looks && self.largest.line != self.last.line)
-        COVEY_TRY(judge_row(&self, &self.largest, totals, matrix));
-    if (reader->total_lines[0]) {
-        self.last.rows_before--;
-        self.last.sum_before -= self.largest.value;
-    }
-    if (looks) COVEY_TRY(judge_row(&self, &self.last, totals, matrix));
+    const size_t earliest = self.count > FOOTER_ROWS ? self.count - FOOTER_ROWS : 1;
+    for (size_t first = earliest; looks && first < self.count; first++)
+        COVEY_TRY(judge_footer(&self, first, totals, matrix));
+    if (looks) COVEY_TRY(judge_largest(&self, totals, matrix));
     *count = self.count;
     return COVEY_OK;
 }

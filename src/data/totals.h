@@ -28,7 +28,7 @@ typedef struct column_totals {
 void totals_meet_column(column_totals *self, size_t column, const series *cells);
 void totals_finish_columns(column_totals *self);
 
-/* Reads to the end, sets the reader's `total_lines`, and counts the other rows. */
+/* Reads to the end, sets the reader's `total_line` and `footer_line`, and counts the other rows. */
 covey_status rows_find_totals(row_reader *reader, covey_choice totals, bool matrix, size_t *count);
 
 covey_status ask_about_total(const char *what);

@@ -93,6 +93,13 @@ class Inputs(CommandTest):
                 (self.folder / "data").write_bytes(changed)
                 self.assert_refused(NMF.line(), "damaged")
 
+    def test_a_damaged_second_stream_is_not_the_end(self):
+        self.enter_folder(NMF)
+        first = bz2.compress(self.files()["data"])
+        for second in first[:3], b"x" + first[1:]:
+            (self.folder / "data").write_bytes(first + second)
+            self.assert_refused(NMF.line(), "damaged")
+
     def test_a_gzip_header_may_straddle_two_reads(self):
         self.enter_folder(LINEAR)
         data, expected = self.files()["data"], self.result(LINEAR)
@@ -148,6 +155,17 @@ class Inputs(CommandTest):
             (self.folder / "data").write_bytes(contents)
             self.assert_refused(learner.line(), f"data: .*{words}")
 
+    def test_text_that_no_output_shows_may_have_any_encoding(self):
+        for learner, options in [
+            (NMF, "--long 1,2,3 --report x"),
+            (DENSITY, "--ignore 4 --label 2 --summary x"),
+            (RATE, "--report x"),
+        ]:
+            self.enter_folder(learner)
+            rows = [f"a{i % 3},b{i % 2},{i % 5},Málaga\n" for i in range(12)]
+            text = "".join(["winner,loser,x,city\n", *rows])
+            self.result(learner, text.encode("cp1252"), options)
+
     def test_a_name_in_another_encoding_is_never_lost(self):
         for learner, output in (NMF, "--report"), (DENSITY, "--summary"), (RATE, "--report"):
             self.enter_folder(learner)
@@ -157,7 +175,9 @@ class Inputs(CommandTest):
             expected = self.files()
             self.result(learner, text.encode("cp1252"))
             self.assertTrue(any(b"\x8cillet" in v for k, v in self.files().items() if k != "data"))
-            self.assert_refused(f"{learner.line()} {output} x", f"line {first} .*--encoding")
+            self.assert_refused(
+                f"{learner.line()} {output} x", f"line {first}: .*x8Cillet.*--encoding"
+            )
             self.assert_refused(f"{learner.line()} --encoding utf-8", f"line {first} is not valid")
             self.assert_refused(f"{learner.line()} --encoding klingon", "unknown", status=2)
             for encoding in "cp1252", "utf-16le":

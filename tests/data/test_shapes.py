@@ -31,7 +31,6 @@ class Columns(CommandTest):
                 ("tree", NAMES),
                 ("day", [f"2024-03-0{day}" for day in (1, 1, 2, 5, 9)]),
                 ("plot_id", [3, 3, 1, 2, 1]),
-                ("ACCESSIONID", CODES),
                 ("Total", COUNTS.sum(1)),
             ]:
                 fit = self.assert_reads(with_column(title, cells, place), COUNTS, "-n", 2)
@@ -58,6 +57,7 @@ class Columns(CommandTest):
             values = np.insert(COUNTS, place, np.array(cells, int), 1)
             self.assert_reads(text, values, "--value-columns", f"{number}-{number}")
         self.assert_refused(text, 'no column "q"', "--name-columns", "q")
+        self.assert_refused(with_column("AMOUNT_PAID", CODES, 3), "--value-columns 4")
 
     def test_later_rows_tell_ids_from_amounts(self):
         chance = np.random.default_rng(1)
@@ -96,6 +96,19 @@ class Columns(CommandTest):
             self.assert_reads(text, COUNTS, "--header", "yes")
         self.assert_refused(",a,a,b\n,1,2,1\n" + body, "lines 1 and 2 both")
 
+    def test_an_empty_last_cell_is_no_missing_corner(self):
+        body = "".join(f"{a},{b},{c}\n" for a, b, c in COUNTS)
+        self.assert_reads("a,b,\n" + body, COUNTS, "--value-columns", "3")
+        self.assertEqual(read_csv(self.out / "H.csv")[0][1:], ["a", "b", ""])
+        self.assert_reads("b,c,\n" + body.replace("\n", ",\n"), COUNTS[:, 1:])
+        self.assert_reads("a,b,\noak,1,2\nelm,3,4\n", [[1, 2], [3, 4]])
+        self.assertEqual(read_csv(self.out / "H.csv")[0][1:], ["a", "b"])
+        self.assert_refused("5.5,oak,\n1.5,elm,2\n2.5,oak,3\n", "line 1, column 3 is empty")
+
+    def test_a_first_row_of_gaps_is_no_header(self):
+        for text in "oak,NA,NA\nelm,1,2\nash,3,4\n", "ND,3\n1,2\n3,4\n":
+            self.assert_refused(text, "line 1.* may name the columns")
+
     def test_three_decimals_among_whole_numbers(self):
         text = "name\ta\tb\nx\t1.250\t2.118\ny\t4.007\t640\nz\t1.002\t9.330\n"
         self.assert_refused(text, "--decimal")
@@ -105,19 +118,37 @@ class Columns(CommandTest):
         )
 
     def test_density_asks_only_about_its_features(self):
-        path = self.save(table({"k": CODES, "x": COUNTS[:, 0], "class": "aabab"}))
-        command = [COVEY, "density", "fit", path, "-o", self.out, "--quiet"]
-        done = subprocess.run(command, capture_output=True, text=True, check=False)
-        self.assertIn("--name-columns 1", done.stderr)
+        columns = {"k": CODES, "x": COUNTS[:, 0], "class": "aabab"}
+        self.assertIn("--name-columns 1", self.density(columns))
         for options in ["--name-columns", "k"], ["--value-columns", "k"], ["--ignore", "k"]:
-            subprocess.run(command + options, check=True)
+            self.assertIn("label: class", self.density(columns, *options))
 
     def test_density_takes_no_ids_for_labels(self):
-        path = self.save(table({"kind": "aababb", "x": [1.5, 2, 7, 1, 8, 9], "id": [*CODES, 9]}))
-        command = [COVEY, "density", "fit", path, "-o", self.out, "--quiet"]
+        columns = {"kind": "aababb", "x": [1.5, 2, 7, 1, 8, 9], "id": [*CODES, 9]}
+        self.assertRegex(self.density(columns), "column 3 never repeats.*--label")
+        self.assertIn("label: kind", self.density(columns, "--label", "kind"))
+
+    def density(self, columns, *options):
+        command = [COVEY, "density", "fit", self.save(table(columns)), *options]
+        command += ["-o", self.folder / "model"]
         done = subprocess.run(command, capture_output=True, text=True, check=False)
-        self.assertRegex(done.stderr, "column 3 never repeats.*--label")
-        subprocess.run([*command, "--label", "kind"], check=True)
+        return done.stderr if done.returncode else done.stdout
+
+    def test_density_takes_no_notes_for_labels(self):
+        columns = {"x": COUNTS[:, 0], "kind": "aabab", "Notes": ["ok", "ok", "odd", "ok", "odd"]}
+        self.assertIn("--ignore 3 or --label 3", self.density(columns))
+        self.assertIn("label: kind", self.density(columns, "--ignore", "3"))
+
+    def test_density_says_what_to_do_with_a_cell(self):
+        columns = {"cost": ["$3.50", "$1", "$2", "$9", "$7"], "x": COUNTS[:, 0], "class": "aabab"}
+        self.assertRegex(self.density(columns), "sign or unit is removed.*--name-columns 1")
+        self.assertIn("names: cost", self.density(columns, "--name-columns", "1"))
+
+    def test_yes_no_and_a_third_word_are_categories(self):
+        answers = ["yes", "no", "unknown", "no", "yes"]
+        columns = {"x": COUNTS[:, 0], "loan": answers, "class": "aabab"}
+        self.assertIn("categories: loan", self.density(columns))
+        self.assert_refused(with_column("loan", answers, 1), 'line 4, .* "unknown"')
 
     def test_arff_with_spaces_for_commas(self):
         head = "@relation r\n@attribute n string\n@attribute a real\n@attribute b real\n@data\n"
@@ -150,6 +181,26 @@ class Totals(CommandTest):
             self.assert_refused(text, "--totals yes .* --totals no")
             self.assert_reads(text, COUNTS, "--totals", "yes")
             self.assert_reads(text, kept, "--totals", "no")
+
+    def test_a_total_or_mean_may_begin_a_footer(self):
+        for name, cells in ("Total", COUNTS.sum(0)), ("Mean", COUNTS.mean(0)):
+            for rest in "Max,8,9,11\n", "SD,3,3.8,4.4\nMin,0,0,0\nMax,8,9,11\n":
+                text = self.with_row(name, cells) + rest
+                self.assert_refused(text, f"line 7 .{name}., with the rows below it")
+                fit = self.assert_reads(text, COUNTS, "--totals", "yes", "-n", 2)
+                self.assertIn("left out: line 7 on", fit.columns_taken)
+
+    def test_small_values_do_not_pass_for_a_rounded_mean(self):
+        values = np.column_stack([COUNTS, [7, 1, 9, 2, 3]]) / 8192
+        self.assert_reads(with_column("mean", values[:, 3], 3, values[:, :3]), values)
+        self.assert_reads(
+            with_column("mean", (COUNTS.mean(1) / 8).round(2), 3, COUNTS / 8), COUNTS / 8
+        )
+
+    def test_a_class_may_be_called_all(self):
+        values = np.random.default_rng(4).poisson(5, (100, 3))
+        for kinds in ["AML"] * 70 + ["ALL"] * 30, ["AML", "ALL"] * 50:
+            self.assert_reads(with_column("kind", kinds, 0, values), values)
 
     def test_margins_on_both_sides_need_no_known_title(self):
         values = np.vstack([COUNTS, COUNTS.sum(0)])
@@ -197,6 +248,23 @@ class Sparse(CommandTest):
         self.assert_refused(text + "5,,1,1", 'column "product" is empty')
         self.assert_refused(text + "5,p1,-1,1", '"-1", which is negative')
         self.assert_refused(text, "takes ROW,COLUMN,VALUE", "--long", "1", status=2)
+
+    def test_a_long_table_drops_no_amounts_on_a_guess(self):
+        keys = {"from": [f"c{i}" for i in self.rows], "to": [f"c{i}" for i in self.columns]}
+        seats = np.random.default_rng(5).integers(1000, 900_000, len(self.rows))
+        self.assert_refused(table({**keys, "stops": self.values, "seats": seats}), "--long")
+
+    def test_a_long_table_whose_second_name_repeats_late(self):
+        lines = [f"cell{i // 17000},gene{i % 17000},{i % 7}\n" for i in range(34000)]
+        self.assert_refused("".join(["a,b,x\n", *lines]), "--long 1,2,3")
+
+    def test_margins_in_a_long_table(self):
+        keys = {"a": [*"uuuvvv", *["All"] * 3], "b": ["x", "y", "All"] * 3}
+        text = table({**keys, "n": [1, 2, 3, 4, 5, 9, 5, 7, 12]})
+        self.assert_refused(text, '"All" may be a total')
+        self.assert_reads(text, [[1, 2], [4, 5]], "--totals", "yes")
+        self.assert_reads(text, [[12, 5, 7], [3, 1, 2], [9, 4, 5]], "--totals", "no")
+        self.assert_reads(table({**keys, "n": [1, 2, 1] * 3}), [[1, 1, 2]] * 3)
 
     def test_three_columns_of_numbers_draw_a_question(self):
         text = table({"i": self.rows, "j": self.columns, "x": self.values})

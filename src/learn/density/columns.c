@@ -5,6 +5,7 @@
 #include "data/plain_locale.h"
 #include "data/series.h"
 #include "data/stream.h"
+#include "data/words.h"
 #include "learn/density/options.h"
 
 static bool is_among(const size_t *columns, size_t count, size_t column) {
@@ -91,6 +92,12 @@ static covey_status check_default_label(const row_reader *reader, const column_c
                 column + 1, rows_title(reader, column),
                 SETTING_OF(covey_density_rows, label_column, "%zu", column + 1),
                 SETTING_OF(covey_density_rows, label_column, "%zu", last + 1));
+    if (find_word("note notes comment comments remark remarks memo", rows_title(reader, last)))
+        return BAD_DATA(
+            "column %zu is titled \"%.40s\", so it may not hold the labels; give %s or %s",
+            last + 1, rows_title(reader, last),
+            SETTING_OF(covey_density_rows, ignored_columns, "%zu", last + 1),
+            SETTING_OF(covey_density_rows, label_column, "%zu", last + 1));
     if (!names_rows(reader, last) || !*rows_title(reader, last)) return COVEY_OK;
     return BAD_DATA("column %zu never repeats, so it may name the rows; say where the labels are "
                     "with %s",

@@ -1,6 +1,7 @@
 #include "learn/density/supply.h"
 
 #include "data/block.h"
+#include "data/spelling.h"
 #include "data/stream.h"
 #include "learn/density/options.h"
 
@@ -79,6 +80,7 @@ static covey_status label_in_file(supply *self, row_label label, size_t line, ui
         return BAD_DATA(
             "line %zu has no label in column %zu, but \"%s\"; if that is a class, give %s", line,
             column, label.text, NAMED(covey_density_rows, exact_labels));
+    if (label.text) COVEY_TRY(expect_utf8(&self->given->table, label.text, line));
     return labels_add(&self->labels, label, id);
 }
 

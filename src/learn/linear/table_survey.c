@@ -123,8 +123,9 @@ static covey_status choose_uses(survey *self, bool *text_labels) {
     const covey_linear_data *data = self->data;
     const row_reader *in = self->in;
     size_t label = 0, weight, features = 0;
-    if (in->total_lines[0] && data->table.totals == COVEY_DETECT)
-        return BAD_DATA("line %zu is a total; give %s to leave it out, or %s", in->total_lines[0],
+    const size_t total_line = in->total_line ? in->total_line : in->footer_line;
+    if (total_line && data->table.totals == COVEY_DETECT)
+        return BAD_DATA("line %zu is a total; give %s to leave it out, or %s", total_line,
                         SETTING_OF(covey_table_options, totals, "yes"),
                         SETTING_OF(covey_table_options, totals, "no"));
     COVEY_TRY(use_list(self, data->category_columns, AS_CATEGORY));

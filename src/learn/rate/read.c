@@ -75,7 +75,10 @@ static covey_status name_player(reader *self, const char *text, size_t length, u
     const cell_name name = bare_name(text, length, room);
     const size_t known = self->builder->games->players.count;
     COVEY_TRY(games_name_player(self->builder, name.text, name.length, player));
-    if (*player < known || keeps_names(self) || !is_missing_name(name)) return COVEY_OK;
+    if (*player < known) return COVEY_OK;
+    COVEY_TRY(expect_utf8(&self->layout.format->table,
+                          roster_name(&self->builder->games->players, *player), 0));
+    if (keeps_names(self) || !is_missing_name(name)) return COVEY_OK;
     return BAD_DATA(
         "\"%.*s\" may be a missing name; leave the row out, or give %s if it is a player",
         (int)name.length, name.text, SETTING_OF(covey_rate_format, spelling, "keep"));
