@@ -3,15 +3,27 @@
 #include <stdio.h>
 #include <string.h>
 
-/* Each row is an algorithm and when it suits a task that it serves. `bytes` is the input's size on
- * any one rank, so it must not decide for a call whose ranks differ in that. */
+/* Each row is an algorithm and when it suits a task that it serves. `bytes` is the size of the
+ * input on any one rank, and `result` of the output, so neither must decide for a call whose ranks
+ * differ in it. `parts` is the hosts, or the ranks where a reduction cannot go by host. */
 #define ALGORITHM_TABLE(ROW)                                                                       \
     ROW(flat, ranks <= 2 ? bytes < (self->is_users ? USER_FLAT_BYTES : LEND_BYTES)                 \
                          : ranks <= FLAT_RANKS && bytes <= FLAT_BYTES)                             \
-    ROW(doubling, hosts > 1 && bytes <= SMALLEST_SLICE)                                            \
     ROW(sliced, true)                                                                              \
-    ROW(owners, true)                                                                              \
-    ROW(prefixes, true)                                                                            \
+    ROW(doubling, bytes <= (ranks == 2 ? PAIR_DOUBLING_BYTES : SMALLEST_SLICE))                    \
+    ROW(owners, hosts == 1 || (parts <= FEW_HOSTS && bytes <= SMALLEST_SLICE))                     \
+    ROW(tree, bytes <= SMALLEST_SLICE && self->in.count <= FEW_HOSTS &&                            \
+                  (!scatters || parts > FEW_HOSTS))                                                \
+    ROW(blockwise, parts <= FEW_HOSTS || bytes >= (size_t)parts * SMALLEST_SLICE)                  \
+    ROW(dealing, true)                                                                             \
+    ROW(rails,                                                                                     \
+        parts <= FEW_HOSTS || (parts <= 4 * FEW_HOSTS && bytes >= (size_t)parts * SMALLEST_SLICE)) \
+    ROW(halving, true)                                                                             \
+    ROW(prefixes, hosts == 1 || ranks <= 3)                                                        \
+    ROW(subtotals, true)                                                                           \
+    ROW(mirrored, hosts > 2 && result >= 2 * (size_t)SMALLEST_SLICE)                               \
+    ROW(leaders, hosts > 1 && (hosts == ranks || result < (size_t)ranks * SMALLEST_SLICE / 2))     \
+    ROW(relayed, hosts > 1)                                                                        \
     ROW(spread, true)                                                                              \
     ROW(pairs, true)                                                                               \
     ROW(merge, true)                                                                               \
@@ -34,9 +46,9 @@ static bool serves(const algorithm *row, const task *self) {
 
 const algorithm *algorithm_choose(const task *self, int forced) {
     if (serves(algorithm_numbered(forced), self)) return algorithm_numbered(forced);
-    int ranks = self->size;
-    __attribute__((unused)) int hosts = task_hosts(self)->domains;
-    size_t bytes = self->in.bytes;
+    int ranks = self->size, hosts = task_hosts(self)->domains, parts = task_partials(self);
+    size_t bytes = self->in.bytes, result = self->out.bytes;
+    bool scatters = self->kind == OPERATION_REDUCE_SCATTER;
 #define TRY(NAME, SUITS)                                                                           \
     if (serves(&NAME##_algorithm, self) && (SUITS)) return &NAME##_algorithm;
     ALGORITHM_TABLE(TRY)

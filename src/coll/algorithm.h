@@ -63,4 +63,14 @@ static inline bool task_folds_by_host(const task *self) {
            (hosts->consecutive || self->commutes);
 }
 
+/* The values that remain to be folded once the hosts have folded theirs. */
+static inline int task_partials(const task *self) {
+    return task_folds_by_host(self) ? task_hosts(self)->domains : self->size;
+}
+
+/* The rank that gets a reduction's block. */
+static inline int task_owner(const task *self, int block) {
+    return self->kind == OPERATION_REDUCE ? self->root : self->owners ? self->owners[block] : block;
+}
+
 #endif

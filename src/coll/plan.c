@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 void plan_clear(call_plan *self) {
-    self->step_count = self->port_count = 0;
+    self->step_count = self->port_count = self->last_phase = self->phase = 0;
     self->work_bytes = 0;
     self->more = self->out_of_memory = false;
 }
@@ -29,9 +29,25 @@ int plan_step(call_plan *self, step begun) {
         if (!steps) return 0;
         self->steps = steps;
     }
+    if (!begun.early && !begun.needs_end) {
+        begun.needs = self->last_phase;
+        begun.needs_end = self->phase;
+    }
     begun.first_port = self->port_count;
     self->steps[self->step_count] = begun;
     return ++self->step_count;
+}
+
+void plan_phase(call_plan *self) {
+    if (self->step_count == self->phase) return;
+    self->last_phase = self->phase;
+    self->phase = self->step_count;
+}
+
+port plan_work(call_plan *self, size_t bytes) {
+    port start = port_at(AREA_WORK, (self->work_bytes + 63) / 64 * 64);
+    if (bytes) self->work_bytes = start.offset + bytes;
+    return start;
 }
 
 /* Returns the step that the port now belongs to, or NULL. */

@@ -42,6 +42,7 @@ typedef struct step {
     flow_lending lending;
     int trails;           /* it never gets ahead of that step */
     int needs, needs_end; /* it begins when the steps after `needs`, up to `needs_end`, are over */
+    bool early;           /* it does not wait for the last phase */
     int part;             /* for a codec */
 
     int first_port, sources, sinks; /* set by the functions below */
@@ -55,8 +56,9 @@ typedef struct call_plan {
     step *steps;
     port *ports; /* each step's sources, then its sinks that are pipes */
     int step_count, port_count, step_room, port_room;
-    size_t work_bytes; /* set by plan_check */
-    bool more;         /* another window follows */
+    int last_phase, phase; /* the steps before each */
+    size_t work_bytes;     /* complete after plan_check */
+    bool more;             /* another window follows */
     bool out_of_memory;
 } call_plan;
 
@@ -68,11 +70,26 @@ int plan_step(call_plan *self, step begun);
 void plan_source(call_plan *self, port from);
 void plan_sink(call_plan *self, port to);
 
+/* The steps that follow begin when those of the phase so far are over, unless they are early or
+ * name their own needs. Phases cannot deadlock if both ends of each message are in the same one. */
+void plan_phase(call_plan *self);
+
+/* Working memory that no earlier step uses, if all get theirs here. */
+port plan_work(call_plan *self, size_t bytes);
+
 /* A step that copies from one port to another. */
 int plan_copy(call_plan *self, port from, port to, step begun);
 
 static inline step step_of(size_t count, size_t element_size) {
     return (step){.count = count, .in_size = element_size, .out_size = element_size};
+}
+
+/* The same step, to begin when that one alone is over; at once if that is 0. */
+static inline step step_after(step begun, int needed) {
+    begun.needs = needed - (needed > 0);
+    begun.needs_end = needed;
+    begun.early = true;
+    return begun;
 }
 
 typedef struct plan_bounds {

@@ -52,13 +52,15 @@ enum {
 
 /* Collectives. */
 enum {
-    FAN_IN = 8,                 /* parts of a domain within a host */
-    FLAT_RANKS = 8,             /* up to here every rank may fold all inputs itself, */
-    FLAT_BYTES = 8 << 10,       /* if they are no larger than this */
-    USER_FLAT_BYTES = 32 << 10, /* from here two ranks share the work of a user's operator */
+    FAN_IN = 8,                      /* parts of a domain within a host */
+    FLAT_RANKS = 8,                  /* up to here every rank may fold all inputs itself, */
+    FLAT_BYTES = 8 << 10,            /* if they are no larger than this */
+    USER_FLAT_BYTES = 32 << 10,      /* from here two ranks share the work of a user's operator */
+    FEW_HOSTS = 8,                   /* up to here each may send to every other */
+    PAIR_DOUBLING_BYTES = 512 << 10, /* up to here two hosts swap whole vectors */
     SMALLEST_SLICE = 16 << 10,
-    WINDOW_BYTES = 256 << 10, /* of each block at a time, where a plan has windows */
-    WORK_WINDOWS = 4          /* the most working memory that a plan may have */
+    WINDOW_BYTES = 4 << 20, /* of partial results at a time, where a plan has windows */
+    WORK_WINDOWS = 4        /* the most working memory that a plan may have */
 };
 
 #endif

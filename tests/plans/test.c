@@ -10,6 +10,10 @@
 #include <cmocka.h>
 
 static void check_problem(const problem *given, const char *layout) {
+    rank_task first = problem_task(given, 0);
+    bool served = algorithm_choose(&first.task, given->forced) == algorithm_numbered(given->forced);
+    rank_task_destroy(&first);
+    if (!served) return;
     job whole;
     job_counts counts;
     covey_status status = job_plan(&whole, given);
@@ -24,9 +28,15 @@ static void check_problem(const problem *given, const char *layout) {
             covey_error());
 }
 
+/* The largest makes a few windows. */
+static size_t count_for(operation kind, int ranks, unsigned which) {
+    size_t largest = WINDOW_BYTES / (kind == OPERATION_REDUCE_SCATTER ? (size_t)ranks : 1) + 12;
+    const size_t counts[] = {0, 1, 9, 3 * SMALLEST_SLICE / 2 + 5, largest};
+    return kind == OPERATION_BARRIER ? 0 : counts[which];
+}
+
 /* Each variant's bits choose the placing, the operator and the owners. */
 static void check_layout(const char *layout, unsigned first_variant, unsigned variant_step) {
-    static const size_t counts[] = {0, 1, 9, 3 * SMALLEST_SLICE / 2 + 5, WINDOW_BYTES + 12};
     topology ranks = {0};
     assert_int_equal(layout_topology(layout, &ranks), COVEY_OK);
     for (int forced = 1; algorithm_numbered(forced); forced++)
@@ -34,9 +44,8 @@ static void check_layout(const char *layout, unsigned first_variant, unsigned va
             if (!((algorithm_numbered(forced)->calls & CHECKED_CALLS) >> kind & 1)) continue;
             for (unsigned variant = first_variant; variant < 24 * 5; variant += variant_step)
                 check_problem(&(problem){kind, &ranks, forced, (int)variant % ranks.size,
-                                         kind == OPERATION_BARRIER ? 0 : counts[variant % 5],
-                                         variant % 3, variant / 15 & 1, !(variant / 15 & 2),
-                                         variant / 15 & 4},
+                                         count_for(kind, ranks.size, variant % 5), variant % 3,
+                                         variant / 15 & 1, !(variant / 15 & 2), variant / 15 & 4},
                               layout);
         }
     topology_destroy(&ranks);

@@ -5,14 +5,8 @@
 
 enum { MOST_RECEIVERS = 4 };
 
-/* The ranks that double, and this one's place among them. */
-typedef struct team {
-    const level *hosts; /* NULL if it is all ranks */
-    int size, index;
-} team;
-
 static port member(const team *self, int index) {
-    return port_of(LANE_COLLECTIVE, self->hosts ? level_leader(self->hosts, index) : index);
+    return port_of(LANE_COLLECTIVE, team_rank(self, index));
 }
 
 /* Two subtrees: members [first, first + left), and the `right` after them. The right one may be
@@ -81,24 +75,18 @@ static void double_up(call_plan *made, const task *self, const team *all, span p
 }
 
 static void make_plan(call_plan *made, const task *self) {
-    span part = route_window(made, self, blocks_at(&self->in, 0));
+    span part = route_window(made, self, blocks_at(&self->in, 0), WINDOW_BYTES);
     if (part.count == 0 && self->kind != OPERATION_BARRIER) return;
-    if (!task_folds_by_host(self)) {
-        double_up(made, self, &(team){NULL, self->size, self->rank}, part,
-                  route_widen(made, self, part));
-        return;
-    }
-    const level *hosts = task_hosts(self);
-    int host = hosts->domain_of[self->rank];
-    port to_host = port_of(LANE_SPREAD, level_leader(hosts, host));
+    team all = route_team(self, 0);
+    port to_host = port_of(LANE_SPREAD, team_rank(&all, all.index));
     partial own = route_climb(made, self, part);
     if (!own.where.area) {
         plan_copy(made, to_host, port_at(AREA_OUT, part.offset),
                   step_of(part.count, self->element_size));
         return;
     }
-    double_up(made, self, &(team){hosts, hosts->domains, host}, part, own);
-    if (level_size(hosts, host) > 1) plan_sink(made, to_host);
+    double_up(made, self, &all, part, own);
+    if (all.hosts && level_size(all.hosts, all.index) > 1) plan_sink(made, to_host);
 }
 
 static bool serves(const task *self) { return self->size > 1; }
