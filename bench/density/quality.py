@@ -4,6 +4,7 @@ A time is that of one fit and the test rows' probabilities, in Python, on all co
 """
 
 import argparse
+import pickle
 import sys
 import time
 import warnings
@@ -56,12 +57,33 @@ def compare_densities(classifier: Callable[..., Any]) -> None:
         print(f"| {name} | {' | '.join(cells)} |")
 
 
+def compare_streams(classifier: Callable[..., Any], names: list[str], seed: int) -> None:
+    """The model is pickled after each part of the training rows."""
+    print("| Set | One fit | 2 halves | 10 tenths | A half, then 50 parts | 50 parts |")
+    print("|---" * 6 + "|")
+    streams = [[], [0.5], np.arange(1, 10) / 10, np.arange(50, 100) / 100, np.arange(1, 50) / 50]
+    table = []
+    for name in names:
+        train, test, labels, truth = datasets.split(name, seed)
+        row = []
+        for ends in streams:
+            model = classifier()
+            for part in np.split(np.arange(len(train)), [int(end * len(train)) for end in ends]):
+                model.partial_fit(train[part], labels[part], np.unique(labels))
+                model = pickle.loads(pickle.dumps(model))
+            row.append(model.score(test, truth))
+        table.append(row)
+        print(f"| {name} | {' | '.join(f'{each:.3f}' for each in row)} |", flush=True)
+    print(f"| **Mean** | {' | '.join(f'{each:.3f}' for each in np.mean(table, 0))} |")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build")
     parser.add_argument("groups", nargs="*", default=list(datasets.GROUPS))
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--densities", action="store_true", help="compare those instead")
+    parser.add_argument("--streams", action="store_true", help="compare them with one fit instead")
     parser.add_argument("--seed", type=int, default=0, help="of the splits")
     options = parser.parse_args()
     sys.path.insert(0, f"{options.build}/python")
@@ -70,6 +92,10 @@ def main() -> None:
     warnings.simplefilter("ignore")
     if options.densities:
         compare_densities(covey.DensityClassifier)
+        return
+    if options.streams:
+        names = [name for group in options.groups for name in datasets.GROUPS[group].split()]
+        compare_streams(covey.DensityClassifier, names, options.seed)
         return
     learners = [
         (covey.DensityClassifier, options.runs),

@@ -114,7 +114,7 @@ typedef struct covey_density_options {
 
     covey_density_method method; /* a model that learns more keeps its own */
     size_t sample;    /* the most rows that a blend learns from; 0 is 65,536, or 2^21 values */
-    bool keep_sample; /* a blend's model holds those rows, without which it cannot learn more */
+    bool keep_sample; /* a stored blend holds those rows, and so goes on from them exactly */
 } covey_density_options;
 
 /* The command's defaults. */

@@ -68,7 +68,8 @@ class DensityClassifier(ClassifierMixin, BaseEstimator):
     sample_size : int or None
         The most rows that a blend learns from. None is 65,536, or fewer with over 32 features.
     keep_sample : bool
-        Whether a blend, and so its pickle, holds those rows. `partial_fit` needs them.
+        Whether a pickle or copy holds those rows. Without them, its `partial_fit` goes on from rows
+        that are drawn from the model.
 
     Attributes
     ----------
@@ -109,7 +110,7 @@ class DensityClassifier(ClassifierMixin, BaseEstimator):
         method: str = "auto",
         categorical_features: ArrayLike | None = None,
         sample_size: int | None = None,
-        keep_sample: bool = True,
+        keep_sample: bool = False,
     ) -> None:
         self.level = level
         self.alpha = alpha
@@ -136,7 +137,7 @@ class DensityClassifier(ClassifierMixin, BaseEstimator):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         # Version 1 had only grids.
-        added = {"categorical_features": None, "sample_size": None, "keep_sample": True}
+        added = {"categorical_features": None, "sample_size": None, "keep_sample": False}
         fitted = {"method_": "grid", "_categories": Categories()} if "_model" in state else {}
         super().__setstate__({"method": "auto"} | added | fitted | state)
 

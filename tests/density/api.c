@@ -142,7 +142,7 @@ static void ranks_do_not_change_a_blend(void **state) {
     job alone = blending_job();
     run(&alone, 1);
     assert_int_equal(covey_density_describe(alone.model).method, COVEY_DENSITY_BLEND);
-    assert_int_equal(covey_density_describe(alone.model).kept_rows, ROWS);
+    assert_int_equal(covey_density_describe(alone.model).kept_rows, 0);
     for (const int *ranks = (const int[]){2, 3, 9, 0}; *ranks; ranks++) {
         job together = blending_job();
         run(&together, *ranks);

@@ -144,12 +144,13 @@ class Streams(CommandTest):
     def test_parts_give_the_bytes_of_one_fit(self):
         rows = blobs(1500, 3, 3)
         rows[:20, -1] = 1
-        for options in (), ("--sample", 200):
+        keep = "--keep-sample", "yes"
+        for options in keep, (*keep, "--sample", 200):
             self.fit(rows, *options)
             whole = self.model.read_bytes()
             self.fit(rows[:20], *options)
             for part in rows[20:700], rows[700:]:
-                self.fit(part, "--from", self.model)
+                self.fit(part, "--from", self.model, *keep)
             self.assertTrue(self.model.read_bytes() == whole)
 
     def test_a_rare_class_keeps_its_rows_and_its_prior(self):
@@ -171,24 +172,82 @@ class Streams(CommandTest):
         self.assertAlmostEqual(summary["sample_rows"], 200, delta=40)
         self.assertGreater(self.predict(new[1000:])[0]["accuracy"], 0.8)
 
-    def test_a_model_without_its_sample_has_no_row(self):
+    def test_a_stored_model_goes_on_nearly_as_one_fit(self):
+        train, test = mixed_table(1200, 0), as_text(mixed_table(500, 1))
+        for ends in [40], [600], range(600, 1200, 100):
+            first, *others = np.split(train, ends)
+            self.fit(as_text(first))
+            for part in others:
+                summary = self.fit(as_text(part), "--from", self.model)
+            self.assertEqual(summary["sample_rows"], 1200)
+            self.assertGreater(self.predict(test)[0]["accuracy"], 0.98)
+
+    def test_earlier_rows_keep_their_weight(self):
+        random = np.random.default_rng(0)
+        x = np.linspace(-10, 30, 801)
+        for options in (), ("--sample", 1500):
+            self.fit(random.normal(0, 1, 3000), "--label", "none", *options)
+            self.fit(random.normal(20, 1, 12000), "--label", "none", "--from", self.model)
+            found = self.answers(x, "--densities", 1)[:, 0]
+            self.assertLess(abs(found - normal(x) / 5 - normal(x, 20) * 0.8).sum() * 0.05, 0.13)
+
+    def test_small_parts_are_not_lost(self):
+        random = np.random.default_rng(0)
+        rows = random.normal(size=(2400, 4))
+        rows[2000:, 0] += 1.5
+        self.fit(rows[:2000], "--label", "none")
+        for part in np.split(rows[2000:], 10):
+            self.fit(part, "--label", "none", "--from", self.model)
+        x = np.full((401, 4), np.nan)
+        x[:, 0] = np.linspace(-10, 10, 401)
+        mean = self.answers(x, "--densities", 1)[:, 0] @ x[:, 0] * 0.05
+        self.assertAlmostEqual(mean, rows[:, 0].mean(), delta=0.01)
+
+
+class Privacy(CommandTest):
+    def test_a_model_holds_rows_only_if_asked(self):
         rows = blobs(2000, 3)
-        self.fit(rows)
+        self.fit(rows, "--keep-sample", "yes")
         expected, stored = self.answers(rows, "--probabilities"), self.model.read_bytes()
         self.assertTrue(all(value.tobytes() in stored for value in rows[:100, 0]))
-        self.fit(rows, "--keep-sample", "no")
+        self.fit(rows[:10], "--from", self.model)
+        further = self.model.read_bytes()
+        self.fit(rows)
         assert_close(self.answers(rows, "--probabilities"), expected, 0)
+        for stored in further, self.model.read_bytes():
+            self.assertFalse(any(all(x.tobytes() in stored for x in row[:3]) for row in rows))
+
+    def test_the_quantiles_of_few_rows_are_not_their_values(self):
+        rows = blobs(16, 3)
+        self.fit(rows)
         stored = self.model.read_bytes()
-        self.assertFalse(any(all(value.tobytes() in stored for value in row[:3]) for row in rows))
-        self.assert_refused(rows, "--keep-sample yes", "--from", self.model)
+        for column in rows.T[:3]:  # the two ends, and a view's centre
+            self.assertLessEqual(sum(x.tobytes() in stored for x in column), 3)
+
+    def test_a_class_of_one_row_does_not_peak_at_it(self):
+        rows = np.random.default_rng(0).normal(size=(301, 5))
+        rows[:, 4] = np.arange(301) // 150
+        rows[150:300, :4] += 2
+        rows[300, :4] += 30
+        self.fit(rows)
+        self.assertEqual(self.predict(rows[300:])[0]["accuracy"], 1)
+        self.assertFalse(any(x.tobytes() in self.model.read_bytes() for x in rows[300, :4]))
+        steps = np.linspace(-3, 3, 601)
+        lines = np.full((4, 601, 4), np.nan)
+        for k in range(4):
+            lines[k, :, k] = rows[300, k] + steps
+        found = self.answers(lines.reshape(-1, 4), "--densities", 3)[:, 2].reshape(4, -1)
+        self.assertGreater(np.linalg.norm(steps[found.argmax(1)]), 0.3)
 
 
 class Sameness(CommandTest):
     def test_ranks_and_instruction_sets_give_the_same_bytes(self):
-        rows = self.save(as_text(mixed_table(2000, 0)))
+        rows, *more = map(as_text, np.split(mixed_table(2500, 0), [800, 2400]))
         models = set()
         for ranks, isa in (1, "base"), (2, "avx2"), (5, "avx512"):
             self.fit(rows, "-n", ranks, COVEY_ISA=isa)
+            for part in more:
+                self.fit(part, "--from", self.model, "-n", ranks, COVEY_ISA=isa)
             models.add(self.model.read_bytes())
         self.assertEqual(len(models), 1)
 

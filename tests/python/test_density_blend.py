@@ -97,6 +97,20 @@ def test_small_batches_do_as_well_as_one_fit():
     assert model.score(X[1000:], y[1000:]) > whole.score(X[1000:], y[1000:]) - 0.005
 
 
+def test_a_pickle_holds_no_rows_and_learns_more():
+    X, y, _ = gaussians(12, 4000)
+    stored = pickle.dumps(covey.DensityClassifier().fit(X[:1000], y[:1000]))
+    assert not any(all(value.tobytes() in stored for value in row) for row in X[:1000])
+    whole = covey.DensityClassifier().fit(X[:3000], y[:3000]).predict_proba(X[3000:])
+    model = pickle.loads(stored)
+    for part in np.split(np.arange(1000, 3000), 10):
+        model.partial_fit(X[part], y[part])
+    assert log_loss(y[3000:], model.predict_proba(X[3000:])) < log_loss(y[3000:], whole) + 0.01
+    kept = covey.DensityClassifier(keep_sample=True).fit(X[:1000], y[:1000])
+    kept = pickle.loads(pickle.dumps(kept)).partial_fit(X[1000:3000], y[1000:3000])
+    assert_array_equal(kept.predict_proba(X[3000:]), whole)
+
+
 def frame(count, seed):
     random = np.random.default_rng(seed)
     town = random.choice(["Ayr", "Bath", "Cork"], count)

@@ -2,7 +2,8 @@
 
 #include "data/stream.h"
 #include "learn/agree.h"
-#include "learn/density/blend/blend.h"
+#include "learn/density/blend/blur.h"
+#include "learn/density/blend/stand_ins.h"
 #include "learn/density/options.h"
 #include "learn/density/stored.h"
 #include "learn/density/train.h"
@@ -14,17 +15,19 @@
  * time that a stream takes grows in step with its rows, however small its batches. */
 #define STALE_SHARE 0.05
 
-static covey_status check_earlier(const covey_density_options *options,
-                                  const covey_density *earlier) {
+/* With stand-ins, these shares of the whole sample each call for a fit: of real rows, of rows that
+ * came since the last fit, and of rows that the blend has no place for. */
+#define REAL_SHARE 0.6
+#define OUTGROWN_SHARE(features) ((features) <= 3 ? 0.25 : 0.75) /* few blur little */
+#define PLACELESS_SHARE 0.01
+
+static covey_status refuse_grid_options(const covey_density_options *options) {
     const option_row *of_grids = find_grid_option(options);
-    if (of_grids)
-        return covey_set_error(COVEY_ERR_ARGUMENT,
-                               "%s is an option of grids, and the model is a blend; fit the first "
-                               "rows with %s",
-                               covey_option_name(of_grids).text, AS_GRID);
-    if (earlier->sample.count) return COVEY_OK;
-    return BAD_DATA("the model has not kept its sample, so it cannot learn more; fit it with %s",
-                    SETTING_OF(covey_density_options, keep_sample, "yes"));
+    if (!of_grids) return COVEY_OK;
+    return covey_set_error(COVEY_ERR_ARGUMENT,
+                           "%s is an option of grids, and the model is a blend; fit the first "
+                           "rows with %s",
+                           covey_option_name(of_grids).text, AS_GRID);
 }
 
 static covey_status make_new(const supply *rows, const covey_density_options *options,
@@ -44,21 +47,30 @@ static covey_status make_new(const supply *rows, const covey_density_options *op
     return describe_columns(model, rows);
 }
 
+static covey_status resume_sample(const covey_density *earlier, sampler *drawn) {
+    const row_sample *had = &earlier->sample;
+    row_sample stand_ins = {0};
+    size_t *seen;
+    COVEY_TRY(array_alloc(&seen, earlier->class_count, sizeof *seen));
+    for (size_t c = 0; c < earlier->class_count; c++) seen[c] = earlier->classes[c].rows;
+    covey_status status = had->rows ? COVEY_OK : draw_stand_ins(earlier->blend, had, &stand_ins);
+    if (status == COVEY_OK) status = sampler_begin(drawn, had->rows ? had : &stand_ins, seen);
+    pool_free(&stand_ins.arrays);
+    array_free(seen);
+    return status;
+}
+
 static covey_status draw_sample(supply *rows, const covey_density *earlier, sampler *drawn,
                                 covey_density *model) {
-    size_t *seen = NULL;
-    if (earlier) COVEY_TRY(array_alloc(&seen, earlier->class_count, sizeof *seen));
-    for (size_t c = 0; seen && c < earlier->class_count; c++) seen[c] = earlier->classes[c].rows;
-    covey_status status = sampler_begin(drawn, earlier ? &earlier->sample : NULL, seen);
-    array_free(seen);
-    COVEY_TRY(status);
+    pool_free(&model->sample.arrays);
+    COVEY_TRY(earlier ? resume_sample(earlier, drawn) : sampler_begin(drawn, NULL, NULL));
     COVEY_TRY(supply_draw(rows, &model->categories, drawn));
     return sampler_finish(drawn, rows->class_of, rows->labels.count, &model->sample);
 }
 
 /* The box only tells where the sample lies. */
 static covey_status find_box(covey_density *model) {
-    const row_sample *sample = &model->sample;
+    const row_sample *sample = &model->blurred;
     double *least = model->low, most[MAX_DIMS] = {0};
     for (size_t k = 0; k < sample->dims; k++) most[k] = -(least[k] = INFINITY);
     for (size_t i = 0; i < sample->count; i++)
@@ -74,18 +86,52 @@ static covey_status find_box(covey_density *model) {
     return COVEY_OK;
 }
 
+/* A blend has no place for a new category, nor for other values of a feature that had only one. */
+static bool has_place(const covey_density *model, const double *row) {
+    for (size_t k = 0; k < model->points.dims; k++) {
+        const ruler *own = &model->blend->rulers[k];
+        if (isnan(row[k]) || own->knots > 1) continue;
+        if (own->knots ? row[k] != own->at[0]
+                       : category_of(row[k], own->categories) == own->categories)
+            return false;
+    }
+    return true;
+}
+
 static bool is_stale(const covey_density *model) {
     const row_sample *sample = &model->sample;
-    if (!model->blend || model->blend->classes != model->class_count) return true;
     for (const stratum *each = sample->strata; each < sample->strata + sample->classes; each++)
         if ((double)each->fresh >= STALE_SHARE * (double)each->count) return true;
     return false;
 }
 
+/* A fit on stand-ins blurs what the blend knew, and absorbing does not. So it must have a reason.
+ */
+static bool is_outgrown(covey_density *model) {
+    const row_sample *sample = &model->sample;
+    double fresh = 0, placeless = 0;
+    for (size_t c = 0; c < sample->classes; c++) fresh += (double)sample->strata[c].fresh;
+    for (size_t i = 0; i < sample->count; i++) {
+        model->real_rows += sample->is_new[i];
+        placeless += !has_place(model, sample->rows + i * sample->dims);
+    }
+    const double count = (double)sample->count;
+    model->on_stand_ins = (double)model->real_rows < REAL_SHARE * count;
+    return !model->on_stand_ins || fresh >= OUTGROWN_SHARE(sample->dims) * count ||
+           placeless >= PLACELESS_SHARE * count;
+}
+
+static bool needs_fit(covey_density *model, const covey_density *earlier) {
+    if (!earlier || earlier->class_count != model->class_count) return true;
+    if (earlier->sample.rows && !earlier->on_stand_ins) return is_stale(model);
+    model->real_rows = earlier->real_rows;
+    return is_outgrown(model);
+}
+
 covey_status start_blending(supply *rows, const covey_density_rows *given,
                             const covey_density_options *options, const covey_density *earlier,
                             int ranks, covey_density **model, int *crew) {
-    if (earlier) COVEY_TRY(check_earlier(options, earlier));
+    if (earlier) COVEY_TRY(refuse_grid_options(options));
     COVEY_TRY(supply_open(rows, given, earlier, true));
     COVEY_TRY(earlier ? model_copy(earlier, model) : make_new(rows, options, model));
     sampler drawn = {.dims = rows->dims,
@@ -98,10 +144,11 @@ covey_status start_blending(supply *rows, const covey_density_rows *given,
     sampler_free(&drawn);
     COVEY_TRY(status);
     COVEY_TRY(arrange_classes(*model, rows));
-    /* Without its sample the model gets no other chance. */
-    const bool is_last = !options->keep_sample;
-    *crew = is_last || is_stale(*model) ? blend_crew(&(*model)->sample, ranks) : 0;
-    return *crew ? supply_blame(rows, find_box(*model)) : COVEY_OK;
+    covey_density *own = *model;
+    own->stores_rows = options->keep_sample;
+    *crew = needs_fit(own, earlier) ? blend_crew(&own->sample, ranks) : 0;
+    COVEY_TRY(blur_lone_rows(&own->sample, own->categories.marks, &own->blurred));
+    return *crew ? supply_blame(rows, find_box(own)) : blend_absorb(own->blend, &own->blurred);
 }
 
 static covey_status fit_blend(covey_group *crew, const covey_density_options *options,
@@ -114,7 +161,8 @@ static covey_status fit_blend(covey_group *crew, const covey_density_options *op
     for (size_t c = 0; c < model->class_count; c++) model->sample.strata[c].fresh = 0;
     blend_free(model->blend);
     model->blend = NULL;
-    COVEY_TRY(blend_fit(crew, &model->sample, counts, options, &model->blend, result));
+    COVEY_TRY(blend_fit(crew, &model->blurred, counts, options, &model->blend, result));
+    census_add(model->blend, &model->blurred, false);
     model->lambda = model->blend->penalty;
     return COVEY_OK;
 }
@@ -150,9 +198,6 @@ covey_status finish_blending(covey_group *group, int crew, const covey_density_o
     if (covey_rank(group)) return COVEY_OK;
     result->sample_rows = model->sample.count;
     weigh_classes(model);
-    if (!options->keep_sample) {
-        pool_free(&model->sample.arrays);
-        model->sample = (row_sample){0};
-    }
+    pool_free(&model->blurred.arrays);
     return COVEY_OK;
 }

@@ -16,13 +16,6 @@ static int label_order(row_label a, row_label b) {
     return (a.number > b.number) - (a.number < b.number);
 }
 
-/* SMALL_LABELS if it has no place among them. */
-static size_t small_place(row_label label) {
-    if (label.text || !(label.number >= -1 && label.number < SMALL_LABELS - 1)) return SMALL_LABELS;
-    int whole = (int)label.number;
-    return whole == label.number ? (size_t)whole + 1 : SMALL_LABELS;
-}
-
 static size_t lower_bound(const label_table *table, row_label label) {
     size_t low = 0;
     for (size_t high = table->count; low < high;) {
@@ -35,10 +28,8 @@ static size_t lower_bound(const label_table *table, row_label label) {
     return low;
 }
 
-uint32_t labels_find(const label_table *table, row_label label) {
-    size_t place = small_place(label);
-    if (place < SMALL_LABELS) return table->small[place] - 1U;
-    place = lower_bound(table, label);
+uint32_t labels_search(const label_table *table, row_label label) {
+    const size_t place = lower_bound(table, label);
     bool found = place < table->count && !label_order(table->entries[place].key, label);
     return found ? table->entries[place].id : NO_LABEL;
 }

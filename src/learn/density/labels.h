@@ -23,8 +23,21 @@ typedef struct label_table {
     uint16_t small[SMALL_LABELS]; /* id + 1 of the whole numbers from -1 */
 } label_table;
 
-/* NO_LABEL if it is not there. */
-uint32_t labels_find(const label_table *table, row_label label);
+/* SMALL_LABELS if it has no place among them. */
+static inline size_t small_place(row_label label) {
+    if (label.text || !(label.number >= -1 && label.number < SMALL_LABELS - 1)) return SMALL_LABELS;
+    int whole = (int)label.number;
+    return whole == label.number ? (size_t)whole + 1 : SMALL_LABELS;
+}
+
+uint32_t labels_search(const label_table *table, row_label label);
+
+/* NO_LABEL if it is not there. Every row asks, so the usual case is inline. */
+static inline uint32_t labels_find(const label_table *table, row_label label) {
+    const size_t place = small_place(label);
+    return place < SMALL_LABELS ? table->small[place] - 1U : labels_search(table, label);
+}
+
 covey_status labels_add(label_table *table, row_label label, uint32_t *id);
 
 /* The label that a row's cell has in this table, given what the reader made of it. */

@@ -34,6 +34,7 @@ void covey_density_free(covey_density *model) {
     blend_free(model->blend);
     categories_free(&model->categories, model->points.dims);
     pool_free(&model->sample.arrays);
+    pool_free(&model->blurred.arrays);
     points_free(&model->points);
     layout_free(&model->layout);
     array_free(model->coefficients);
@@ -145,7 +146,7 @@ covey_density_info covey_density_describe(const covey_density *model) {
         .titles = (const char *const *)model->titles,
         .method = model->blend ? COVEY_DENSITY_BLEND : COVEY_DENSITY_GRID,
         .categorical = model->categories.marks,
-        .kept_rows = model->sample.count,
+        .kept_rows = model->stores_rows ? model->sample.count : 0,
         .experts = model->blend ? model->blend->expert_count + (model->blend->table != NULL) : 0};
 }
 

@@ -43,6 +43,10 @@ struct covey_density {
     category_set categories;
     uint32_t feature_columns[MAX_DIMS]; /* in the first training file */
     row_sample sample;
+    row_sample blurred; /* during a fit: the sample as the blend gets it */
+    bool on_stand_ins;  /* they are much of the sample, */
+    size_t real_rows;   /* which has taken in so many others */
+    bool stores_rows;   /* otherwise they stay in memory */
 
     /* Set by model_prepare. */
     layout layout;

@@ -30,7 +30,7 @@ const option_row covey_density_options_table[] = {
         .help = "that a blend learns from at most", RANGE(LEAST_SAMPLE, COVEY_DENSITY_MAX_SAMPLE),
         WORDS(WORD("auto", 0))),
     ROW(keep_sample, .flag = "keep-sample", .keyword = "keep_sample", .value = "yes|no",
-        .help = "in the model, which needs it to learn more",
+        .help = "store those rows in the model, for an exact --from",
         WORDS(WORD_OR("yes", true, "True"), WORD_OR("no", false, "False"))),
 
     HEADING("Grids:"),
@@ -108,8 +108,7 @@ covey_density_options covey_density_defaults(void) {
         .folds = 5,
         .refine = {.points = 10, .coarsen_threshold = 1, .window = 10, .convergence = 1e-3},
         .batch = 4096,
-        .cache_bytes = (size_t)512 << 20,
-        .keep_sample = true};
+        .cache_bytes = (size_t)512 << 20};
 }
 
 #define ROW_OF(member)                                                                             \

@@ -108,7 +108,7 @@ static covey_status encode(const covey_density *model, bool with_sample, void **
 }
 
 covey_status covey_density_encode(const covey_density *model, void **bytes, size_t *size) {
-    return encode(model, true, bytes, size);
+    return encode(model, model->stores_rows, bytes, size);
 }
 
 covey_status model_copy(const covey_density *from, covey_density **made) {

@@ -1,4 +1,4 @@
-#include "learn/density/blend/blend.h"
+#include "learn/density/blend/stand_ins.h"
 #include "learn/density/stored.h"
 
 #include <math.h>
@@ -213,35 +213,41 @@ static covey_status take_column(model_reader *in, const category_set *categories
     return COVEY_OK;
 }
 
-static void put_sample(FILE *out, const row_sample *self) {
-    put_count(out, self->count);
-    if (!self->count) return;
+static void put_sample(FILE *out, const row_sample *self, bool with_rows) {
+    put_count(out, with_rows);
     put_count(out, self->room);
     fwrite(self->strata, sizeof *self->strata, self->classes, out);
+    if (!with_rows) return;
     put_values(out, self->lots, self->count);
     for (size_t k = 0; k < self->dims; k++) put_column(out, self, k);
 }
 
 static covey_status take_sample(model_reader *in, covey_density *model) {
     row_sample *made = &model->sample;
-    COVEY_TRY(take_count(in, COVEY_DENSITY_MAX_SAMPLE, &made->count));
-    if (!made->count) return COVEY_OK;
+    size_t with_rows;
+    COVEY_TRY(take_count(in, 1, &with_rows));
     made->dims = model->points.dims;
     made->classes = model->class_count;
     COVEY_TRY(take_count(in, COVEY_DENSITY_MAX_SAMPLE, &made->room));
-    COVEY_TRY(model_take(in, NULL, made->count, sizeof(double) + made->dims));
     POOL_ALLOC(&made->arrays, made->strata, made->classes);
+    COVEY_TRY(model_take(in, made->strata, made->classes, sizeof *made->strata));
+    for (size_t c = 0; c < made->classes; made->count += made->strata[c++].count) {
+        const stratum *own = &made->strata[c];
+        REQUIRE(own->count && own->count <= smaller(made->room, model->classes[c].rows) &&
+                own->limit <= 0 && isfinite(own->limit));
+    }
+    REQUIRE(made->count <= made->room + made->classes);
+    if (!(model->stores_rows = with_rows)) return COVEY_OK;
+    COVEY_TRY(model_take(in, NULL, made->count, sizeof(double) + made->dims));
     POOL_ALLOC(&made->arrays, made->lots, made->count);
     POOL_ALLOC(&made->arrays, made->rows, made->count * made->dims);
-    COVEY_TRY(model_take(in, made->strata, made->classes, sizeof *made->strata));
-    size_t left = made->count;
-    for (const stratum *each = made->strata; each < made->strata + made->classes;
-         left -= each++->count)
-        REQUIRE(each->count && each->count <= left && each->limit <= 0 && isfinite(each->limit));
-    REQUIRE(!left && made->room);
     COVEY_TRY(take_finite(in, made->lots, made->count));
     for (size_t k = 0; k < made->dims; k++) COVEY_TRY(take_column(in, &model->categories, k, made));
     return COVEY_OK;
+}
+
+static size_t census_counts(const blend *self) {
+    return self->classes * self->features * CENSUS_COUNTS;
 }
 
 void put_blend(FILE *out, const covey_density *model, bool with_sample) {
@@ -261,7 +267,8 @@ void put_blend(FILE *out, const covey_density *model, bool with_sample) {
     for (size_t slot = 0; self->table && slot < table_slots(self); slot++)
         put_values(out, self->table + slot * padded(self->classes), self->classes);
     put_experts(out, self);
-    put_sample(out, with_sample ? &model->sample : &(row_sample){0});
+    fwrite(self->census, sizeof *self->census, census_counts(self), out);
+    put_sample(out, &model->sample, with_sample);
 }
 
 covey_status take_blend(model_reader *in, size_t classes, covey_density *model) {
@@ -274,6 +281,7 @@ covey_status take_blend(model_reader *in, size_t classes, covey_density *model) 
         REQUIRE(rows && rows <= INT64_MAX);
         own->rows = rows;
     }
+    COVEY_TRY(model_take(in, NULL, classes * features * CENSUS_COUNTS, sizeof(uint32_t)));
     COVEY_TRY(blend_create(features, classes, &model->blend));
     blend *self = model->blend;
     COVEY_TRY(take_finite(in, self->shares, classes));
@@ -287,6 +295,7 @@ covey_status take_blend(model_reader *in, size_t classes, covey_density *model) 
     }
     COVEY_TRY(take_table(in, self));
     COVEY_TRY(take_experts(in, self));
+    COVEY_TRY(model_take(in, self->census, census_counts(self), sizeof *self->census));
     weigh_classes(model);
     return take_sample(in, model);
 }

@@ -15,7 +15,7 @@ covey_status take_finite(model_reader *in, double *values, size_t count);
 void put_blend(FILE *out, const covey_density *model, bool with_sample);
 covey_status take_blend(model_reader *in, size_t classes, covey_density *model);
 
-/* A blend's copy has no sample. */
+/* A blend's copy has none of its sample's rows. */
 covey_status model_copy(const covey_density *from, covey_density **made);
 
 #endif

@@ -74,7 +74,8 @@ static covey_status label_in_file(supply *self, row_label label, size_t line, ui
     const size_t column = self->columns.label + 1;
     if (label.text && !*label.text)
         return BAD_DATA("line %zu has no label in column %zu", line, column);
-    label = labels_reading(&self->labels, label, rows_cell(self->reader, self->columns.label));
+    if (self->labels.by_spelling)
+        label = labels_reading(&self->labels, label, rows_cell(self->reader, self->columns.label));
     if ((*id = labels_find(&self->labels, label)) != NO_LABEL) return COVEY_OK;
     if (!self->given->exact_labels && label_means_missing(label))
         return BAD_DATA(

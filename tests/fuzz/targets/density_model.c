@@ -21,6 +21,8 @@ static void make_seed(unsigned kind, const covey_density_rows *rows,
     covey_density_free(model);
 }
 
+enum { MOST_STAND_INS = 1000 };
+
 void make_seeds(void) {
     for (unsigned kind = 0; kind < DENSITY_KINDS; kind++) {
         const covey_density_rows rows = density_rows(1 + kind % 3, kind != 2);
@@ -70,7 +72,9 @@ static void use(const covey_density *model, fuzz_input *input) {
         CHECK(covey_density_export(model, nowhere()) == COVEY_OK || blends);
 
     for (size_t c = 0; c < info.classes; c++)
-        if (covey_density_class(model, c).points > MOST_RESUMED_POINTS) return;
+        if (covey_density_class(model, c).points > MOST_RESUMED_POINTS ||
+            (blends && covey_density_class(model, c).rows > MOST_STAND_INS))
+            return;
     covey_density_options options = density_options(choose(input, DENSITY_KINDS));
     options.lambda_count = 0;
     if (!info.labelled) options.refine.score = COVEY_DENSITY_SURPLUS;

@@ -1,5 +1,7 @@
 #include "learn/density/blend/blend.h"
 
+#include "learn/density/blend/stand_ins.h"
+
 #include <math.h>
 
 #define EVIDENCE_FLOOR 1e-3
@@ -9,6 +11,7 @@ static covey_status alloc_parts(blend *self) {
     POOL_ALLOC(&self->arrays, self->rulers, self->features);
     POOL_ALLOC(&self->arrays, self->shares, self->classes);
     POOL_ALLOC(&self->arrays, self->biases, self->classes);
+    POOL_ALLOC(&self->arrays, self->census, self->classes * self->features * CENSUS_COUNTS);
     return COVEY_OK;
 }
 

@@ -27,6 +27,7 @@ typedef struct blend {
     ruler *rulers;
     double *table, table_weight, penalty; /* of the additive expert; no table without a weight */
     double *shares, *biases;              /* by class */
+    uint32_t *census;                     /* see stand_ins.h */
     pool arrays;
 } blend;
 
@@ -39,6 +40,9 @@ void blend_free(blend *self);
 covey_status blend_fit(covey_group *crew, const row_sample *sample, const uint32_t *categories,
                        const covey_density_options *options, blend **made,
                        covey_density_result *result);
+
+/* Adds the sample's new rows to the mixtures and the census. */
+covey_status blend_absorb(blend *self, const row_sample *sample);
 
 /* How many ranks a sample gives enough work. */
 int blend_crew(const row_sample *sample, int ranks);

@@ -12,11 +12,7 @@ void cloud_free(cloud *self) {
     *self = (cloud){0};
 }
 
-/* By Box and Muller's rule. */
-static double draw_normal(cloud *self) {
-    self->draws += 2;
-    return sqrt(-2 * log(uniform_at(self->draws))) * cos(2 * M_PI * uniform_at(self->draws + 1));
-}
+static double draw_normal(cloud *self) { return normal_at(self->draws += 2); }
 
 /* The first draws know only the class's mean and variance, with one row's worth of the view's. */
 static covey_status draw_first(const view *in, cloud *self) {

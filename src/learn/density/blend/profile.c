@@ -52,6 +52,14 @@ static void draw_values(const row_sample *sample, extent *extents, profile *all)
     }
 }
 
+/* A value that only one row has is not stored: its knot lies halfway to the next. */
+static double knot_near(const profile *self, double value) {
+    size_t i = 0;
+    while (self->sorted[i] < value) i++;
+    if (!i || i + 1 == self->count) return value;
+    return value + (self->sorted[i + 1] - value) / 2;
+}
+
 /* At quantiles. A value that many rows share counts for no more than a step between knots, so that
  * the others still get theirs. */
 static void place_knots(profile *self) {
@@ -65,8 +73,9 @@ static void place_knots(profile *self) {
             if (i < most || sorted[i] != sorted[i - most]) kept[count++] = sorted[i];
     }
     ruler *own = &self->ruler;
-    for (size_t i = 0; count && i < RULER_KNOTS; i++) {
-        const double at = kept[i * (count - 1) / (RULER_KNOTS - 1)];
+    const size_t steps = smaller(RULER_KNOTS - 1, 1 + self->count / 3);
+    for (size_t i = 0; count && i <= steps; i++) {
+        const double at = knot_near(self, kept[i * (count - 1) / steps]);
         if (!own->knots || at > own->at[own->knots - 1]) own->at[own->knots++] = at;
     }
 }

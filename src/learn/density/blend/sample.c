@@ -39,9 +39,9 @@ static covey_status reserve(sampler *self, size_t capacity) {
     return status;
 }
 
-static void admit(sampler *self, const double *row, uint32_t label, double lot) {
+static void admit(sampler *self, const double *row, uint32_t label, double lot, bool is_new) {
     ballot *own = &self->ballots[self->count++];
-    *own = (ballot){lot, label, own->place};
+    *own = (ballot){lot, own->place, (uint16_t)label, is_new};
     memcpy(self->rows + own->place * self->dims, row, self->dims * sizeof *row);
 }
 
@@ -55,7 +55,8 @@ covey_status sampler_begin(sampler *self, const row_sample *earlier, const size_
                                     .fresh = own->fresh,
                                     .limit = own->limit < 0 ? own->limit : INFINITY};
         for (size_t i = 0; i < own->count; i++)
-            admit(self, earlier->rows + self->count * self->dims, c, earlier->lots[self->count]);
+            admit(self, earlier->rows + self->count * self->dims, c, earlier->lots[self->count],
+                  false);
     }
     return COVEY_OK;
 }
@@ -129,7 +130,7 @@ covey_status sampler_offer(sampler *self, const double *rows, const uint32_t *la
         const double lot = log(uniform_at(own->seen++)) - own->age;
         if (lot >= own->limit) continue;
         own->fresh++;
-        admit(self, rows + i * self->dims, labels[i], lot);
+        admit(self, rows + i * self->dims, labels[i], lot, true);
     }
     return COVEY_OK;
 }
@@ -144,6 +145,7 @@ covey_status sampler_finish(sampler *self, const uint32_t *class_of, size_t clas
     POOL_ALLOC(&made->arrays, made->strata, classes);
     POOL_ALLOC(&made->arrays, made->rows, made->count * dims);
     POOL_ALLOC(&made->arrays, made->lots, made->count);
+    POOL_ALLOC(&made->arrays, made->is_new, made->count);
     POOL_ALLOC(&made->arrays, next, classes);
     for (size_t id = 0; id < classes; id++) {
         const intake *own = &self->intakes[id];
@@ -153,6 +155,7 @@ covey_status sampler_finish(sampler *self, const uint32_t *class_of, size_t clas
     for (size_t c = 1; c < classes; c++) next[c] = next[c - 1] + made->strata[c - 1].count;
     for (const ballot *each = self->ballots; each < self->ballots + self->count; each++) {
         const size_t row = next[class_of[each->label]]++;
+        made->is_new[row] = each->is_new;
         made->lots[row] = fmin(each->lot + self->intakes[each->label].age, 0);
         memcpy(made->rows + row * dims, self->rows + each->place * dims, dims * sizeof(double));
     }

@@ -8,6 +8,7 @@
 
 #include "learn/density/blend/pool.h"
 
+#include <math.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -22,8 +23,9 @@ typedef struct row_sample {
     size_t dims, classes, count;
     size_t room;
     stratum *strata;
-    double *rows; /* class by class, by rising lot; NaN is a missing value */
+    double *rows; /* class by class, by rising lot; NaN is a missing value; NULL once gone */
     double *lots; /* logs of numbers up to 1 */
+    bool *is_new; /* by row: it came with the last call */
     pool arrays;
 } row_sample;
 
@@ -31,7 +33,9 @@ size_t sample_default_room(size_t dims);
 
 typedef struct ballot {
     double lot;
-    uint32_t label, place;
+    uint32_t place;
+    uint16_t label;
+    bool is_new;
 } ballot;
 
 /* Set the first four, and zero the rest. */
@@ -52,12 +56,22 @@ covey_status sampler_finish(sampler *self, const uint32_t *class_of, size_t clas
                             row_sample *made);
 void sampler_free(sampler *self);
 
-/* A well-mixed function of a counter, above 0 and below 1. It is SplitMix64's. */
-static inline double uniform_at(uint64_t counter) {
+/* SplitMix64's function of a counter. */
+static inline uint64_t mixed_bits(uint64_t counter) {
     uint64_t bits = (counter + 1) * 0x9e3779b97f4a7c15;
     bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9;
     bits = (bits ^ bits >> 27) * 0x94d049bb133111eb;
-    return ((double)((bits ^ bits >> 31) >> 12) + 0.5) * 0x1p-52;
+    return bits ^ bits >> 31;
+}
+
+/* Above 0 and below 1. */
+static inline double uniform_at(uint64_t counter) {
+    return ((double)(mixed_bits(counter) >> 12) + 0.5) * 0x1p-52;
+}
+
+/* By Box and Muller's rule, from this counter and the next. */
+static inline double normal_at(uint64_t counter) {
+    return sqrt(-2 * log(uniform_at(counter))) * cos(2 * M_PI * uniform_at(counter + 1));
 }
 
 #endif
