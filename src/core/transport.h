@@ -30,7 +30,7 @@ typedef struct transfer {
     size_t bytes; /* at most INT_MAX. A receive ends with those that came, and with their peer */
     int peer, tag;
     transfer_kind kind;
-    bool cancelled;
+    bool is_void; /* it ended by an error, or was cancelled */
 } transfer;
 
 typedef struct transport transport;
@@ -56,20 +56,20 @@ typedef struct transport_module {
     covey_status (*open_handle)(int fortran_handle, transport **opened, transport_facts *facts);
     covey_status (*allgather)(transport *self, const void *own, void *all, int bytes);
 
-    /* The transfer is the transport's until it has ended, which a send may have at once. After a
-     * failure it is still the caller's. */
+    /* The transfer is the transport's until it has ended, which a send may have at once, and one that
+     * could not be posted has. */
     covey_status (*post)(transport *self, transfer *begun, bool *ended);
 
-    /* Moves transfers along, and lists those that have ended. A peer's death is a failure here, if
-     * the launcher lets the process live to see it. */
+    /* Moves transfers along, and lists those that have ended, also on failure. A peer's death is a
+     * failure here, if the launcher lets the process live to see it. */
     covey_status (*poll)(transport *self, transfer **ended);
 
     /* For tags other than 0: cancels the receives, and has `poll` throw away whatever is sent from
      * now on. So the peers' sends end, and their callers get their memory back. */
     void (*refuse)(transport *self);
 
-    /* Collective, and never waits. After the first call, this rank's sends end without going. *done
-     * once all ranks have called it and everything sent to this one has been received. */
+    /* Collective, and never waits. The first call refuses, and this rank's later sends end without
+     * going. *done once all ranks have called it and everything sent to this one has come. */
     covey_status (*finish)(transport *self, bool *done);
 
     /* Never waits, and takes over the transfers that have not ended. What is left of `finish`

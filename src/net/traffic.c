@@ -36,10 +36,10 @@ void traffic_recycle(traffic *self, block *done) { pool_give(&self->spares, done
 
 /* Returns whether the transfer is now the transport's. */
 static bool post(traffic *self, block *begun) {
-    bool ended = false;
-    return has_transport(self) &&
-           traffic_check(self, self->module->post(self->transport, &begun->transfer, &ended)) &&
-           !ended;
+    bool ended = true;
+    if (has_transport(self))
+        traffic_check(self, self->module->post(self->transport, &begun->transfer, &ended));
+    return !ended;
 }
 
 static void listen_for_packets(traffic *self) {
@@ -125,7 +125,7 @@ void traffic_post_piece(traffic *self, block *piece) {
 static void measure(piece_gauge *gauge, const block *piece) {
     gauge->delivered += piece->transfer.bytes;
     double seconds = covey_seconds() - piece->posted;
-    if (piece->transfer.bytes < SMALLEST_PIECE || piece->transfer.cancelled || seconds <= 0) return;
+    if (piece->transfer.bytes < SMALLEST_PIECE || piece->transfer.is_void || seconds <= 0) return;
     double rate = (double)(gauge->delivered - piece->delivered) / seconds;
     if (gauge->quickest == 0 || seconds < gauge->quickest) gauge->quickest = seconds;
     if (rate > gauge->best_rate) gauge->best_rate = rate;
@@ -143,8 +143,8 @@ static block **link_to(block **list, const block *wanted) {
 /* Returns whether a caller may be waiting for that. */
 static bool conclude(traffic *self, block *ended) {
     block_role role = ended->role;
-    if (role == BLOCK_ARRIVING) {
-        self->listening--;
+    self->listening -= role == BLOCK_ARRIVING;
+    if (role == BLOCK_ARRIVING && !ended->transfer.is_void) {
         ended->next = NULL;
         *link_to(&self->arrived, NULL) = ended;
         return false;

@@ -62,8 +62,8 @@ static covey_status make_room(transport *self) {
  * NOLINTBEGIN(clang-analyzer-optin.mpi.MPI-Checker) */
 
 covey_status transfers_post(transport *self, transfer *begun, bool *ended) {
-    *ended = self->finishing && begun->kind != TRANSFER_RECEIVE;
-    if (*ended) return COVEY_OK;
+    *ended = true;
+    if (self->finishing && begun->kind != TRANSFER_RECEIVE) return COVEY_OK;
     COVEY_TRY(make_room(self));
     MPI_Request *request = &self->requests[self->count];
     int bytes = (int)begun->bytes, peer = begun->peer, tag = begun->tag;
@@ -76,13 +76,14 @@ covey_status transfers_post(transport *self, transfer *begun, bool *ended) {
         MPI_TRY(MPI_Issend, begun->memory, bytes, MPI_BYTE, peer, tag, self->comm, request);
     if (begun->kind != TRANSFER_RECEIVE) self->sent_to[peer]++;
 
-    /* A test that fails costs a poll of the network, so only a packet, which has usually gone, gets
-     * one. An error shows again in the next poll. */
-    int gone = 0;
-    if (begun->kind == TRANSFER_SEND && tag == 0) MPI_Test(request, &gone, MPI_STATUS_IGNORE);
-    *ended = gone;
-    if (!gone) self->transfers[self->count++] = begun;
-    return COVEY_OK;
+    /* A test that finds nothing costs a poll of the network, so only a packet, which has usually
+     * gone, gets one. */
+    int code = MPI_SUCCESS;
+    if (begun->kind == TRANSFER_SEND && tag == 0)
+        code = MPI_Test(request, &(int){0}, MPI_STATUS_IGNORE);
+    *ended = *request == MPI_REQUEST_NULL;
+    if (!*ended) self->transfers[self->count++] = begun;
+    return mpi_check(code, "MPI_Test");
 }
 
 /* NOLINTEND(clang-analyzer-optin.mpi.MPI-Checker) */
@@ -100,19 +101,27 @@ static covey_status discard_one(transport *self) {
     if (!made) return no_memory();
     *made = (transfer){made, (char *)(made + 1), (size_t)bytes, status.MPI_SOURCE,
                        .tag = status.MPI_TAG};
-    covey_status posted = transfers_post(self, made, &(bool){false});
-    if (posted != COVEY_OK) free(made);
+    bool ended = false;
+    covey_status posted = transfers_post(self, made, &ended);
+    if (ended) free(made);
     return posted;
 }
 
 static void conclude_receive(transport *self, transfer *ended, MPI_Status *status) {
     int cancelled = 0, bytes = 0;
     if (ended->tag >= self->lowest_refused) MPI_Test_cancelled(status, &cancelled);
-    if ((ended->cancelled = cancelled)) return;
+    ended->is_void |= cancelled;
+    if (cancelled) return;
     MPI_Get_count(status, MPI_BYTE, &bytes);
     ended->bytes = (size_t)bytes;
     ended->peer = status->MPI_SOURCE;
     self->received++;
+}
+
+static int class_of(int code) {
+    int class = MPI_ERR_UNKNOWN;
+    MPI_Error_class(code, &class);
+    return class;
 }
 
 covey_status transfers_poll(transport *self, transfer **ended) {
@@ -121,11 +130,14 @@ covey_status transfers_poll(transport *self, transfer **ended) {
     if (self->lowest_refused != INT_MAX || self->count == 0) COVEY_TRY(discard_one(self));
     int count = 0, kept = 0;
     if (self->count == 0) return COVEY_OK;
-    MPI_TRY(MPI_Testsome, self->count, self->requests, &count, self->indices, self->statuses);
-    if (count <= 0) return COVEY_OK;
+    int code = MPI_Testsome(self->count, self->requests, &count, self->indices, self->statuses);
+    bool some_failed = code != MPI_SUCCESS && class_of(code) == MPI_ERR_IN_STATUS;
+    if (!some_failed && (code != MPI_SUCCESS || count <= 0)) return mpi_check(code, "MPI_Testsome");
     for (int i = count - 1; i >= 0; i--) {
         transfer *each = self->transfers[self->indices[i]];
         self->transfers[self->indices[i]] = NULL;
+        each->is_void = some_failed && self->statuses[i].MPI_ERROR != MPI_SUCCESS;
+        if (each->is_void) code = self->statuses[i].MPI_ERROR;
         if (each->kind == TRANSFER_RECEIVE) conclude_receive(self, each, &self->statuses[i]);
         if (is_discarding(each)) {
             free(each);
@@ -140,12 +152,13 @@ covey_status transfers_poll(transport *self, transfer **ended) {
         kept += self->transfers[i] != NULL;
     }
     self->count = kept;
-    return COVEY_OK;
+    return mpi_check(code, "MPI_Testsome");
 }
 
-/* A receive that has matched cannot be cancelled, and ends as its sender makes calls. */
+/* A receive that has matched cannot be cancelled, and ends as its sender makes calls. The latest go
+ * first, so that no message meets a receive that was meant for a later, shorter one. */
 static void refuse_from(transport *self, int lowest) {
-    for (int i = 0; i < self->count; i++) {
+    for (int i = self->count - 1; i >= 0; i--) {
         const transfer *each = self->transfers[i];
         if (each->kind == TRANSFER_RECEIVE && each->tag >= lowest &&
             each->tag < self->lowest_refused)
@@ -159,6 +172,7 @@ void transfers_refuse(transport *self) { refuse_from(self, 1); }
 covey_status transfers_finish(transport *self, bool *done) {
     if (!self->finishing) {
         self->finishing = true;
+        transfers_refuse(self);
         MPI_TRY(MPI_Ireduce_scatter_block, self->sent_to, &self->expected, 1, MPI_UINT64_T, MPI_SUM,
                 self->comm, &self->census);
     }
@@ -174,11 +188,12 @@ bool transfers_drain(transport *self) {
     for (int before = -1; before != self->count;) {
         before = self->count;
         transfer *ended = NULL;
-        if (transfers_poll(self, &ended) != COVEY_OK) return true;
+        covey_status status = transfers_poll(self, &ended);
         for (transfer *next; ended; ended = next) {
             next = ended->next;
             free(ended);
         }
+        if (status != COVEY_OK) return true;
     }
     bool done = false;
     return transfers_finish(self, &done) != COVEY_OK || (done && self->count == 0);
