@@ -110,9 +110,10 @@ bool link_take(host_link *self, block *packet) {
 static void begin_sending(pipe_writer *writer, uint64_t stamp, size_t bytes, size_t element_size,
                           const char *memory) {
     host_link *self = writer->carrier;
-    wire_begin(&self->wires[true],
-               wire_choose_terms(traffic_of(self), bytes, element_size, self->is_relayed), bytes,
-               memory);
+    wire *out = &self->wires[true];
+    wire_terms terms = {wire_piece_bytes(bytes, element_size, self->is_relayed),
+                        out->terms.tag ? out->terms.tag : remote_new_tag(self->remote, out->peer)};
+    wire_begin(out, terms, bytes, memory);
     pipe_publish(writer, FRAGMENT_WIRED, writer->head, 0, stamp, bytes);
 }
 

@@ -122,6 +122,28 @@ static host_link *link_with(remote *self, lane which, int peer) {
     return self->links = made;
 }
 
+static bool is_tag_taken(const network *owner, int job_rank, int tag) {
+    for (const remote *each = owner->remotes; each; each = each->next)
+        for (const host_link *link = each->links; link; link = link->next)
+            if (link->wires[true].peer == job_rank && link->wires[true].terms.tag == tag)
+                return true;
+    return false;
+}
+
+int remote_new_tag(remote *self, int job_rank) {
+    traffic *user = &self->network->traffic;
+    uint32_t *given = &user->pairs[job_rank].tags, tags = (uint32_t)user->facts.largest_tag;
+    for (uint32_t tries = 0; tries < tags; tries++) {
+        int tag = (int)(*given % tags) + 1;
+        *given = *given < tags ? *given + 1 : tags + *given % tags + 1;
+        if (*given <= tags || !is_tag_taken(self->network, job_rank, tag)) return tag;
+    }
+    family_fail(user->family, COVEY_ERR_SYSTEM,
+                "rank %d shares too many groups with rank %d for MPI's %u tags", user->facts.rank,
+                job_rank, tags);
+    return 0;
+}
+
 void remote_open_reader(covey_group *group, lane which, int peer, pipe_reader *reader) {
     link_open_reader(link_with(group->remote, which, peer), reader);
 }

@@ -30,6 +30,9 @@ void remote_consult(covey_group *group, int peer);
 void remote_send(remote *self, int peer, packet_header *header, const void *body, size_t bytes,
                  packet_urgency urgency);
 
+/* A tag that no link to that rank has. If there is none, the family fails. */
+int remote_new_tag(remote *self, int job_rank);
+
 /* For the network. remote_deliver takes the packet, unless its group is unknown. */
 bool remote_deliver(network *owner, block *packet);
 bool remotes_are_dismissed(const network *owner);

@@ -17,6 +17,7 @@ typedef enum packet_urgency {
 typedef struct pair_count {
     uint32_t sent, taken; /* packets */
     int32_t balance;      /* news sent, less news taken */
+    uint32_t tags;        /* given to outgoing links; past the largest, they come round again */
 } pair_count;
 
 /* Pieces in one direction, and what they have shown of the links. */
@@ -38,7 +39,6 @@ typedef struct traffic {
     block *arrived;  /* packets not yet taken, oldest first */
     block *unsent;   /* the awaited packets that are under way */
     int lent_pieces; /* under way on the caller's memory */
-    int last_tag;
     piece_gauge gauges[2]; /* incoming and outgoing */
     covey_traffic sent;
     char *staging; /* where every link's fragments are written */

@@ -8,16 +8,14 @@ static size_t smaller(size_t a, size_t b) { return a < b ? a : b; }
 
 /* A piece of a packet's size needs no round trip before it goes, but may have to wait in the
  * receiver's transport. Every larger one costs that trip, so they are few unless relays wait for
- * them. A tag comes round again long after its last wire has ended. */
-wire_terms wire_choose_terms(traffic *user, size_t bytes, size_t element_size, bool is_relayed) {
+ * them. */
+size_t wire_piece_bytes(size_t bytes, size_t element_size, bool is_relayed) {
     size_t piece = is_relayed ? SMALLEST_PIECE : LARGEST_PIECE / 2;
     while (piece < LARGEST_PIECE && piece * (is_relayed ? RELAYED_PIECES : PIECES) < bytes)
         piece *= 2;
     if (bytes <= (is_relayed ? RELAYED_PIECES * PACKET_BODY_BYTES : EAGER_WIRE_BYTES))
         piece = PACKET_BODY_BYTES;
-    user->last_tag = user->last_tag % user->facts.largest_tag + 1;
-    return (wire_terms){element_size < piece ? piece - piece % element_size : element_size,
-                        user->last_tag};
+    return element_size < piece ? piece - piece % element_size : element_size;
 }
 
 static piece_gauge *gauge_of(const wire *self) { return &self->traffic->gauges[self->sends]; }

@@ -1,5 +1,6 @@
-/* One large message's way between two hosts: pieces of one size under a tag of their own, of which
- * both ends keep a window's worth posted. core/other_hosts.h says what the functions do. */
+/* One large message's way between two hosts: pieces of one size, of which both ends keep a window's
+ * worth posted. A link's messages follow each other under one tag, which no other link between the
+ * two ranks has. core/other_hosts.h says what the functions do. */
 #ifndef COVEY_NET_WIRE_H
 #define COVEY_NET_WIRE_H
 
@@ -25,7 +26,7 @@ typedef struct wire {
     uint64_t pieces;                 /* ever sent, or ever received */
 } wire;
 
-wire_terms wire_choose_terms(traffic *user, size_t bytes, size_t element_size, bool is_relayed);
+size_t wire_piece_bytes(size_t bytes, size_t element_size, bool is_relayed);
 void wire_begin(wire *self, wire_terms terms, size_t bytes, const char *memory);
 
 char *wire_next(wire *self, size_t *bytes);
