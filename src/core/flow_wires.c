@@ -24,13 +24,14 @@ static const char *resting_place(const flow *self) {
 
 bool wires_begin_sending(const flow_set *set, flow *self) {
     size_t bytes = self->count * self->out_size;
-    const char *memory = may_lend(set) ? resting_place(self) : NULL;
+    const char *memory = resting_place(self);
     for (flow_end *end = sinks_of(self); end != sinks_of(self) + self->sinks; end++) {
         if (!end->writer->carrier || end->wired ||
             (bytes < WIRE_BYTES && (!bytes || self->out_size <= pipe_capacity(end->writer))))
             continue;
         if (!pipe_reserve(end->writer, 0)) return false;
-        wires_of(set)->begin_sending(end->writer, set->stamp, bytes, self->out_size, memory);
+        wires_of(set)->begin_sending(end->writer, set->stamp, bytes, self->out_size, memory,
+                                     may_lend(set));
         self->wired = end->wired = true;
         end->lends = memory;
     }
@@ -40,7 +41,8 @@ bool wires_begin_sending(const flow_set *set, flow *self) {
 /* Behind a gate, the output is not yet the flow's to write. Any other fragment is for the flow to
  * report. */
 bool wires_begin_receiving(const flow_set *set, flow *self) {
-    bool any = false, is_direct = self->work == FLOW_COPY && !self->gate && may_lend(set);
+    bool any = false,
+         is_direct = self->work == FLOW_COPY && !self->gate && !self->kept && may_lend(set);
     for (flow_end *end = self->ends; !self->started && end != sinks_of(self); end++) {
         const fragment *slot = end->peer < 0 || end->wired ? NULL : pipe_peek(end->reader);
         if (!slot || slot->size.kind != FRAGMENT_WIRED || slot->stamp != set->stamp ||
@@ -67,7 +69,7 @@ bool wire_find_next(const flow_set *set, flow_end *end, bool sends, size_t *coun
     return end->room;
 }
 
-/* A source that is lent goes without waiting for the flow's other sinks. A wire sends only whole
+/* A source in memory goes without waiting for the flow's other sinks. A wire sends only whole
  * pieces, so a small pipe beside it could otherwise hold up the very piece that would empty it. */
 static size_t ready_bytes(const flow *self, const flow_end *end) {
     return (end->lends && sends_source(self) ? flow_limit(self) : self->done) * self->out_size;

@@ -56,8 +56,8 @@ typedef struct transport_module {
     covey_status (*open_handle)(int fortran_handle, transport **opened, transport_facts *facts);
     covey_status (*allgather)(transport *self, const void *own, void *all, int bytes);
 
-    /* The transfer is the transport's until it has ended, which a send may have at once, and one that
-     * could not be posted has. */
+    /* The transfer is the transport's until it has ended, which a send may have at once, and one
+     * that could not be posted has. */
     covey_status (*post)(transport *self, transfer *begun, bool *ended);
 
     /* Moves transfers along, and lists those that have ended, also on failure. A peer's death is a

@@ -107,12 +107,23 @@ bool link_take(host_link *self, block *packet) {
     return payload || header.kind == PACKET_RECEIPT;
 }
 
+/* Small pieces go whether or not they are expected, and then wait in the receiver's transport. So
+ * after a ring's worth of which nothing has been heard, a wire ends only once it is received. */
+static bool is_far_ahead(host_link *self, const pipe_writer *writer, size_t bytes) {
+    if (writer->posted - self->outgoing.receipt.taken <= 1) self->bytes_ahead = 0;
+    bool is_far = self->bytes_ahead >= self->shape.ring_bytes;
+    self->bytes_ahead = (is_far ? 0 : self->bytes_ahead) + bytes;
+    return is_far;
+}
+
 static void begin_sending(pipe_writer *writer, uint64_t stamp, size_t bytes, size_t element_size,
-                          const char *memory) {
+                          const char *memory, bool may_lend) {
     host_link *self = writer->carrier;
     wire *out = &self->wires[true];
     wire_terms terms = {wire_piece_bytes(bytes, element_size, self->is_relayed),
                         out->terms.tag ? out->terms.tag : remote_new_tag(self->remote, out->peer)};
+    out->may_lend = may_lend;
+    out->awaits_receiver = is_far_ahead(self, writer, bytes);
     wire_begin(out, terms, bytes, memory);
     pipe_publish(writer, FRAGMENT_WIRED, writer->head, 0, stamp, bytes);
 }

@@ -30,6 +30,7 @@ typedef struct host_link {
     bool has_written;   /* the peer, ever */
     uint32_t reported;
     size_t unreported_bytes;
+    size_t bytes_ahead;   /* sent by wire since the peer was last known to have caught up */
     wire wires[2];        /* incoming and outgoing */
     uint64_t peer_pieces; /* that it had sent by its last answer */
     link_slots incoming, outgoing;

@@ -14,8 +14,6 @@
  * They lengthen once a wait has lasted from one inspection to the next. */
 #define SHORT_NAP_SECONDS 1e-4
 #define LONG_NAP_SECONDS 2e-3
-/* After a failure a rank may never answer again, so nobody waits longer than this for it. */
-#define PARTING_SECONDS 0.25
 
 static pthread_mutex_t open_lock = PTHREAD_MUTEX_INITIALIZER;
 static network *open_networks;
@@ -135,13 +133,14 @@ static void announce_failure(network *self) {
 }
 
 /* The peers have heard of the failure too, and refuse this rank's pieces in their next calls. */
-static void give_up(family *owner) {
-    network *self = owner->network;
+static void give_up_within(network *self, double seconds) {
     if (!self->traffic.transport) return;
     self->traffic.module->refuse(self->traffic.transport);
     announce_failure(self);
-    network_wait(self, nothing_is_lent, self, INFINITY);
+    network_wait(self, nothing_is_lent, self, seconds);
 }
+
+static void give_up(family *owner) { give_up_within(owner->network, INFINITY); }
 
 static void inspect(engine *base, inspection *found) {
     network *self = (network *)base;
@@ -189,11 +188,10 @@ static void release(network *self) {
 static void end_network(family_part *part, family *owner) {
     (void)part;
     network *self = owner->network;
-    if (owner->other_hosts && self->ends_at_once) {
-        if (family_has_failed(owner)) give_up(owner);
-    } else if (owner->other_hosts) {
-        network_wait(self, all_have_left, self, INFINITY);
-        if (family_has_failed(owner)) give_up(owner);
+    bool waits = owner->other_hosts && !self->ends_at_once;
+    if (waits) network_wait(self, all_have_left, self, INFINITY);
+    if (owner->other_hosts && family_has_failed(owner)) give_up(owner);
+    if (waits) {
         network_wait(self, has_finished_or_failed, self, INFINITY);
         network_wait(self, has_finished, self, PARTING_SECONDS);
     }
@@ -292,7 +290,8 @@ void network_release_all(double seconds) {
             family *owner = family_of(self);
             network_wait(self, all_have_left, self, INSPECTION_SECONDS / 4);
             if (!all_have_left(self) && covey_seconds() < end) continue;
-            if (owner->other_hosts && family_has_failed(owner)) give_up(owner);
+            if (owner->other_hosts && family_has_failed(owner))
+                give_up_within(self, end - covey_seconds());
             release(self);
         }
 }

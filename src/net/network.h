@@ -16,7 +16,7 @@ typedef struct network {
     family_part part;
     traffic traffic;
     bool failure_is_known;
-    bool ends_at_once; /* the released transport finishes in later calls */
+    bool ends_at_once;    /* the released transport finishes in later calls */
     unsigned inspections; /* since anything moved */
     remote *remotes;
     block *early; /* packets for groups that this rank has yet to make, oldest first */

@@ -4,8 +4,10 @@
 #include <covey/system.h>
 #include <string.h>
 
+#define PAUSE_SECONDS (PARTING_SECONDS / 5)
+#define CATCHING_UP_SECONDS 0.01
+
 enum {
-    PACKET_TAG = 0,
     PACKET_BYTES = sizeof(packet_header) + PACKET_BODY_BYTES,
     POSTED_PACKETS = 8, /* more wait in the transport, which costs them a copy */
     SPARE_BYTES = 8 << 20
@@ -55,7 +57,11 @@ static void listen_for_packets(traffic *self) {
 
 bool traffic_init(traffic *self, family *owner, const transport_module *module, transport *opened,
                   const transport_facts *facts, bool spans_hosts) {
-    *self = (traffic){owner, module, opened, *facts,
+    *self = (traffic){owner,
+                      module,
+                      opened,
+                      *facts,
+                      .last_poll = covey_seconds(),
                       .gauges = {{.window = SMALLEST_WINDOW}, {.window = SMALLEST_WINDOW}}};
     pool_init(&self->spares, SPARE_BYTES, sizeof(block));
     if (!spans_hosts) return true;
@@ -164,6 +170,9 @@ static bool conclude(traffic *self, block *ended) {
 bool traffic_poll(traffic *self) {
     if (!has_transport(self)) return false;
     if (self->pairs) listen_for_packets(self);
+    double now = covey_seconds();
+    if (now > self->last_poll + PAUSE_SECONDS) self->caught_up = now + CATCHING_UP_SECONDS;
+    self->last_poll = now;
     transfer *ended = NULL;
     traffic_check(self, self->module->poll(self->transport, &ended));
     bool moved = false;
@@ -172,6 +181,10 @@ bool traffic_poll(traffic *self) {
         moved |= conclude(self, (block *)ended);
     }
     return moved;
+}
+
+bool traffic_is_up_to_date(const traffic *self) {
+    return self->last_poll >= self->caught_up && covey_seconds() <= self->last_poll + PAUSE_SECONDS;
 }
 
 /* A slow sender holds up only its own packets. */

@@ -8,6 +8,9 @@
 #include "os/pool.h"
 #include <assert.h>
 
+/* After a failure a rank may never answer again, so nobody waits longer than this for it. */
+#define PARTING_SECONDS 0.25
+
 typedef enum packet_urgency {
     PACKET_CASUAL,
     PACKET_AWAITED,  /* counts as unsent until the transport needs no more calls from the sender */
@@ -35,11 +38,12 @@ typedef struct traffic {
     transport_facts facts;
     pair_count *pairs; /* by job rank; NULL if the family lies on one host */
     pool spares;
-    int listening;   /* receives that are posted for packets */
-    block *arrived;  /* packets not yet taken, oldest first */
-    block *unsent;   /* the awaited packets that are under way */
-    int lent_pieces; /* under way on the caller's memory */
-    piece_gauge gauges[2]; /* incoming and outgoing */
+    int listening;               /* receives that are posted for packets */
+    block *arrived;              /* packets not yet taken, oldest first */
+    block *unsent;               /* the awaited packets that are under way */
+    int lent_pieces;             /* under way on the caller's memory */
+    double last_poll, caught_up; /* the second is when it will have, after a pause in polling */
+    piece_gauge gauges[2];       /* incoming and outgoing */
     covey_traffic sent;
     char *staging; /* where every link's fragments are written */
 } traffic;
@@ -61,6 +65,10 @@ void traffic_send(traffic *self, int job_rank, const packet_header *header, cons
 
 /* Polls the transport. Returns whether a piece or an awaited packet has ended. */
 bool traffic_poll(traffic *self);
+
+/* Whether this rank would have heard of a failure while the others still take what it sends. If
+ * not, memory that it lent them might never come back. */
+bool traffic_is_up_to_date(const traffic *self);
 
 /* The next packet that is in order, or NULL. */
 block *traffic_take(traffic *self);

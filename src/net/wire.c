@@ -1,6 +1,7 @@
 #include "net/wire.h"
 
 #include "core/tuning.h"
+#include <string.h>
 
 enum { FEWEST_POSTED = 2, RELAYED_PIECES = 64, PIECES = 4 };
 
@@ -24,6 +25,11 @@ static size_t next_piece_bytes(const wire *self) {
     return smaller(self->terms.piece_bytes, self->bytes - self->posted);
 }
 
+static transfer_kind next_piece_kind(const wire *self) {
+    if (!self->sends) return TRANSFER_RECEIVE;
+    return self->awaits_receiver && self->posted == 0 ? TRANSFER_CONFIRMED_SEND : TRANSFER_SEND;
+}
+
 static bool may_post(const wire *self) {
     size_t under_way = self->posted - self->retired;
     return self->posted < self->bytes && !family_has_failed(self->traffic->family) &&
@@ -33,13 +39,17 @@ static bool may_post(const wire *self) {
 
 /* NULL on failure. */
 static block *make_piece(wire *self) {
-    block *piece = traffic_block(self->traffic, self->memory ? 0 : next_piece_bytes(self));
+    bool lends =
+        self->memory && (!self->sends || (self->may_lend && traffic_is_up_to_date(self->traffic)));
+    block *piece = traffic_block(self->traffic, lends ? 0 : next_piece_bytes(self));
     if (!piece) return NULL;
-    piece->transfer = (transfer){.memory = self->memory ? self->memory + self->posted : piece->data,
+    if (self->memory && !lends)
+        memcpy(piece->data, self->memory + self->posted, next_piece_bytes(self));
+    piece->transfer = (transfer){.memory = lends ? self->memory + self->posted : piece->data,
                                  .bytes = next_piece_bytes(self),
                                  .peer = self->peer,
                                  .tag = (int)self->terms.tag,
-                                 .kind = self->sends ? TRANSFER_SEND : TRANSFER_RECEIVE};
+                                 .kind = next_piece_kind(self)};
     return piece;
 }
 

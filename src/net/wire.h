@@ -17,6 +17,7 @@ typedef struct wire {
     traffic *traffic;
     int peer;
     bool sends, is_open;
+    bool may_lend, awaits_receiver; /* a sender's, set before it begins */
     wire_terms terms;
     char *memory; /* the caller's, or NULL */
     size_t bytes;

@@ -28,6 +28,12 @@ class Hosts:
             self.assert_prints(result, ["ok"] * 4)
             self.assertEqual(result.stderr, "")
 
+    def test_what_the_transport_makes_hard(self):
+        # MPICH ignores these. Open MPI's TCP sends whole packets that are not yet expected.
+        tcp = ["env", "OMPI_MCA_btl=tcp,self", "OMPI_MCA_btl_tcp_if_include=lo"]
+        result = run(*tcp, *mpiexec(self.mpi, 2, "1+1"), os.environ[f"TROUBLES_{self.mpi}"])
+        self.assert_prints(result, ["ok"] * 2)
+
     def test_every_host_learns_of_a_late_failure(self):
         self.assert_all_fail(self.play(3, "1+2", "fails_late"), range(3), "line 7 is empty")
 
@@ -81,6 +87,9 @@ class Hosts:
 
 class On_openmpi(Hosts, jobs.JobTest):
     mpi = "openmpi"
+
+    def test_a_rank_that_exits_with_an_error_waits_for_no_absent_receiver(self):
+        self.assertEqual(self.play(2, "1+1", "exits_in_a_large_call").returncode, 3)
 
 
 class On_mpich(Hosts, jobs.JobTest):

@@ -284,6 +284,18 @@ static covey_status exits_inside(covey_group *group, void *unused) {
     return sum(group, unused);
 }
 
+/* The others never take what the last rank has lent MPI. */
+static covey_status exits_in_a_large_call(covey_group *group, void *unused) {
+    (void)unused;
+    static char data[8 << 20];
+    covey_request *request;
+    COVEY_TRY(covey_barrier(group));
+    if (!is_last(group)) pause();
+    usleep(20000);
+    COVEY_TRY(covey_ibroadcast(group, data, sizeof data, COVEY_U8, covey_rank(group), &request));
+    exit(3);
+}
+
 static covey_status exits_between(void) {
     COVEY_TRY(covey_run(0, nothing, NULL));
     covey_launch launch = covey_launch_info();
@@ -356,6 +368,7 @@ static const struct {
     RANK(misses_deadline),
     RANK(root_differs_and_goes),
     RANK(exits_inside),
+    RANK(exits_in_a_large_call),
     PROCESS(huge),
     PROCESS(churn),
     PROCESS(exits_between),
