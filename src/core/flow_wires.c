@@ -25,13 +25,14 @@ static const char *resting_place(const flow *self) {
 bool wires_begin_sending(const flow_set *set, flow *self) {
     size_t bytes = self->count * self->out_size;
     const char *memory = resting_place(self);
+    bool crosses = set->both_ways && !self->fold.reducer && sends_source(self) && !self->gate;
     for (flow_end *end = sinks_of(self); end != sinks_of(self) + self->sinks; end++) {
         if (!end->writer->carrier || end->wired ||
             (bytes < WIRE_BYTES && (!bytes || self->out_size <= pipe_capacity(end->writer))))
             continue;
         if (!pipe_reserve(end->writer, 0)) return false;
         wires_of(set)->begin_sending(end->writer, set->stamp, bytes, self->out_size, memory,
-                                     may_lend(set));
+                                     may_lend(set), crosses);
         self->wired = end->wired = true;
         end->lends = memory;
     }

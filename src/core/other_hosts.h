@@ -24,9 +24,10 @@ typedef struct wait_answer {
  * at a time, and these take its carrier. On failure they fail the family. */
 typedef struct wire_class {
     /* After pipe_reserve of 0 bytes. The wire sends from `memory`, or else has room of its own.
-     * Unless it `may_lend` that memory to the transport, it copies each piece. */
+     * Unless it `may_lend` that memory to the transport, it copies each piece. `crosses`: as much
+     * comes the other way, and neither end works on the bytes. */
     void (*begin_sending)(pipe_writer *writer, uint64_t stamp, size_t bytes, size_t element_size,
-                          const char *memory, bool may_lend);
+                          const char *memory, bool may_lend, bool crosses);
     /* Takes a FRAGMENT_WIRED. The wire receives into `memory`, or else into room of its own. */
     void (*begin_receiving)(pipe_reader *reader, char *memory);
 

@@ -38,7 +38,8 @@ enum {
     WIRE_BYTES = 2 * PACKET_BODY_BYTES + 1, /* from here, a flow goes by wire */
     EAGER_WIRE_BYTES = 512 << 10,           /* up to here, in pieces of a packet's size */
     SMALLEST_PIECE = 256 << 10,
-    LARGEST_PIECE = 2 << 20,
+    LARGEST_PIECE = 2 << 20, /* but for pieces that cross others, which need no room of a wire's */
+    CROSSING_PIECE = 64 << 20,
     SMALLEST_WINDOW = 2 << 20, /* of a rank's wires together, in each direction */
     LARGEST_WINDOW = 16 << 20
 };

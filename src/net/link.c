@@ -117,11 +117,12 @@ static bool is_far_ahead(host_link *self, const pipe_writer *writer, size_t byte
 }
 
 static void begin_sending(pipe_writer *writer, uint64_t stamp, size_t bytes, size_t element_size,
-                          const char *memory, bool may_lend) {
+                          const char *memory, bool may_lend, bool crosses) {
     host_link *self = writer->carrier;
     wire *out = &self->wires[true];
-    wire_terms terms = {wire_piece_bytes(bytes, element_size, self->is_relayed),
-                        out->terms.tag ? out->terms.tag : remote_new_tag(self->remote, out->peer)};
+    wire_terms terms = {
+        wire_piece_bytes(bytes, element_size, self->is_relayed, may_lend && crosses),
+        out->terms.tag ? out->terms.tag : remote_new_tag(self->remote, out->peer)};
     out->may_lend = may_lend;
     out->awaits_receiver = is_far_ahead(self, writer, bytes);
     wire_begin(out, terms, bytes, memory);

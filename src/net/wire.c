@@ -9,11 +9,12 @@ static size_t smaller(size_t a, size_t b) { return a < b ? a : b; }
 
 /* A piece of a packet's size needs no round trip before it goes, but may have to wait in the
  * receiver's transport. Every larger one costs that trip, so they are few unless relays wait for
- * them. */
-size_t wire_piece_bytes(size_t bytes, size_t element_size, bool is_relayed) {
+ * them, and fewer still where the trip would queue behind the pieces that come the other way. */
+size_t wire_piece_bytes(size_t bytes, size_t element_size, bool is_relayed, bool crosses) {
     size_t piece = is_relayed ? SMALLEST_PIECE : LARGEST_PIECE / 2;
     while (piece < LARGEST_PIECE && piece * (is_relayed ? RELAYED_PIECES : PIECES) < bytes)
         piece *= 2;
+    if (crosses && !is_relayed) piece = CROSSING_PIECE;
     if (bytes <= (is_relayed ? RELAYED_PIECES * PACKET_BODY_BYTES : EAGER_WIRE_BYTES))
         piece = PACKET_BODY_BYTES;
     return element_size < piece ? piece - piece % element_size : element_size;

@@ -27,7 +27,7 @@ typedef struct wire {
     uint64_t pieces;                 /* ever sent, or ever received */
 } wire;
 
-size_t wire_piece_bytes(size_t bytes, size_t element_size, bool is_relayed);
+size_t wire_piece_bytes(size_t bytes, size_t element_size, bool is_relayed, bool crosses);
 void wire_begin(wire *self, wire_terms terms, size_t bytes, const char *memory);
 
 char *wire_next(wire *self, size_t *bytes);
