@@ -23,14 +23,15 @@ static int rank_at(const node *own, int seat) { return own_rank() - own->seat + 
 
 /* The fragments of one message share its overhead. */
 static double overhead_of(const fragment *slot) {
-    return costs.overhead * (slot->bytes < slot->total ? (double)slot->bytes / slot->total : 1);
+    return costs.overhead *
+           (slot->size.bytes < slot->total ? (double)slot->size.bytes / slot->total : 1);
 }
 
 /* No other rank has run since the post, so the fragment can be hidden until it is paid for. */
 static void after_writing(pipe_writer *writer) {
     fragment *slot = &writer->slots[(writer->posted - 1) & writer->slot_mask];
     slot->sequence--;
-    sg_actor_sleep_for(overhead_of(slot) + (double)slot->bytes / costs.bytes_per_second);
+    sg_actor_sleep_for(overhead_of(slot) + (double)slot->size.bytes / costs.bytes_per_second);
     slot->sequence++;
     for (int i = 0; i < writer->readers; i++)
         if (i != writer->own) tell_of_news(rank_at(writer->node, writer->seats[i]));
