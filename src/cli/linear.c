@@ -196,7 +196,7 @@ static const option_row typed_options_table[] = {
     ROW(strict, .flag = "strict_parse", .help = "a bad line stops the run"),
     ROW(unneeded, .flag = "compressed", .help = "compressed files are read"),
     ROW(unneeded, .flag = "save_resume", .help = "the rates are saved too"),
-    ROW(unneeded, .flag = "sparse_weights", .help = "the table's unused pages take no memory"),
+    ROW(unneeded, .flag = "sparse_weights", .help = "the table is always dense"),
     ROW(unneeded, .flag = "onethread", .help = "threads never change an online result"),
     OPTIONS_OF(typed_options, request.learner, learner),
     {0}};

@@ -217,10 +217,6 @@ size_t memory_room(void) {
     return room;
 }
 
-static size_t ranks_per_host(const covey_group *group) {
-    return divide_up((size_t)covey_size(group), (size_t)covey_host_count(group));
-}
-
 void memory_expect_exchanges(const covey_group *group) {
     const size_t ranks = ranks_per_host(group), each = (ranks - 1) * RING_PER_PEER;
     lock_budget();

@@ -63,4 +63,8 @@ static inline covey_status out_of_memory(void) {
 static inline size_t smaller(size_t a, size_t b) { return a < b ? a : b; }
 static inline size_t divide_up(size_t a, size_t b) { return (a + b - 1) / b; }
 
+static inline size_t ranks_per_host(const covey_group *group) {
+    return divide_up((size_t)covey_size(group), (size_t)covey_host_count(group));
+}
+
 #endif

@@ -212,7 +212,7 @@ static covey_status deal_batches(run *self, size_t count, size_t ranks, buffer *
 /* Each rank that has examples needs a table, so on a host with many cores some may have to idle. */
 static size_t ranks_with_room(const run *self) {
     size_t ranks = (size_t)covey_size(self->group), room = memory_room();
-    size_t host_ranks = divide_up(ranks, (size_t)covey_host_count(self->group));
+    size_t host_ranks = ranks_per_host(self->group);
     room -= smaller(lbfgs_most_bytes(self->model, self->options, host_ranks), room / 4 * 3);
     size_t tables = room / (self->model->slot_count * sizeof(slot));
     return smaller(tables ? tables : 1, ranks);

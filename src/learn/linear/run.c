@@ -125,10 +125,6 @@ static covey_status plan_store(run *self, size_t host_ranks) {
     return COVEY_OK;
 }
 
-static size_t ranks_per_host(const covey_group *group) {
-    return divide_up((size_t)covey_size(group), (size_t)covey_host_count(group));
-}
-
 static covey_status prepare(run *self) {
     covey_group *group = self->group;
     size_t host_ranks = ranks_per_host(group);
