@@ -172,6 +172,14 @@ class Streams(CommandTest):
         self.assertAlmostEqual(summary["sample_rows"], 200, delta=40)
         self.assertGreater(self.predict(new[1000:])[0]["accuracy"], 0.8)
 
+    def test_one_class_may_be_forgotten_whole(self):
+        rows = blobs(2000, 6, 3)
+        self.fit(rows)
+        self.fit(rows[:1], "--from", self.model, "--forget", 1)
+        others = rows[rows[:, -1] != rows[0, -1]]
+        self.assertGreater(self.predict(others)[0]["accuracy"], 0.7)
+        self.assertTrue(np.isfinite(self.answers(rows, "--densities", 3)).all())
+
     def test_a_stored_model_goes_on_nearly_as_one_fit(self):
         train, test = mixed_table(1200, 0), as_text(mixed_table(500, 1))
         for ends in [40], [600], range(600, 1200, 100):

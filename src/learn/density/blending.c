@@ -20,6 +20,8 @@
 #define REAL_SHARE 0.6
 #define OUTGROWN_SHARE(features) ((features) <= 3 ? 0.25 : 0.75) /* few blur little */
 #define PLACELESS_SHARE 0.01
+#define REPLACED_SHARE 0.9 /* of one class, whose components would have too little to go on from   \
+                            */
 
 static covey_status refuse_grid_options(const covey_density_options *options) {
     const option_row *of_grids = find_grid_option(options);
@@ -110,14 +112,21 @@ static bool is_stale(const covey_density *model) {
 static bool is_outgrown(covey_density *model) {
     const row_sample *sample = &model->sample;
     double fresh = 0, placeless = 0;
-    for (size_t c = 0; c < sample->classes; c++) fresh += (double)sample->strata[c].fresh;
-    for (size_t i = 0; i < sample->count; i++) {
-        model->real_rows += sample->is_new[i];
-        placeless += !has_place(model, sample->rows + i * sample->dims);
+    bool replaced = false;
+    for (size_t c = 0, i = 0; c < sample->classes; c++) {
+        const stratum *own = &sample->strata[c];
+        size_t added = 0;
+        for (const size_t end = i + own->count; i < end; i++) {
+            added += sample->is_new[i];
+            placeless += !has_place(model, sample->rows + i * sample->dims);
+        }
+        replaced |= (double)added >= REPLACED_SHARE * (double)own->count;
+        fresh += (double)own->fresh;
+        model->real_rows += added;
     }
     const double count = (double)sample->count;
     model->on_stand_ins = (double)model->real_rows < REAL_SHARE * count;
-    return !model->on_stand_ins || fresh >= OUTGROWN_SHARE(sample->dims) * count ||
+    return replaced || !model->on_stand_ins || fresh >= OUTGROWN_SHARE(sample->dims) * count ||
            placeless >= PLACELESS_SHARE * count;
 }
 
