@@ -131,8 +131,9 @@ static covey_status start_sums(key_set *set) {
 
 /* A margin holds half of all. Without that, "all" and "total" are words like any other. */
 static covey_status refuse_margins(const key_set *set) {
+    if (!set->sums) return COVEY_OK;
     double all = 0;
-    for (size_t i = 0; set->sums && i < set->names.count; i++) all += set->sums[i];
+    for (size_t i = 0; i < set->names.count; i++) all += set->sums[i];
     for (size_t i = 0; all > 0 && i < set->names.count; i++) {
         const char *name = roster_name(&set->names, i);
         if (fabs(2 * set->sums[i] - all) > 0.005 * all || !is_total_title(name)) continue;
