@@ -88,10 +88,10 @@ static void judge(inspection *found, int peer, peer_state state) {
 }
 
 bool inspect_reader(inspection *found, int peer, const pipe_reader *reader) {
-    if (pipe_peek(reader)) return false;
+    if (reader && pipe_peek(reader)) return false;
     if (peer == found->group->rank) return true;
     peer_state state = state_of(found, peer);
-    if (pipe_peek(reader)) return false;
+    if (reader && pipe_peek(reader)) return false;
     judge(found, peer, state);
     return true;
 }

@@ -33,7 +33,8 @@ void family_inspect(family *self, inspection *found);
 void inspect_work(inspection *found, covey_group *group, uint64_t call, bool awaited,
                   const char *format, ...) __attribute__((format(printf, 5, 6)));
 
-/* Returns whether the work must wait for the peer to write. Fails the family if it never will. */
+/* Returns whether the work must wait for the peer to write. Fails the family if it never will. A
+ * `reader` of NULL is an empty one. */
 bool inspect_reader(inspection *found, int peer, const pipe_reader *reader);
 
 /* Keeps what is known of a rank on another host current, such as whether it has left. With

@@ -21,6 +21,14 @@ HOT_INLINE pipe_reader *peer_reader(covey_group *group, lane which, int peer) {
     return reader;
 }
 
+/* For a look at every peer, which should not make a link to each. NULL for one on another host that
+ * has never written in that lane. */
+HOT_INLINE pipe_reader *peer_reader_if_used(covey_group *group, lane which, int peer) {
+    bool is_unused = group->remote && !group_is_local(group, peer) &&
+                     !group->family->other_hosts->has_written(group, which, peer);
+    return is_unused ? NULL : peer_reader(group, which, peer);
+}
+
 typedef enum presence { RANK_PRESENT, RANK_LEFT, RANK_DIED } presence;
 presence peer_presence(const covey_group *group, int peer);
 

@@ -301,8 +301,8 @@ bool queues_collect(mail_queues *self, covey_lane which) {
     for (int turn = 0; turn < group->size && way->inbox_bytes < self->limit; turn++) {
         int source = way->next_source;
         way->next_source = source + 1 == group->size ? 0 : source + 1;
-        pipe_reader *reader = peer_reader(group, pipes_of(which), source);
-        if (!pipe_peek(reader)) continue;
+        pipe_reader *reader = peer_reader_if_used(group, pipes_of(which), source);
+        if (!reader || !pipe_peek(reader)) continue;
         uint32_t taken = reader->taken;
         collect_from(self, way, source, reader);
         moved |= reader->taken != taken;
@@ -382,7 +382,8 @@ void queues_inspect(engine *base, inspection *found) {
     for (int source = 0; (self->needs_peers || self->listening) && source < group->size; source++) {
         if (source == group->rank) continue;
         if (self->needs_peers)
-            inspect_reader(found, source, peer_reader(group, pipes_of(COVEY_PRIORITY), source));
+            inspect_reader(found, source,
+                           peer_reader_if_used(group, pipes_of(COVEY_PRIORITY), source));
         if (self->listening) inspect_blocker(found, source, true);
     }
 }

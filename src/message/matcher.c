@@ -241,7 +241,8 @@ static bool should_read(const matcher *self, const channel *way, int peer) {
 static bool read_from(matcher *self, int peer) {
     const channel *way = &self->channels[peer];
     if (!should_read(self, way, peer)) return false;
-    pipe_reader *reader = peer_reader(self->engine.group, LANE_MESSAGE, peer);
+    pipe_reader *reader = peer_reader_if_used(self->engine.group, LANE_MESSAGE, peer);
+    if (!reader) return false;
     bool moved = false;
     for (const fragment *slot; (slot = pipe_peek(reader));) {
         if (!read_fragment(self, peer, reader, slot))

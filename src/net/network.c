@@ -64,10 +64,7 @@ static void deliver(network *self, block *packet) {
     } else if (remote_deliver(self, packet)) {
         return;
     } else if (!has_ended(self, header_of(packet)->group)) {
-        block **last = &self->early;
-        while (*last) last = &(*last)->next;
-        *last = traffic_shrink(&self->traffic, packet);
-        (*last)->next = NULL;
+        block_list_append(&self->early, traffic_shrink(&self->traffic, packet));
         return;
     }
     traffic_recycle(&self->traffic, packet);
@@ -197,10 +194,7 @@ static void end_network(family_part *part, family *owner) {
     }
     release(self);
     remotes_destroy(self);
-    for (block *next; self->early; self->early = next) {
-        next = self->early->next;
-        free(self->early);
-    }
+    block_list_free(self->early);
     engine **link = &owner->engines;
     while (*link && *link != &self->engine) link = &(*link)->next;
     if (*link) *link = self->engine.next;

@@ -4,6 +4,7 @@
 
 #include "core/transport.h"
 #include "node/call_log.h"
+#include <stdlib.h>
 
 typedef enum packet_kind {
     PACKET_FRAGMENT,  /* then the fragment's bytes */
@@ -47,12 +48,26 @@ typedef enum block_role {
 typedef struct block {
     transfer transfer;
     struct block *next;
+    struct block **place; /* what points to it among the unsent */
     size_t capacity;
     block_role role;
     double posted;      /* of a piece: when, */
     uint64_t delivered; /* and the bytes that had ended in its direction by then */
     _Alignas(16) char data[];
 } block;
+
+static inline void block_list_append(block **list, block *added) {
+    while (*list) list = &(*list)->next;
+    *list = added;
+    added->next = NULL;
+}
+
+static inline void block_list_free(block *list) {
+    for (block *next; list; list = next) {
+        next = list->next;
+        free(list);
+    }
+}
 
 static inline const packet_header *header_of(const block *packet) {
     return (const packet_header *)packet->data;

@@ -78,10 +78,7 @@ void traffic_release(traffic *self) {
 
 void traffic_destroy(traffic *self) {
     traffic_release(self);
-    for (block *next; self->arrived; self->arrived = next) {
-        next = self->arrived->next;
-        free(self->arrived);
-    }
+    block_list_free(self->arrived);
     pool_destroy(&self->spares);
     free(self->pairs);
     free(self->staging);
@@ -107,7 +104,8 @@ void traffic_send(traffic *self, int job_rank, const packet_header *header, cons
         traffic_recycle(self, packet);
     } else if (urgency != PACKET_CASUAL) {
         packet->next = self->unsent;
-        self->unsent = packet;
+        if (packet->next) packet->next->place = &packet->next;
+        *(packet->place = &self->unsent) = packet;
     }
 }
 
@@ -141,21 +139,18 @@ static void measure(piece_gauge *gauge, const block *piece) {
                                               : (size_t)window;
 }
 
-static block **link_to(block **list, const block *wanted) {
-    while (*list != wanted) list = &(*list)->next;
-    return list;
-}
-
 /* Returns whether a caller may be waiting for that. */
 static bool conclude(traffic *self, block *ended) {
     block_role role = ended->role;
     self->listening -= role == BLOCK_ARRIVING;
     if (role == BLOCK_ARRIVING && !ended->transfer.is_void) {
-        ended->next = NULL;
-        *link_to(&self->arrived, NULL) = ended;
+        block_list_append(&self->arrived, ended);
         return false;
     }
-    if (role == BLOCK_LEAVING_AWAITED) *link_to(&self->unsent, ended) = ended->next;
+    if (role == BLOCK_LEAVING_AWAITED) {
+        *ended->place = ended->next;
+        if (ended->next) ended->next->place = ended->place;
+    }
     self->lent_pieces -= ended->transfer.memory != ended->data;
     if (role == BLOCK_PIECE) {
         measure(gauge_of(self, ended), ended);
