@@ -92,7 +92,7 @@ bool wires_advance(const flow_set *set, flow *self, bool *done) {
         if (end->lends && gone / self->out_size < self->released)
             self->released = gone / self->out_size;
     }
-    /* After a failure, what came may be from memory that its owner has used again. */
+    /* After a failure, pieces also end by being cancelled or thrown away. */
     *done &= !family_has_failed(set->group->family);
     return self->wired_bytes != before;
 }

@@ -18,6 +18,8 @@ static char data[LARGE];
 static int largest_tag = 7;
 static bool spoils_piece, spoils_packet;
 
+/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): each MPI has its own */
+
 COVEY_API int MPI_Comm_get_attr(MPI_Comm comm, int key, void *value, int *found) {
     int code = PMPI_Comm_get_attr(comm, key, value, found);
     if (key == MPI_TAG_UB) *(int **)value = &largest_tag;
@@ -42,6 +44,8 @@ COVEY_API int MPI_Test(MPI_Request *request, int *ended, MPI_Status *status) {
     spoils_packet = false;
     return MPI_ERR_OTHER;
 }
+
+/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
 
 static covey_status broadcast_of(covey_group *group, char value) {
     memset(data, covey_rank(group) == 0 ? value : 0, EAGER_WIRE);
@@ -117,7 +121,8 @@ static covey_status mpi_fails_a_packet(covey_group *group, int rank) {
 /* What the root sends ahead would wait in the memory of rank 1's MPI. */
 static covey_status a_root_runs_ahead(covey_group *group, int rank) {
     enum { CALLS = 100 };
-    double woken = covey_seconds() + 0.3;
+    double woken = covey_seconds() + 0.2;
+    MPI_Bcast(&woken, 1, MPI_DOUBLE, 1, MPI_COMM_WORLD); /* pretend hosts share a clock */
     while (rank == 1 && covey_seconds() < woken) {
         MPI_Iprobe(0, 0, MPI_COMM_WORLD, &(int){0}, MPI_STATUS_IGNORE);
         usleep(20);
@@ -125,7 +130,7 @@ static covey_status a_root_runs_ahead(covey_group *group, int rank) {
     int early = 0;
     for (int call = 1; call <= CALLS; call++) {
         COVEY_TRY(broadcast_of(group, (char)call));
-        early += covey_seconds() < woken - 0.1;
+        early += covey_seconds() < woken;
     }
     REQUIRE(early * EAGER_WIRE < 4 << 20);
     return COVEY_OK;
