@@ -23,6 +23,7 @@ from sklearn.preprocessing import StandardScaler
 
 # Numbers and categories, and whether the labels are words.
 TABLES = {"numbers": (28, 0, False), "mixed": (12, 8, False), "words": (12, 8, True)}
+ONLINE = ["--online", "--loss_function", "logistic"]
 VW = """
 import sys, time, vowpalwabbit
 began = time.perf_counter()
@@ -86,9 +87,9 @@ def with_vw(path):
 def with_covey(covey, path, flags, progressive=False):
     words = [covey, "linear", path, "--quiet", "--summary", "summary.json"]
     began = time.perf_counter()
-    subprocess.run([*words, "--loss_function", "logistic", "-f", "model", *flags], check=True)
+    subprocess.run([*words, "-f", "model", *flags], check=True)
     seconds = time.perf_counter() - began
-    classes = TABLES[Path(path).stem][2]
+    classes = TABLES[Path(path).stem][2] or not flags
     if not progressive:
         subprocess.run([*words, "-t", "-i", "model", *["--probabilities"] * classes], check=True)
     summary = json.loads(Path("summary.json").read_text())
@@ -107,16 +108,19 @@ def compare(title, ours, theirs, repeat):
 
 def compare_on(case, covey, repeat):
     path = f"{case}.csv"
-    for peer, flags in ("SGDClassifier", []), ("LogisticRegression", ["--bfgs", "--l2", "1"]):
+    for peer, flags in ("SGDClassifier", ONLINE), ("LogisticRegression", []):
         compare(
             f"{case}: {peer}",
             lambda flags=flags: with_covey(covey, path, flags),
-            lambda flags=flags: with_sklearn(path, online=not flags),
+            lambda flags=flags: with_sklearn(path, online=bool(flags)),
             repeat,
         )
     if "VW_PYTHON" in os.environ and not TABLES[case][2]:
         compare(
-            f"{case}: vw", lambda: with_covey(covey, path, [], True), lambda: with_vw(path), repeat
+            f"{case}: vw",
+            lambda: with_covey(covey, path, ONLINE, True),
+            lambda: with_vw(path),
+            repeat,
         )
 
 

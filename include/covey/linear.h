@@ -122,6 +122,9 @@ COVEY_API covey_status covey_linear_name_classes(covey_linear *model, const char
 /* The name belongs to the model. NULL past the last class, or if the classes have no names. */
 COVEY_API const char *covey_linear_class_name(const covey_linear *model, size_t index);
 
+/* Whether the model was learned from a table, and so reads only tables. */
+COVEY_API bool covey_linear_has_columns(const covey_linear *model);
+
 /* Examples come from exactly one of files, text or a matrix. */
 typedef struct covey_linear_data {
     const char *const *paths; /* vw or LIBSVM text, or tables; "-" is standard input */
@@ -138,7 +141,8 @@ typedef struct covey_linear_data {
     const double *importances;  /* by row; NULL for ones */
 
     /* For tables. A new model takes its columns from the first, and its classes too if the labels
-     * are words; later runs find those columns by title. */
+     * are words; later runs find those columns by title. `ignored_columns` takes the place of the
+     * features' `ignored`. */
     const char *label_column, *weight_column;       /* a title, or a number from 1 */
     const char *category_columns, *ignored_columns; /* lists of those, as in "zip,4-6" */
     covey_table_options table;
@@ -148,7 +152,9 @@ typedef enum covey_linear_method {
     COVEY_LINEAR_ONLINE,
     COVEY_LINEAR_LBFGS,
     COVEY_LINEAR_HYBRID, /* one online pass without penalties, then L-BFGS */
-    COVEY_LINEAR_TEST    /* predict and report the loss; the model is left alone */
+    COVEY_LINEAR_TEST,   /* predict and report the loss; the model is left alone */
+    COVEY_LINEAR_AUTO    /* L-BFGS for a new model of a table, unless an option is for online
+                            learning; else online */
 } covey_linear_method;
 
 /* One line of progress: by default after 1, 2, 4, ... examples, or after a step of L-BFGS. */
@@ -182,6 +188,7 @@ typedef struct covey_linear_start {
 
 typedef struct covey_linear_class_weight {
     double label, factor; /* named classes count from 1 */
+    const char *name;     /* not NULL: the label as it is written, in the place of `label` */
 } covey_linear_class_weight;
 
 typedef struct covey_linear_options {
@@ -230,9 +237,13 @@ typedef struct covey_linear_options {
     /* L-BFGS adds bits to a new model until each LIBSVM index has a slot of its own, or fails. A
      * test of such a model passes over indices that it has no slot for. */
     bool fit_indices;
+
+    /* On a table, the squared loss gives way to the logistic if the labels are classes or have two
+     * values, and L-BFGS penalises a classifier whose `l2` is 0. These keep them as they are. */
+    bool keep_loss, keep_l2;
 } covey_linear_options;
 
-/* vw's defaults, but for `termination`. */
+/* vw's defaults, but for `termination` and COVEY_LINEAR_AUTO. */
 COVEY_API covey_linear_options covey_linear_defaults(void);
 
 /* Refuses what no data could be learned with. */
@@ -257,6 +268,8 @@ typedef struct covey_linear_result {
     double read_seconds, fit_seconds;
     char first_skipped[512], warning[512];  /* or "" */
     char columns[COVEY_COLUMNS_TEXT_BYTES]; /* what a table's were taken for; or "" */
+    covey_linear_method method;             /* as used, so never COVEY_LINEAR_AUTO */
+    double l2;                              /* as used */
 } covey_linear_result;
 
 /* Collective. Every rank gives a model of the same spec, and the same options. Training starts from

@@ -46,6 +46,23 @@ def _is_plain_target(y: Any, rows: int) -> bool:
     )
 
 
+@contextmanager
+def naming_times(X: Matrix) -> Iterator[None]:
+    """Beside other columns, those of times make NumPy fail without saying which."""
+    try:
+        yield
+    except TypeError as error:
+        dtypes = X.dtypes.items() if hasattr(X, "iloc") and X.ndim == 2 else ()
+        if not (times := {name: dtype.kind for name, dtype in dtypes if dtype.kind in "Mm"}):
+            raise
+        name, kind = next(iter(times.items()))
+        start = " - start" if kind == "M" else ""
+        raise DataError(
+            f"X has dates or durations in {list(times)}; drop them, or turn them into numbers, "
+            f"as with (X[{name!r}]{start}).dt.total_seconds()"
+        ) from error
+
+
 def validated(estimator: Any, X: Matrix, *y: Any, accept_sparse: Any, reset: bool = True) -> Any:
     """Checks X, or X and y, but leaves X's values to the library, which reads them anyway."""
     # On a small batch, scikit-learn takes as long to pass such arrays as the library to learn them.
@@ -58,7 +75,8 @@ def validated(estimator: Any, X: Matrix, *y: Any, accept_sparse: Any, reset: boo
         estimator.n_features_in_ = X.shape[1]
         return (X, *y) if y else X
     rules = {"accept_sparse": accept_sparse, "dtype": DTYPES, "ensure_all_finite": False}
-    return validate_data(estimator, X, *y, reset=reset, **rules)
+    with naming_times(X):
+        return validate_data(estimator, X, *y, reset=reset, **rules)
 
 
 def packed(X: Matrix) -> Matrix:

@@ -13,6 +13,7 @@ from ._estimator import (
     Matrix,
     check_range,
     encode_batch,
+    naming_times,
     packed,
     reading,
     validated,
@@ -202,7 +203,8 @@ class _Linear(BaseEstimator):
 
     def _scores(self, X: Matrix) -> Array:
         check_is_fitted(self, "coef_")
-        X = validate_data(self, X, accept_sparse=("csr", "csc"), dtype=DTYPES, reset=False)
+        with naming_times(X):
+            X = validate_data(self, X, accept_sparse=("csr", "csc"), dtype=DTYPES, reset=False)
         scores: Array = X @ self.coef_.T + self.intercept_
         return scores
 

@@ -5,15 +5,14 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { LBFGS_PASSES = 1000 };
-
 /* The request, and the flags that only shape it. */
 typedef struct typed_options {
     linear_request request;
     linear_list paths;
-    bool test, bfgs, hybrid, holdout_off, cache, strict, no_stdin, unneeded;
+    bool test, online, bfgs, hybrid, holdout_off, cache, strict, no_stdin, unneeded;
     bool uniform, normal, truncated;
     char cache_path[PATH_MAX];
+    char *ignored_columns;
 } typed_options;
 
 static bool append(linear_list *list, const char *item) {
@@ -37,6 +36,8 @@ static const char *find_conflict(const typed_options *typed) {
         (request->outputs[LINEAR_PREDICTIONS] || request->outputs[LINEAR_RAW]))
         return "-t would predict 0 for every example: give -i MODEL";
     if (typed->test && (typed->bfgs || typed->hybrid)) return "-t does not learn, and --bfgs does";
+    if (typed->online && (typed->test || typed->bfgs || typed->hybrid))
+        return "give one of --online, --bfgs, --hybrid and -t";
     if (typed->test && request->options.passes > 1) return "-t makes one pass";
     if (request->data.skip_bad_lines && typed->strict)
         return "give --strict_parse or --skip_bad_lines, not both";
@@ -53,13 +54,19 @@ static const char *find_conflict(const typed_options *typed) {
 
 static void complete_options(const typed_options *typed, linear_request *request) {
     covey_linear_options *options = &request->options;
+    const covey_linear_task *task = &request->flags.task;
+    const bool batch = typed->bfgs || typed->hybrid,
+               counted = learner_given(&request->learner, &options->passes);
+    /* The library sees the other flags of online learning, which differ from its defaults. */
+    const bool online = typed->online || counted || task->adaptive;
     options->method = typed->test     ? COVEY_LINEAR_TEST
                       : typed->hybrid ? COVEY_LINEAR_HYBRID
                       : typed->bfgs   ? COVEY_LINEAR_LBFGS
-                                      : COVEY_LINEAR_ONLINE;
-    bool batch = typed->bfgs || typed->hybrid,
-         counted = learner_given(&request->learner, &options->passes);
-    if (batch && !counted) options->passes = LBFGS_PASSES;
+                      : online        ? COVEY_LINEAR_ONLINE
+                                      : COVEY_LINEAR_AUTO;
+    options->keep_loss = learner_given(&request->learner, &task->loss);
+    options->keep_l2 = learner_given(&request->learner, &options->l2);
+    if (batch && !counted) options->passes = USUAL_LBFGS_PASSES;
     if (typed->holdout_off || !counted) options->holdout_period = 0;
     if (typed->holdout_off) options->holdout_after = 0;
     options->fit_indices = batch && !request->initial_model &&
@@ -86,6 +93,10 @@ static int complete(typed_options *typed) {
     data->path_count = typed->paths.count;
     snprintf(typed->cache_path, sizeof typed->cache_path, "%s.covey-cache", data->paths[0]);
     if (!data->cache && typed->cache) data->cache = typed->cache_path;
+    /* Whether these are columns or namespaces shows only in the data. A table refuses --keep. */
+    if (request->flags.ignore.count && !request->flags.keep.count &&
+        !(data->ignored_columns = typed->ignored_columns = linear_join(request->flags.ignore)))
+        return CLI_FAILED;
 
     learner_files *files = &request->learner.files;
     *files = (learner_files){
@@ -149,7 +160,8 @@ static const option_row typed_options_table[] = {
          .help = "pair two namespaces; : is any"),
     LIST(cubic, .flag = "cubic", .value = "ABC", .help = "three"),
     LIST(interactions, .flag = "interactions", .value = "AB...", .help = "two to seven"),
-    LIST(ignore, .flag = "ignore", .value = "AB...", .help = "drop these namespaces"),
+    LIST(ignore, .flag = "ignore", .value = "LIST",
+         .help = "drop these columns of a table, as in notes,7; or namespaces, as in ab"),
     LIST(ignore_linear, .flag = "ignore_linear", .value = "AB...",
          .help = "use them only in interactions"),
     LIST(keep, .flag = "keep", .value = "AB...", .help = "drop all others"),
@@ -161,7 +173,8 @@ static const option_row typed_options_table[] = {
     LIST(class_weights, .flag = "classweight", .value = "CLASS:X,...",
          .help = "factors for their importance"),
     HEADING("Learning:"),
-    ROW(bfgs, .flag = "bfgs", .help = "find the optimum by L-BFGS"),
+    ROW(online, .flag = "online", .help = "learn row by row; the default for vw and LIBSVM text"),
+    ROW(bfgs, .flag = "bfgs", .help = "find the optimum by L-BFGS; the default for a table"),
     ROW(hybrid, .flag = "hybrid", .help = "one online pass, then L-BFGS"),
     ROW(request.flags.ftrl, .flag = "ftrl", .help = "FTRL-Proximal"),
     ROW(request.flags.pistol, .flag = "pistol", .help = "PiSTOL, which needs no rate"),
@@ -220,6 +233,7 @@ int cli_linear(int argc, const char **argv) {
     if (status == CLI_OK) status = learner_run(common, linear_job, &typed.request);
 #define RELEASE(name) free(typed.request.flags.name.items);
     EACH_LIST(RELEASE)
+    free(typed.ignored_columns);
     free(typed.paths.items);
     learner_free(common);
     return status;

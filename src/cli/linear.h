@@ -30,8 +30,11 @@ covey_status linear_apply_flags(const learner *typed, const linear_flags *flags,
 /* Names a new model's classes, or checks the names against those that a saved one has. */
 covey_status linear_name_classes(const linear_flags *flags, covey_linear *model);
 
-/* Reads --classweight into a list that the caller frees, also after a failure. */
-covey_status linear_class_weights(const linear_flags *flags, const covey_linear *model,
+/* With commas between the items. The caller frees it; NULL without memory. */
+char *linear_join(linear_list list);
+
+/* Reads --classweight. The caller frees the list and its names' text, also after a failure. */
+covey_status linear_class_weights(const linear_flags *flags, char **names,
                                   covey_linear_class_weight **weights, size_t *count);
 
 typedef enum linear_output {

@@ -2,7 +2,6 @@
 #include "cli/linear.h"
 
 #include <ctype.h>
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -160,40 +159,29 @@ covey_status linear_name_classes(const linear_flags *flags, covey_linear *model)
     return status;
 }
 
-/* A class's name, or else a number. */
-static bool read_label(const covey_linear *model, const char *text, size_t length, double *label) {
-    const char *name;
-    for (size_t i = 0; (name = covey_linear_class_name(model, i)); i++) {
-        *label = (double)i + 1;
-        if (strlen(name) == length && !memcmp(name, text, length)) return true;
-    }
-    char *end;
-    *label = strtod(text, &end);
-    uint32_t classes = covey_linear_get_spec(model)->features.classes;
-    return length && end == text + length &&
-           (!classes || (*label >= 0 && *label <= classes && *label == floor(*label)));
+char *linear_join(linear_list list) {
+    size_t size = 1;
+    for (size_t i = 0; i < list.count; i++) size += strlen(list.items[i]) + 1;
+    char *text = calloc(size, 1), *end = text;
+    for (size_t i = 0; text && i < list.count; i++)
+        end = stpcpy(stpcpy(end, i ? "," : ""), list.items[i]);
+    return text;
 }
 
-covey_status linear_class_weights(const linear_flags *flags, const covey_linear *model,
+covey_status linear_class_weights(const linear_flags *flags, char **names,
                                   covey_linear_class_weight **weights, size_t *count) {
-    const linear_list list = flags->class_weights;
-    size_t room = 1;
-    for (size_t i = 0; i < list.count; i++) room += count_items(list.items[i]);
-    if (!(*weights = calloc(room, sizeof **weights)))
+    if (!flags->class_weights.count) return COVEY_OK;
+    char *rest = *names = linear_join(flags->class_weights);
+    if (!rest || !(*weights = calloc(count_items(rest), sizeof **weights)))
         return covey_set_error(COVEY_ERR_MEMORY, "out of memory");
-    for (size_t i = 0; i < list.count; i++)
-        for (const char *item = list.items[i], *end; item; item = *end ? end + 1 : NULL) {
-            end = strchrnul(item, ',');
-            const char *colon = memrchr(item, ':', (size_t)(end - item));
-            covey_linear_class_weight *added = &(*weights)[(*count)++];
-            char *past = NULL;
-            if (colon) added->factor = strtod(colon + 1, &past);
-            if (!colon || past != end || past == colon + 1 ||
-                !read_label(model, item, (size_t)(colon - item), &added->label))
-                return covey_set_error(
-                    COVEY_ERR_ARGUMENT,
-                    "--classweight takes CLASS:FACTOR, for a class of the model; not '%.*s'",
-                    (int)(end - item), item);
-        }
+    for (char *item; (item = strsep(&rest, ","));) {
+        char *colon = strrchr(item, ':'), *past = NULL;
+        const double factor = colon ? strtod(colon + 1, &past) : 0;
+        if (!colon || *past || past == colon + 1)
+            return covey_set_error(COVEY_ERR_ARGUMENT,
+                                   "--classweight takes CLASS:FACTOR, and not '%s'", item);
+        *colon = 0;
+        (*weights)[(*count)++] = (covey_linear_class_weight){strtod(item, NULL), factor, item};
+    }
     return COVEY_OK;
 }

@@ -15,6 +15,7 @@ typedef struct job {
     FILE *streams[LINEAR_OUTPUTS];
     covey_linear_class_weight *class_weights;
     size_t class_weight_count;
+    char *weighted_names;
     covey_linear_result result;
 } job;
 
@@ -28,6 +29,8 @@ static covey_status load_model(job *self) {
     const covey_linear_spec *saved = covey_linear_get_spec(self->model);
     self->spec = *saved;
     COVEY_TRY(linear_apply_flags(&request->learner, &request->flags, &self->spec));
+    if (covey_linear_has_columns(self->model) && request->data.ignored_columns)
+        memset(self->spec.features.ignored, 0, sizeof self->spec.features.ignored);
     if (memcmp(&saved->features, &self->spec.features, sizeof saved->features) != 0)
         return covey_set_error(COVEY_ERR_ARGUMENT,
                                "%s was trained with other bits, classes, hashing, interactions, "
@@ -42,9 +45,9 @@ static covey_status choose_spec(job *self) {
         self->request->initial_model
             ? load_model(self)
             : linear_apply_flags(&self->request->learner, &self->request->flags, &self->spec));
-    /* A table's labels may yet give the model classes, after which the run checks again. */
+    /* A table's labels may yet change a new model's task, after which the run checks again. */
     covey_linear_options options = self->request->options;
-    if (!self->spec.features.classes) options.probabilities = options.class_scores = false;
+    if (!self->model) options.probabilities = options.class_scores = false;
     return covey_linear_check(&self->spec, &options);
 }
 
@@ -56,6 +59,8 @@ bool linear_is_stdout(const char *path) {
 static covey_status prepare(job *self) {
     if (!self->model) COVEY_TRY(covey_linear_create(&self->spec, &self->model));
     COVEY_TRY(linear_name_classes(&self->request->flags, self->model));
+    COVEY_TRY(linear_class_weights(&self->request->flags, &self->weighted_names,
+                                   &self->class_weights, &self->class_weight_count));
     for (int i = 0; i < LINEAR_OUTPUTS; i++) {
         const char *path = self->request->outputs[i];
         bool by_rank = self->sharded && i >= LINEAR_PREDICTIONS;
@@ -75,22 +80,6 @@ static covey_status prepare(job *self) {
     if (self->sharded && self->request->audit)
         return covey_set_error(COVEY_ERR_ARGUMENT, "--audit needs one learner: give --average no");
     return COVEY_OK;
-}
-
-/* Only rank 0 may know the classes' names. */
-static covey_status share_class_weights(job *self) {
-    const linear_flags *flags = &self->request->flags;
-    size_t *count = &self->class_weight_count;
-    if (!flags->class_weights.count) return COVEY_OK;
-    COVEY_TRY(covey_agree(
-        self->group, self->root
-                         ? linear_class_weights(flags, self->model, &self->class_weights, count)
-                         : COVEY_OK));
-    COVEY_TRY(covey_broadcast(self->group, count, sizeof *count, COVEY_U8, 0));
-    size_t bytes = *count * sizeof *self->class_weights;
-    if (!self->root && !(self->class_weights = malloc(bytes)))
-        return covey_abort(self->group, "out of memory");
-    return covey_broadcast(self->group, self->class_weights, bytes, COVEY_U8, 0);
 }
 
 /* A model that has learned nothing would pass for a good one. */
@@ -187,7 +176,6 @@ static covey_status run(job *self) {
     COVEY_TRY(covey_agree(group, self->root ? choose_spec(self) : COVEY_OK));
     COVEY_TRY(covey_broadcast(group, &self->spec, sizeof self->spec, COVEY_U8, 0));
     COVEY_TRY(covey_agree(group, prepare(self)));
-    COVEY_TRY(share_class_weights(self));
     end_with_reader(self);
 
     options.class_weights = self->class_weights;
@@ -215,5 +203,6 @@ covey_status linear_job(covey_group *group, void *request) {
     covey_status status = covey_outputs_commit(&self.outputs, run(&self));
     covey_linear_free(self.model);
     free(self.class_weights);
+    free(self.weighted_names);
     return status;
 }

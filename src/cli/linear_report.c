@@ -103,6 +103,17 @@ static void warn_of_indices(const linear_request *request, const covey_linear_sp
                 request->initial_model ? "a new model with " : "", bits);
 }
 
+/* A table's defaults depend on its labels. */
+static void print_method(const covey_linear_spec *spec, const covey_linear_result *result) {
+    if (result->method == COVEY_LINEAR_TEST) return;
+    fprintf(stderr, "method: %s, %s loss%s, --l2 %g\n",
+            result->method == COVEY_LINEAR_ONLINE  ? "online in the rows' order"
+            : result->method == COVEY_LINEAR_LBFGS ? "L-BFGS"
+                                                   : "one online pass and L-BFGS",
+            covey_linear_loss_name((int)spec->task.loss), spec->task.softmax ? ", softmax" : "",
+            result->l2);
+}
+
 void linear_print_result(const linear_request *request, const covey_linear_spec *spec,
                          const covey_linear_result *result) {
     char skipped[96];
@@ -119,6 +130,7 @@ void linear_print_result(const linear_request *request, const covey_linear_spec 
         fputs("columns: ", stderr);
         learner_print_text(stderr, result->columns);
         fputc('\n', stderr);
+        print_method(spec, result);
     }
     fputs("\nfinished run\n", stderr);
     if (result->passes > 1)

@@ -39,7 +39,7 @@ covey_linear_options linear_options(covey_linear_method method) {
     options.history = 2;
     options.memory_bytes = 1 << 24;
     options.predictions = options.raw_predictions = nowhere();
-    static const covey_linear_class_weight weights[] = {{1, 2}, {2, 0}};
+    static const covey_linear_class_weight weights[] = {{1, 2, NULL}, {2, 0, NULL}};
     options.class_weights = weights;
     options.class_weight_count = 2;
     return options;

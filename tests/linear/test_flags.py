@@ -178,7 +178,7 @@ class FlagTest(CommandTest):
             "--min_prediction 2 --max_prediction 1": "is above --max_prediction",
             "--classweight 1": "CLASS:FACTOR",
             "--classweight 1:-2": "weight is 0 to",
-            "--oaa 3 --classweight 4:1": "for a class of the model",
+            "--oaa 3 --classweight 4:1": "takes a class of the model",
             "--oaa 3 --named_labels a,b": "one for each class",
             "--named_labels a,b,a": "two classes are named 'a'",
             "--named_labels a,,b": "name is empty",

@@ -59,14 +59,128 @@ class Case(CommandTest):
         return self.read("p")
 
 
+def logistic_optimum(rows):
+    """With scikit-learn's penalty of C = 1, which spares the constant."""
+    x, y = design(rows), np.array([row[-1] for row in rows])
+    w, penalty = np.zeros(x.shape[1]), np.array([1] * (x.shape[1] - 1) + [0])
+    for _ in range(30):
+        p = 1 / (1 + np.exp(-x @ w))
+        hessian = x.T @ (x * (p * (1 - p))[:, None]) + np.diag(penalty)
+        w -= np.linalg.solve(hessian, x.T @ (p - y) + penalty * w)
+    return w
+
+
+class Defaults(Case):
+    def chances(self):
+        return [float(line.split()[1].split(":")[1]) for line in self.read("p").splitlines()]
+
+    def test_sorted_rows_of_two_values_get_the_logistic_optimum(self):
+        rows = sorted(ROWS, key=lambda row: row[-1])
+        expected = 1 / (1 + np.exp(-design(rows) @ logistic_optimum(rows)))
+        for pair, launcher, flags in [
+            (("0", "1"), [], "-n 1"),
+            (("-1", "1"), [], "-n 4 --average yes"),
+            (("no", "yes"), THREE_PROCESSES, ""),
+            (("False", "True"), [], "--bfgs"),
+            (("2.0", "4.0"), THREE_PROCESSES, "--average yes"),
+        ]:
+            with self.subTest(pair):
+                self.save(table(changed(rows, 5, pair.__getitem__)))
+                run = self.summary(f"data {flags} -f m", launcher=launcher)
+                self.assertIn("method: L-BFGS, logistic loss, softmax, --l2 2\n", run.stderr)
+                self.summary("data -t -i m --probabilities -p p")
+                self.assert_close(self.chances(), expected, 2e-3)
+                self.summary("data -t -i m -p p")
+                words = [pair[int(chance > 0.5)] for chance in expected]
+                self.assertEqual(self.read("p").split()[::2], words)
+        self.summary("--probabilities -p p -n 3", input=table(rows).encode())
+        self.assert_close(self.chances(), expected, 2e-3)
+
+    def test_amounts_get_least_squares(self):
+        rows = [[*row[:5], 9000 + 500 * row[1] + 300 * row[5]] for row in ROWS]
+        x = design(rows)
+        expected = x @ np.linalg.lstsq(x, [row[5] for row in rows], rcond=None)[0]
+        run = self.summary(f"{self.save(table(rows))} -p p")
+        self.assertIn("method: L-BFGS, squared loss, --l2 0\n", run.stderr)
+        self.assert_close(self.predictions(), expected)
+
+    def test_all_labels_count_and_not_only_the_first(self):
+        rows = [[i * 37 % 97 / 7, i // 100000] for i in range(200001)]
+        for flags in "", "-n 3 --average yes":
+            run = self.summary(f"{self.save(table(rows, ['x', 'y']))} {flags}")
+            self.assertNotIn("classes", run.columns)
+        self.assertNotIn("classes", self.summary("", input=self.read("data").encode()).columns)
+        piped = {"input": table(rows[:-1], ["x", "y"]).encode()}
+        self.assertIn("classes: 2", self.summary("", **piped).columns)
+        self.assert_refused("--online", "is 0; .*--named_labels.*--loss_function squared", **piped)
+
+    def test_two_values_are_matched_however_they_are_spelled(self):
+        self.summary("-f m", input=b"x,y\n1,0\n2,0.0\n1,-0\n8,1\n9,+1\n8,1e0\n5,\n")
+        run = self.summary("-t -i m -p -", input=b"x,y\n1,False\n9,YES\n")
+        self.assertEqual((run.stdout, run.average_loss), ("0\n1\n", 0))
+        self.assert_refused("-t -i m", "none of the model's classes", input=b"x,y\n1,2\n")
+
+    def test_options_outrank_the_defaults(self):
+        self.save(table(ROWS))
+        for flags in "--online", "--sgd", "-l 0.1", "--passes 1", "--ftrl", "--l1 1e-6":
+            self.assertRegex(self.summary(f"data {flags}").stderr, "method: online.*--l2 0\n")
+        for flags, method in [
+            ("--loss_function hinge", "online in the rows' order, hinge loss, --l2 0"),
+            ("--loss_function squared", "L-BFGS, squared loss, --l2 0"),
+            (LOGISTIC, "L-BFGS, logistic loss, --l2 1"),
+            ("--oaa 3", "L-BFGS, logistic loss, softmax, --l2 1"),
+            ("--l2 0", "L-BFGS, logistic loss, softmax, --l2 0"),
+            ("--l2 30", "L-BFGS, logistic loss, softmax, --l2 30"),
+        ]:
+            self.assertIn(f"method: {method}\n", self.summary(f"data {flags}").stderr)
+        self.assert_refused("data --online --bfgs", "give one of", status=2)
+
+    def test_no_advice_leads_astray(self):
+        self.summary(f"{self.save(table(ROWS))} --loss_function squared -f m")
+        self.assert_refused("data -t -i m --probabilities", "trained with [^;]*$", status=2)
+        self.assert_refused("data --link logistic", "give --probabilities", status=2)
+
+    def test_further_learning_is_not_guessed(self):
+        self.summary(f"{self.save(table(ROWS))} -f m")
+        self.assert_refused("data -i m", "--testonly.*--bfgs.*--online", status=2)
+        self.summary("data --online -f m")
+        self.assertIn("method: online", self.summary("data -i m").stderr)
+
+    def test_class_weights_go_by_the_labels_values(self):
+        weighted = table([[*row, 1 + 4 * row[5]] for row in ROWS], [*TITLES, "w"])
+        self.summary(f"{self.save(weighted)} --weight w --probabilities -p p")
+        expected = self.chances()
+        for pair, name in [((0.0, 1.0), "1"), (("left", "stayed"), "stayed")]:
+            self.save(table(changed(ROWS, 5, pair.__getitem__)))
+            flags = f"data --classweight {name}:5 --probabilities -p p"
+            self.summary(flags, launcher=THREE_PROCESSES)
+            self.assert_close(self.chances(), expected, 1e-3)
+        self.assert_refused("data --classweight 1:5", "a class of the model", status=2)
+
+
+class Ignoring(Case):
+    def test_columns_go_by_title_or_number(self):
+        expected = self.scores(table(ROWS, order=[0, 1, 3, 5]))
+        for flags in "--ignore town,member", "--ignore 3 --ignore Member":
+            self.assertEqual(self.scores(table(ROWS), f"{flags} -f m"), expected)
+            run = self.summary(f"data -t -i m {flags} -r p")
+            self.assertIn("left out: town, member", run.columns)
+            self.assertEqual(self.read("p"), expected)
+        self.summary("-t -i m --ignore town", input=table(ROWS, order=[1, 3]).encode())
+
+    def test_a_name_that_would_do_nothing_is_refused(self):
+        self.summary(f"{self.save(table(ROWS))} -f m")
+        for flags in "data", "data data", "data -t -i m":
+            self.assert_refused(f"{flags} --ignore twon", 'no column "twon"')
+        for name in "age", "3":
+            self.assert_refused(f"data -t -i m --ignore {name}", "has learned from the column")
+        for flags in "--keep age", "--keep n --ignore town", "--ignore_linear price", "-q at":
+            self.assert_refused(f"data {flags}", "a table.* namespaces", status=2)
+
+
 class Learning(Case):
     def test_lbfgs_finds_the_optimum_of_the_one_hot_table(self):
-        x, y = design(ROWS), np.array([row[-1] for row in ROWS])
-        w = np.zeros(x.shape[1])
-        for _ in range(30):
-            p = 1 / (1 + np.exp(-x @ w))
-            hessian = x.T @ (x * (p * (1 - p))[:, None]) + np.eye(len(w))
-            w -= np.linalg.solve(hessian, x.T @ (p - y) + w)
+        w = logistic_optimum(ROWS)
         run = self.summary(f"{self.save(table(ROWS))} {LOGISTIC} --bfgs --l2 1 -f model")
         self.assertEqual(
             run.columns, "names: id; label: label; numbers: age, price, member; categories: town"
@@ -88,7 +202,9 @@ class Learning(Case):
         self.summary(f"{self.save(lines)} {LOGISTIC} -p p")
         expected = self.predictions()
         weighted = table([[*row, row[1] / 9] for row in ROWS], [*TITLES, "w"])
-        self.summary(f"{self.save(weighted)} {LOGISTIC} --weight w -p p --invert_hash names")
+        self.summary(
+            f"{self.save(weighted)} {LOGISTIC} --online --weight w -p p --invert_hash names"
+        )
         self.assert_close(self.predictions(), expected)
         for name in "age:1:", "town=Oslo:", "price=:":
             self.assertIn("\n" + name, self.read("names"))
@@ -115,7 +231,8 @@ class Learning(Case):
         self.assert_refused("data --label kind --oaa 5", "4 classes, and --oaa is 5")
         self.assert_refused("data --label kind --link logistic", "--probabilities", status=2)
         piped = {"input": self.read("data").encode()}
-        self.assert_refused("--label kind", 'line 36002: .*"late".*--named_labels', **piped)
+        self.assertIn("classes: 4", self.summary("--label kind", **piped).columns)
+        self.assert_refused("--label kind --online", 'line 36002: .*"late".*--named_l', **piped)
 
     def test_signs_and_letters_are_classes(self):
         self.save("x,label\n1,+\n2,-\n3,p\n4,P\n5,?\n1,+\n")
@@ -124,7 +241,7 @@ class Learning(Case):
 
     def test_named_labels_give_the_order(self):
         self.save("x,label\n1,7\n2,3\n1,7\n")
-        self.summary("data --oaa 2 --named_labels 7,3 --bfgs -p p")
+        self.summary("data --oaa 2 --named_labels 7,3 --l2 0.01 -p p")
         self.assertEqual(self.read("p").split(), ["7", "3", "7"])
 
 
@@ -133,7 +250,7 @@ class Saving(Case):
         def comma(price):
             return price and str(price).replace(".", ",")
 
-        expected = self.scores(table(ROWS))
+        expected = self.scores(table(ROWS), LOGISTIC)
         header = ",".join(TITLES) + "\n"
         for contents in [
             table(ROWS, delimiter="\t", lineterminator="\r\n").encode("utf-16"),
@@ -149,12 +266,12 @@ class Saving(Case):
             gzip.compress(table(ROWS).encode()),
         ]:
             with self.subTest(contents[:70]):
-                self.assertEqual(self.scores(contents), expected)
+                self.assertEqual(self.scores(contents, LOGISTIC), expected)
         latin = table(ROWS).encode("cp1252")
-        self.assertEqual(self.scores(latin, "--encoding cp1252"), expected)
+        self.assertEqual(self.scores(latin, f"{LOGISTIC} --encoding cp1252"), expected)
         bare = table(ROWS, None)
-        self.assertEqual(self.scores(bare, "--label 6 --name-columns 1"), expected)
-        self.summary("-r p", input=table(ROWS).encode())
+        self.assertEqual(self.scores(bare, f"{LOGISTIC} --label 6 --name-columns 1"), expected)
+        self.summary(f"{LOGISTIC} -r p", input=table(ROWS).encode())
         self.assertEqual(self.read("p"), expected)
 
     def test_codes_are_the_same_however_they_are_spelled(self):
@@ -169,8 +286,8 @@ class Saving(Case):
         self.save("", "empty")
         self.assertEqual(self.scores(table(ROWS[:100]), "empty more"), expected)
         self.save(table([[*row, 1] for row in ROWS[100:]], [*TITLES, "x"]), "more")
-        self.assert_refused("data more", 'more: the model has no column "x".*--ignore-columns x')
-        self.assertEqual(self.scores(table(ROWS[:100]), "more --ignore-columns x"), expected)
+        self.assert_refused("data more", 'more: the model has no column "x".*--ignore x')
+        self.assertEqual(self.scores(table(ROWS[:100]), "more --ignore x"), expected)
 
     def test_a_table_without_a_header_goes_by_position(self):
         self.summary("--label 2 --bfgs -f m", input=b"1,2,1\n2,4,0\n5,10,1\n3,6,0\n")
@@ -210,10 +327,11 @@ class Ranks(Case):
     def test_the_result_does_not_depend_on_the_ranks(self):
         broken = changed(self.rows, 2, lambda town: town.replace(" ", '\n",\n'))
         for rows in self.rows, broken:
-            expected = self.scores(table(rows), "-n 1")
+            expected = self.scores(table(rows), "--online -n 1")
             self.assertEqual(len(expected.splitlines()), len(rows))
-            self.assertEqual(self.scores(table(rows), "-n 11"), expected)
-            self.assertEqual(self.scores(table(rows), launcher=THREE_PROCESSES), expected)
+            self.assertEqual(self.scores(table(rows), "--online -n 11"), expected)
+            found = self.scores(table(rows), "--online", launcher=THREE_PROCESSES)
+            self.assertEqual(found, expected)
 
     def test_shards_take_each_row_once(self):
         broken = changed(self.rows, 2, lambda town: town.replace(" ", "\n"))
@@ -239,7 +357,7 @@ class Questions(Case):
         for title, cells, choices in [
             ("n", range(1, 301), "name value"),
             ("account", draw.sample(range(10**7, 10**8), 300), "name value"),
-            ("remark", [f"x{draw.random()}" for _ in ROWS], "name category"),
+            ("remark", [f"x{i % 250}" for i in range(300)], "name category"),
             ("when", [f"2024-01-{i // 20 + 1:02}" for i in range(300)], "name category"),
             ("shop_id", [draw.randrange(5) for _ in ROWS], "name category"),
         ]:
@@ -250,6 +368,18 @@ class Questions(Case):
                 self.assert_refused("data", f"{one} or {other}")
                 self.assertIn(f"names: {title}", self.summary(f"data {one}").columns)
                 self.assertNotIn("names:", self.summary(f"data {other}").columns)
+
+    def test_text_that_never_repeats_names_the_rows(self):
+        rows = [[f"Sweet {i}", *row[1:]] for i, row in enumerate(ROWS)]
+        self.save(table(rows, ["competitor", *TITLES[1:]]))
+        self.assertIn("names: competitor;", self.summary("data").columns)
+
+    def test_one_question_covers_all_columns(self):
+        days = [f"2024-01-{i // 20 + 1:02}" for i in range(300)]
+        rows = [[*row, day, day] for row, day in zip(ROWS, days, strict=True)]
+        self.save(table(rows, [*TITLES, "from", "to"]))
+        self.assert_refused("data", "from, to; give --name-columns 7,8 or --category-columns 7,8")
+        self.assert_refused("data --name-columns 7", "give --name-columns 7,8 or")
 
     def test_the_label_must_be_clear(self):
         for titles in "a,b,c", "label,b,target", "a,class,c":

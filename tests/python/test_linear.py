@@ -356,3 +356,16 @@ def test_sparse_rows_of_every_kind_learn_the_same_with_either_index_type(dtype, 
     assert np.count_nonzero(narrow.coef_) > width * 0.9
     assert_array_equal(narrow.coef_, wide.coef_)
     assert narrow.intercept_ == wide.intercept_
+
+
+@pytest.mark.parametrize("kind", ["LinearClassifier", "LinearRegressor", "DensityClassifier"])
+def test_a_column_of_times_is_named(kind):
+    pd = pytest.importorskip("pandas")
+    days = pd.date_range("2024-01-01", periods=20)
+    numbers, y = pd.DataFrame({"size": np.arange(20.0), "when": 1.0}), np.arange(20) % 2
+    fitted = getattr(covey, kind)().fit(numbers, y)
+    for times in days, days - days[0]:
+        with pytest.raises(covey.DataError, match="dates or durations in .'when'"):
+            getattr(covey, kind)().fit(numbers.assign(when=times), y)
+        with pytest.raises(covey.DataError, match="'when'"):
+            fitted.predict(numbers.assign(when=times))

@@ -1,6 +1,7 @@
 #include "learn/linear/category.h"
 
 #include "data/memory.h"
+#include "data/number.h"
 #include "data/spelling.h"
 #include "data/words.h"
 
@@ -22,6 +23,19 @@ char *plain_category(const char *cell) {
     if (is_gap(name)) return strdup("");
     if (keeps_case(name.text, name.length)) return strndup(name.text, name.length);
     return plain_spelling(name.text, name.length);
+}
+
+bool label_value(const char *cell, double *value) {
+    return read_cell(cell, '.', value) == CELL_NUMBER ||
+           read_cell(cell, ',', value) == CELL_NUMBER || read_boolean(cell, value);
+}
+
+const class_name *class_of_value(const class_names *names, const char *cell) {
+    double wanted, value;
+    if (!label_value(cell, &wanted)) return NULL;
+    for (const class_name *name = names->by_index; name < names->by_index + names->count; name++)
+        if (label_value(name->text, &value) && value == wanted) return name;
+    return NULL;
 }
 
 /* The same as plain_category where that is only the lower case of ASCII, as it mostly is. */

@@ -2,6 +2,7 @@
 #ifndef COVEY_LEARN_LINEAR_CATEGORY_H
 #define COVEY_LEARN_LINEAR_CATEGORY_H
 
+#include "learn/linear/class_names.h"
 #include "learn/linear/token.h"
 
 #include <covey/status.h>
@@ -33,5 +34,11 @@ static inline uint64_t load_text(const char *cell, uint32_t *length) {
     *length = ends ? (uint32_t)__builtin_ctzll(ends) / 8 : 8;
     return word & (((ends & -ends) >> 7) - 1);
 }
+
+/* A label that is a number, with either decimal mark, or a flag such as yes. */
+bool label_value(const char *cell, double *value);
+
+/* The class whose name has the value of this label, as 1 has that of +1.0 and True; or NULL. */
+const class_name *class_of_value(const class_names *names, const char *cell);
 
 #endif

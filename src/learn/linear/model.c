@@ -142,6 +142,8 @@ const char *covey_linear_class_name(const covey_linear *model, size_t index) {
     return index < model->class_names.count ? model->class_names.by_index[index].text : NULL;
 }
 
+bool covey_linear_has_columns(const covey_linear *model) { return model->columns.count; }
+
 static int by_slot(const void *wanted, const void *entry) {
     size_t index = *(const size_t *)wanted, found = ((const weight_remainder *)entry)->slot;
     return (index > found) - (index < found);

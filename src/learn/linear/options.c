@@ -86,7 +86,6 @@ const option_row covey_linear_data_table[] = {
     DATA(weight_column, .flag = "weight", .value = "COLUMN", .help = "each row's importance"),
     DATA(category_columns, .flag = "category-columns", .value = "LIST",
          .help = "categories, even if they are numbers; as in zip,4-6"),
-    DATA(ignored_columns, .flag = "ignore-columns", .value = "LIST", .help = "leave these out"),
     OPTIONS_OF(covey_linear_data, table, covey_table_options),
     {0}};
 
@@ -101,7 +100,8 @@ const option_row covey_linear_options_table[] = {
     ROW(class_scores, .flag = "scores", .help = "predict each class's score"),
     HEADING("Learning:"),
     ROW(method, WORDS(WORD("online", COVEY_LINEAR_ONLINE), WORD("lbfgs", COVEY_LINEAR_LBFGS),
-                      WORD("hybrid", COVEY_LINEAR_HYBRID), WORD("test", COVEY_LINEAR_TEST))),
+                      WORD("hybrid", COVEY_LINEAR_HYBRID), WORD("test", COVEY_LINEAR_TEST),
+                      WORD("auto", COVEY_LINEAR_AUTO))),
     ROW(learning_rate, .flag = "learning_rate", .letter = 'l', .keyword = "learning_rate",
         .value = "X", .help = "default: 0.5; with --sgd, 10", AT_LEAST(0), .above = true,
         OR_AUTO(0)),
@@ -200,7 +200,8 @@ covey_status check_spec(const covey_linear_spec *spec) {
 }
 
 covey_linear_options covey_linear_defaults(void) {
-    return (covey_linear_options){.passes = 1,
+    return (covey_linear_options){.method = COVEY_LINEAR_AUTO,
+                                  .passes = 1,
                                   .power_t = 0.5,
                                   .decay = 1,
                                   .holdout_period = 10,
@@ -214,7 +215,8 @@ covey_linear_options covey_linear_defaults(void) {
 static covey_status check_class_weights(const covey_linear_options *options) {
     for (size_t i = 0; i < options->class_weight_count; i++) {
         covey_linear_class_weight weight = options->class_weights[i];
-        REQUIRE(fabs(weight.label) <= MAX_VALUE && weight.factor >= 0 && weight.factor <= MAX_VALUE,
+        REQUIRE((weight.name || fabs(weight.label) <= MAX_VALUE) && weight.factor >= 0 &&
+                    weight.factor <= MAX_VALUE,
                 "a class's weight is 0 to 1e19, and that of %g is %g", weight.label, weight.factor);
     }
     return COVEY_OK;
@@ -227,21 +229,22 @@ covey_status covey_linear_check(const covey_linear_spec *spec,
     COVEY_TRY(check_class_weights(options));
     covey_linear_loss loss = spec->task.loss;
     REQUIRE(options->holdout_period != 1, "a holdout period of 1 leaves nothing to learn from");
-    REQUIRE(!options->probabilities || (spec->features.classes && loss == COVEY_LINEAR_LOGISTIC),
-            "%s needs %s and %s; for two classes use %s", RUN_OPTION(probabilities),
-            FEATURE_OPTION(classes), LOGISTIC_LOSS,
-            SETTING_OF(covey_linear_task, link, "logistic"));
+    REQUIRE(!options->probabilities || loss == COVEY_LINEAR_LOGISTIC,
+            "%s needs %sa model that is trained with %s", RUN_OPTION(probabilities),
+            spec->features.classes ? "" : "classes, and ", LOGISTIC_LOSS);
+    REQUIRE(!options->probabilities || spec->features.classes,
+            "%s needs %s; for this model of one score use %s", RUN_OPTION(probabilities),
+            FEATURE_OPTION(classes), SETTING_OF(covey_linear_task, link, "logistic"));
     REQUIRE(!options->class_scores || spec->features.classes, "%s needs %s",
             RUN_OPTION(class_scores), FEATURE_OPTION(classes));
     REQUIRE(!options->undoable ||
-                (options->method == COVEY_LINEAR_ONLINE && options->passes == 1 &&
-                 !options->fold_penalties && options->average == COVEY_NO &&
+                (!is_batch_method(options) && options->method != COVEY_LINEAR_TEST &&
+                 options->passes == 1 && !options->fold_penalties && options->average == COVEY_NO &&
                  spec->task.update == COVEY_LINEAR_GRADIENT && !has_start(options)),
             "only one pass of gradient descent, without a start, averaging or folded penalties, "
             "can be undone");
     if (!is_batch_method(options)) return COVEY_OK;
-    REQUIRE(loss != COVEY_LINEAR_HINGE && loss != COVEY_LINEAR_QUANTILE,
-            "L-BFGS needs a smooth loss, such as squared or logistic");
+    REQUIRE(is_smooth(loss), "L-BFGS needs a smooth loss, such as squared or logistic");
     REQUIRE(options->l1 == 0, "L-BFGS cannot apply %s", RUN_OPTION(l1));
     REQUIRE(options->passes >= 2, "L-BFGS needs 2 passes or more");
     return COVEY_OK;

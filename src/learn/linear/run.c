@@ -129,8 +129,10 @@ static covey_status prepare(run *self) {
     covey_group *group = self->group;
     size_t host_ranks = ranks_per_host(group);
     COVEY_TRY(covey_pool_memory(group));
-    if (self->sharded || is_batch_method(self->options)) memory_expect_exchanges(group);
     COVEY_TRY(settle_columns(self));
+    self->result->method = self->options->method;
+    self->result->l2 = self->options->l2;
+    if (self->sharded || is_batch_method(self->options)) memory_expect_exchanges(group);
     covey_status status = covey_linear_check(&self->model->spec, self->options);
     if (status == COVEY_OK && self->reads) status = check_data(self);
     if (status == COVEY_OK) status = check_tables(self, self->sharded ? host_ranks : 1);
@@ -141,6 +143,7 @@ static covey_status prepare(run *self) {
     COVEY_TRY(check_same_features(self));
     if (self->sharded) COVEY_TRY(broadcast_model(group, self->model));
     COVEY_TRY(share_rules(self));
+    if (self->options->class_weight_count) COVEY_TRY(agree(group, settle_class_weights(self)));
     COVEY_TRY(agree(group, prepare_online(self)));
     return plan_store(self, host_ranks);
 }
@@ -378,7 +381,8 @@ covey_status covey_linear_run(covey_group *group, covey_linear *model,
     *self = (run){.group = group,
                   .model = model,
                   .data = data ? data : &no_data,
-                  .options = options,
+                  .options = &self->settled,
+                  .settled = *options,
                   .result = result,
                   .sharded = sharded,
                   .reads = sharded || !covey_rank(group),
@@ -388,6 +392,7 @@ covey_status covey_linear_run(covey_group *group, covey_linear *model,
     covey_status status = carry_out(self);
     source_release(&self->source);
     online_free(&self->online);
+    buffer_free(&self->class_weights);
     array_free(self->changed.slots);
     covey_linear_free(self->best);
     /* In a failed group, other threads may still be reading rank 0's store. */

@@ -15,6 +15,8 @@ typedef struct run {
     const covey_linear_data *data;
     const covey_linear_options *options;
     covey_linear_result *result;
+    covey_linear_options settled; /* what `options` points to: the caller's, with all chosen */
+    buffer class_weights;
 
     bool sharded;
     bool reads; /* whether this rank has examples, and a model that learns from them */
@@ -37,8 +39,16 @@ static inline covey_status check_interrupt(const covey_linear_options *options) 
     return covey_set_error(COVEY_ERR_ABORTED, "interrupted");
 }
 
-/* Collective. Opens the source, and if it is a table, gives the model its columns and classes. */
+/* Collective. Opens the source, and if it is a table, gives the model its columns and classes. Then
+ * chooses the method. */
 covey_status settle_columns(run *self);
+
+/* On rank 0, before a table's first rows are planned: the ignored columns must exist, and be none
+ * that a `saved` model has learned from. */
+covey_status check_ignored_columns(run *self, bool saved);
+
+/* Finds the class that each weight names. */
+covey_status settle_class_weights(run *self);
 
 /* Collective. Reads the data, and gives each batch to the online pass, the store and the cache. */
 covey_status first_pass(run *self);

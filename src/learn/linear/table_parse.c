@@ -15,11 +15,6 @@
 
 #include <math.h>
 
-enum { NUMBER_GROUP = 'n', CATEGORY_GROUP = 'c' };
-
-/* For messages. The command's flag stands for a call. */
-static const option_row class_list = {.flag = "named_labels", .field = "covey_linear_name_classes"};
-
 typedef struct feature_column {
     uint32_t place, hash, seed;
     const char *title;
@@ -79,7 +74,7 @@ static covey_status read_unusual(const table_parser *self, const feature_column 
     if (column == &self->weight) return refuse_cell(self, column, "which is not a number", "");
     if (column == &self->label)
         return refuse_cell(self, column, "where numbers were; list classes with ",
-                           covey_option_name(&class_list).text);
+                           covey_option_name(CLASS_LIST_OPTION).text);
     return refuse_cell(self, column, "which is not a number; mend it, or learn with ",
                        SETTING_OF(covey_linear_data, category_columns, "%u", column->place + 1));
 }
@@ -187,8 +182,17 @@ static covey_status read_class(table_parser *self, const char *cell) {
     free(plain);
     if (found) example->head.label = (float)((uint32_t *)self->classes.bytes)[number] + 1;
     if (found || missing) return COVEY_OK;
+    const class_name *equal = class_of_value(example->class_names, cell);
+    if (equal) example->head.label = (float)equal->index + 1;
+    if (equal) return COVEY_OK;
+    double unused;
+    char remedy[2 * sizeof(option_text) + 32];
+    const bool is_number = label_value(cell, &unused);
+    snprintf(remedy, sizeof remedy, "%s%s%s", covey_option_name(CLASS_LIST_OPTION).text,
+             is_number ? ", or learn amounts with " : "",
+             is_number ? SETTING_OF(covey_linear_task, loss, "squared") : "");
     return refuse_cell(self, &self->label, "which is none of the model's classes; list all with ",
-                       covey_option_name(&class_list).text);
+                       remedy);
 }
 
 static covey_status read_head(table_parser *self) {
@@ -334,10 +338,8 @@ static covey_status read_plan(table_parser *self, const char *places) {
         memcpy(&column.place, places + i * sizeof column.place, sizeof column.place);
         if (use == AS_LABEL) self->label = column;
         if (use == AS_WEIGHT) self->weight = column;
-        if (use == AS_NUMBER && !features->ignored[NUMBER_GROUP])
-            self->numbers[self->number_count++] = column;
-        if (use == AS_CATEGORY && !features->ignored[CATEGORY_GROUP])
-            self->categories[self->category_count++] = column;
+        if (use == AS_NUMBER) self->numbers[self->number_count++] = column;
+        if (use == AS_CATEGORY) self->categories[self->category_count++] = column;
         self->starts_with_category |= !column.place && (use == AS_CATEGORY || use == AS_LABEL);
     }
     return columns_reserve(&self->example->read, columns->count + 1);

@@ -4,6 +4,8 @@
 
 #include "learn/linear/draft.h"
 
+enum { NUMBER_GROUP = 'n', CATEGORY_GROUP = 'c' };
+
 /* `piece` is whole rows and a plan. Bad rows are no failure: the batch counts them. */
 covey_status parse_table(draft *example, const buffer *piece, buffer *out);
 

@@ -143,7 +143,7 @@ static covey_status settle_spare_columns(matcher *self, const row_reader *in) {
         const char *title = title_at(self, in, column);
         if (!self->uses[column] && self->learning && *title)
             return BAD_DATA("the model has no column \"%.60s\"; to leave it out, give %s", title,
-                            SETTING_OF(covey_linear_data, ignored_columns, "%.60s", title));
+                            covey_option_setting(IGNORE_OPTION, "%.60s", title).text);
         if (!self->uses[column]) self->uses[column] = AS_NOTHING;
         if (self->uses[column] == AS_NAME && tail->name_count < MOST_NAME_COLUMNS)
             tail->names[tail->name_count++] = (uint32_t)column;

@@ -2,6 +2,7 @@
 
 #include "data/column_kinds.h"
 #include "data/date.h"
+#include "data/roster.h"
 #include "data/series.h"
 #include "data/stream.h"
 #include "data/words.h"
@@ -15,6 +16,7 @@ typedef struct survey {
     row_reader *in;
     char *uses; /* by column; 0 until it is settled */
     column_use listed_use;
+    size_t doubtful[MOST_NAME_COLUMNS], doubtful_count; /* names or categories */
 } survey;
 
 static void use_listed(size_t column, void *context) {
@@ -81,28 +83,61 @@ static bool has_dates(const row_reader *in, size_t column) {
     return texts && dates == texts;
 }
 
-/* Text that has not repeated so far may be one of very many categories. */
-static covey_status ask_about_text(const row_reader *in, size_t column) {
-    const char *title = rows_title(in, column);
-    return BAD_DATA("column %zu%s%.60s%s has %s, so it may name the rows; give %s or %s",
-                    column + 1, *title ? " (" : "", title, *title ? ")" : "",
-                    has_dates(in, column) ? "dates" : "text that does not repeat",
-                    SETTING_OF(covey_table_options, name_columns, "%zu", column + 1),
-                    SETTING_OF(covey_linear_data, category_columns, "%zu", column + 1));
+static covey_status doubt(survey *self, size_t column) {
+    if (self->doubtful_count < MOST_NAME_COLUMNS) self->doubtful[self->doubtful_count++] = column;
+    return COVEY_OK;
+}
+
+/* One question covers them all. An option counts only once, so each answer repeats what it has. */
+static covey_status ask_about_doubtful(const survey *self) {
+    char titles[COVEY_COLUMNS_TEXT_BYTES] = "",
+         list[MOST_NAME_COLUMNS * sizeof(column_reference)] = "";
+    report_columns(titles, "dates, ids or text that may name the rows or be categories", self->in,
+                   self->doubtful, self->doubtful_count);
+    for (size_t i = 0; i < self->doubtful_count; i++)
+        snprintf(list + strlen(list), sizeof list - strlen(list), ",%s",
+                 refer_to(self->in, self->doubtful[i]).text);
+    const char *names = self->data->table.name_columns, *categories = self->data->category_columns;
+    return BAD_DATA(
+        "%s; give %s or %s", titles,
+        SETTING_OF(covey_table_options, name_columns, "%s%s", names ? names : "", list + !names),
+        SETTING_OF(covey_linear_data, category_columns, "%s%s", categories ? categories : "",
+                   list + !categories));
+}
+
+/* Text that does not repeat in the sample may be one of very many categories. A bad row ends the
+ * look; it is refused when the table is read. */
+static covey_status look_for_repeats(survey *self, size_t column) {
+    enum { REPEATS_ALLOWED = 50 }; /* one in so many */
+    row_reader *in = self->in;
+    roster seen = {0};
+    size_t count = 0;
+    covey_status status = rows_rewind(in);
+    in->cells_wanted = column + 1;
+    while (status == COVEY_OK && rows_advance(in) == COVEY_OK && in->row.line) {
+        double unused;
+        uint32_t number;
+        const char *cell = rows_cell(in, column);
+        if (rows_text_value(in, cell, &unused) == CELL_MISSING) continue;
+        status = roster_add(&seen, cell, strlen(cell), &number);
+        count++;
+    }
+    const bool repeats = (count - seen.count) * REPEATS_ALLOWED > count;
+    roster_free(&seen);
+    return status == COVEY_OK && repeats ? doubt(self, column) : status;
 }
 
 /* An id that repeats, such as a shop's, may well be a category to learn from. */
-static covey_status settle_names(const row_reader *in, size_t column) {
+static covey_status settle_names(survey *self, size_t column) {
+    const row_reader *in = self->in;
     if (in->notes[column].given) return COVEY_OK;
     const char *title = rows_title(in, column);
     series cells;
     series_of_column(in->table, in->sample, in->sample_count, column, &cells);
     if (cells.numbers ? !cells.distinct : cells.texts_repeated && !has_dates(in, column))
-        return BAD_DATA("column %zu (%.60s) has ids that repeat; give %s or %s", column + 1, title,
-                        SETTING_OF(covey_table_options, name_columns, "%zu", column + 1),
-                        SETTING_OF(covey_linear_data, category_columns, "%zu", column + 1));
+        return doubt(self, column);
     const bool titled_so = *title ? hint_of_title(title) != TITLE_PLAIN : in->columns.titled;
-    return titled_so || cells.numbers ? COVEY_OK : ask_about_text(in, column);
+    return titled_so || cells.numbers ? COVEY_OK : look_for_repeats(self, column);
 }
 
 static covey_status settle_column(survey *self, size_t column) {
@@ -111,15 +146,28 @@ static covey_status settle_column(survey *self, size_t column) {
     switch (rows_kind(in, column)) {
     case COLUMN_NUMBERS: *use = AS_NUMBER; return COVEY_OK;
     case COLUMN_TOTALS: *use = AS_NOTHING; return COVEY_OK;
-    case COLUMN_NAMES: *use = AS_NAME; return settle_names(in, column);
+    case COLUMN_NAMES: *use = AS_NAME; return settle_names(self, column);
     case COLUMN_TEXT:
         *use = AS_CATEGORY;
-        return has_dates(in, column) ? ask_about_text(in, column) : COVEY_OK;
+        return has_dates(in, column) ? doubt(self, column) : COVEY_OK;
     default: return rows_ask(in, column);
     }
 }
 
-static covey_status choose_uses(survey *self, bool *text_labels) {
+static label_sort sort_of_labels(const row_reader *in, size_t column) {
+    series labels;
+    series_of_column(in->table, in->sample, in->sample_count, column, &labels);
+    /* Amounts such as $3.50 are no classes, as <=50K and >50K are. */
+    if (labels.words + labels.marked > labels.numbers &&
+        (labels.words || 2 * labels.texts_repeated >= labels.marked))
+        return LABELS_WORDS;
+    for (size_t row = 0; row < smaller(in->sample_count, TABLE_SAMPLE_ROWS); row++)
+        if (labels.values[row] > labels.least && labels.values[row] < labels.most)
+            return LABELS_AMOUNTS;
+    return LABELS_FEW;
+}
+
+static covey_status choose_uses(survey *self, label_sort *labels) {
     const covey_linear_data *data = self->data;
     const row_reader *in = self->in;
     size_t label = 0, weight, features = 0;
@@ -137,11 +185,8 @@ static covey_status choose_uses(survey *self, bool *text_labels) {
         if (!self->uses[column]) COVEY_TRY(settle_column(self, column));
         features += self->uses[column] == AS_NUMBER || self->uses[column] == AS_CATEGORY;
     }
-    series labels;
-    series_of_column(in->table, in->sample, in->sample_count, label, &labels);
-    /* Amounts such as $3.50 are no classes, as <=50K and >50K are. */
-    *text_labels = labels.words + labels.marked > labels.numbers &&
-                   (labels.words || 2 * labels.texts_repeated >= labels.marked);
+    if (self->doubtful_count) return ask_about_doubtful(self);
+    *labels = sort_of_labels(in, label);
     return features ? COVEY_OK : BAD_DATA("no column is left to learn from");
 }
 
@@ -159,7 +204,7 @@ static covey_status keep_columns(const survey *self, model_columns *columns) {
 }
 
 covey_status survey_table(const covey_linear_data *data, const buffer *head, model_columns *columns,
-                          bool *text_labels) {
+                          label_sort *labels) {
     survey self = {.data = data};
     covey_table_options options = data->table;
     /* A column that is named by its title shows that there is a header. */
@@ -168,7 +213,7 @@ covey_status survey_table(const covey_linear_data *data, const buffer *head, mod
         options.header = COVEY_YES;
     COVEY_TRY(rows_open_text(head->bytes, head->size, &options, NULL, NULL, &self.in));
     covey_status status = array_alloc(&self.uses, self.in->columns.width, 1);
-    if (status == COVEY_OK) status = choose_uses(&self, text_labels);
+    if (status == COVEY_OK) status = choose_uses(&self, labels);
     if (status == COVEY_OK) status = keep_columns(&self, columns);
     array_free(self.uses);
     rows_close(self.in);

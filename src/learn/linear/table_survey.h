@@ -6,9 +6,14 @@
 
 #include <covey/linear.h>
 
-/* From the first rows, in `head`. Fails with a question where they leave a doubt. Sets
- * `*text_labels` if the labels are words. */
+typedef enum label_sort {
+    LABELS_AMOUNTS,
+    LABELS_FEW, /* numbers or flags, with at most two values so far */
+    LABELS_WORDS
+} label_sort;
+
+/* From the first rows, in `head`. Fails with a question where they leave a doubt. */
 covey_status survey_table(const covey_linear_data *data, const buffer *head, model_columns *columns,
-                          bool *text_labels);
+                          label_sort *labels);
 
 #endif
