@@ -12,19 +12,24 @@
     ROW(sliced, true)                                                                              \
     ROW(doubling, bytes <= (ranks == 2 ? PAIR_DOUBLING_BYTES : SMALLEST_SLICE))                    \
     ROW(owners, hosts == 1 || (parts <= FEW_HOSTS && bytes <= SMALLEST_SLICE))                     \
-    ROW(tree, bytes <= SMALLEST_SLICE && self->in.count <= FEW_HOSTS &&                            \
-                  (!scatters || parts > FEW_HOSTS))                                                \
+    ROW(tree, scatters                                                                             \
+                  ? parts > FEW_HOSTS && self->in.count <= FEW_HOSTS &&bytes <= SMALL_BLOCK_BYTES  \
+                  : bytes <= SMALLEST_SLICE)                                                       \
     ROW(blockwise, parts <= FEW_HOSTS || bytes >= (size_t)parts * SMALLEST_SLICE)                  \
     ROW(dealing, true)                                                                             \
     ROW(rails,                                                                                     \
         parts <= FEW_HOSTS || (parts <= 4 * FEW_HOSTS && bytes >= (size_t)parts * SMALLEST_SLICE)) \
     ROW(halving, true)                                                                             \
-    ROW(prefixes, hosts == 1 || ranks <= 3)                                                        \
+    ROW(prefixes, hosts == 1 || ranks <= 2 ||                                                      \
+                      (hosts == ranks && ranks <= 2 * FEW_HOSTS && bytes <= SMALL_BLOCK_BYTES))    \
     ROW(subtotals, true)                                                                           \
     ROW(mirrored, hosts > 2 && result >= 2 * (size_t)SMALLEST_SLICE)                               \
     ROW(leaders, hosts > 1 && (hosts == ranks || result < (size_t)ranks * SMALLEST_SLICE / 2))     \
     ROW(relayed, hosts > 1)                                                                        \
     ROW(spread, true)                                                                              \
+    ROW(branches, hosts > 1 && ranks > 4 && block <= SMALL_BLOCK_BYTES)                            \
+    ROW(hubs, block <= SMALL_BLOCK_BYTES && (hosts <= MOST_HUB_HOSTS || block > 8))                \
+    ROW(bruck, hosts > 1 && ranks > FEW_HOSTS && block <= SMALL_BLOCK_BYTES / 2)                   \
     ROW(pairs, true)                                                                               \
     ROW(merge, true)                                                                               \
     ROW(exchange, true)
@@ -48,6 +53,7 @@ const algorithm *algorithm_choose(const task *self, int forced) {
     if (serves(algorithm_numbered(forced), self)) return algorithm_numbered(forced);
     int ranks = self->size, hosts = task_hosts(self)->domains, parts = task_partials(self);
     size_t bytes = self->in.bytes, result = self->out.bytes;
+    size_t block = task_block_bytes(self);
     bool scatters = self->kind == OPERATION_REDUCE_SCATTER;
 #define TRY(NAME, SUITS)                                                                           \
     if (serves(&NAME##_algorithm, self) && (SUITS)) return &NAME##_algorithm;

@@ -68,6 +68,11 @@ static inline int task_partials(const task *self) {
     return task_folds_by_host(self) ? task_hosts(self)->domains : self->size;
 }
 
+/* Of a call whose blocks are all equal. */
+static inline size_t task_block_bytes(const task *self) {
+    return (self->in.count ? self->in.uniform : self->out.uniform) * self->element_size;
+}
+
 /* The rank that gets a reduction's block. */
 static inline int task_owner(const task *self, int block) {
     return self->kind == OPERATION_REDUCE ? self->root : self->owners ? self->owners[block] : block;

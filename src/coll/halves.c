@@ -4,7 +4,7 @@ enum { ALL_MEMBERS = -1 };
 
 int halves_widest(const task *self, int radix) {
     int size = task_partials(self), widest = size >= 2 * radix ? radix : 2;
-    while (size / widest > 2 * radix) widest *= radix;
+    while (size / widest > radix * radix / 2) widest *= radix;
     return widest;
 }
 

@@ -3,8 +3,14 @@
 #include "coll/steps.h"
 #include <stdlib.h>
 
-/* Past these, planning is a small part of a call, and kept plans would grow with the group. */
-enum { MOST_KEPT_PORTS = 128, MOST_KEPT_LIST_BYTES = 2048 };
+/* Plans and lists grow with the group, so those above the first size share the second. */
+enum { SMALL_PLAN_BYTES = 32 << 10, LARGE_PLANS_BYTES = 4 << 20 };
+
+static size_t charge_for(const call_plan *steps, size_t list_bytes) {
+    size_t bytes = (size_t)steps->step_count * sizeof(step) +
+                   (size_t)steps->port_count * sizeof(port) + list_bytes;
+    return bytes > SMALL_PLAN_BYTES ? bytes : 0;
+}
 
 static void destroy(kept_plan *kept) {
     plan_destroy(&kept->steps);
@@ -50,9 +56,11 @@ static call_record record_of(const collective *call, uint8_t forced) {
 static const kept_plan *keep_latest(kept_plans *self, const collective *call) {
     kept_plan *made = &self->latest;
     size_t bytes = collective_list_bytes(call);
-    if (made->steps.more || made->steps.port_count > MOST_KEPT_PORTS ||
-        bytes > MOST_KEPT_LIST_BYTES)
-        return made;
+    made->key = plan_key_of(call, true);
+    kept_plan *slot = kept_plans_slot(self, made->key), old = *slot;
+    size_t charged =
+        self->charged - charge_for(&old.steps, old.list_bytes) + charge_for(&made->steps, bytes);
+    if (made->steps.more || charged > LARGE_PLANS_BYTES) return made;
     if (bytes > made->list_bytes) {
         char *lists = realloc(made->lists, bytes);
         if (!lists) return made;
@@ -60,8 +68,7 @@ static const kept_plan *keep_latest(kept_plans *self, const collective *call) {
     }
     made->list_bytes = bytes;
     collective_copy_lists(call, made->lists);
-    made->key = plan_key_of(call, true);
-    kept_plan *slot = kept_plans_slot(self, made->key), old = *slot;
+    self->charged = charged;
     *slot = *made;
     *made = old;
     return slot;

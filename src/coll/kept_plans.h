@@ -24,6 +24,7 @@ typedef struct kept_plan {
 typedef struct kept_plans {
     kept_plan slots[1 << KEPT_PLAN_BITS];
     kept_plan latest; /* one that is not worth keeping */
+    size_t charged;   /* bytes of the large plans in the slots */
     algorithm_choices choices;
 } kept_plans;
 

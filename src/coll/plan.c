@@ -84,6 +84,13 @@ int plan_copy(call_plan *self, port from, port to, step begun) {
     return number;
 }
 
+void plan_runs(call_plan *self, port from, port to, size_t count, flow_runs runs) {
+    step shift = step_of(count * runs.bytes, 1);
+    shift.work = FLOW_SHIFT;
+    shift.runs = runs;
+    if (shift.count) plan_copy(self, from, to, shift);
+}
+
 static bool is_in_bounds(call_plan *self, const plan_bounds *bounds, port where, size_t count,
                          size_t size) {
     if (where.area == AREA_NONE)
@@ -105,13 +112,25 @@ static bool has_right_ports(const step *each, int ranks) {
     }
 }
 
+/* The first run and the last. An offset below 0 wraps round, and is then out of bounds. */
+static bool runs_are_in_bounds(call_plan *self, const plan_bounds *bounds, const step *each,
+                               port where, ptrdiff_t gap) {
+    size_t bytes = each->runs.bytes, last = (each->count / bytes - 1) * (size_t)gap;
+    return each->count % bytes == 0 && is_in_bounds(self, bounds, where, bytes, 1) &&
+           is_in_bounds(self, bounds, port_after(where, last), bytes, 1);
+}
+
 static bool is_sound(call_plan *self, const plan_bounds *bounds, int earlier) {
     const step *each = &self->steps[earlier];
     bool sound = has_right_ports(each, bounds->ranks) && each->trails >= 0 &&
                  each->trails <= earlier && each->needs >= 0 && each->needs <= each->needs_end &&
-                 each->needs_end <= earlier &&
-                 is_in_bounds(self, bounds, each->out, each->count, each->out_size) &&
-                 is_in_bounds(self, bounds, each->kept, each->count, each->out_size);
+                 each->needs_end <= earlier;
+    if (sound && each->runs.bytes)
+        return runs_are_in_bounds(self, bounds, each, each->out, each->runs.out_gap) &&
+               runs_are_in_bounds(self, bounds, each, self->ports[each->first_port],
+                                  each->runs.in_gap);
+    sound = sound && is_in_bounds(self, bounds, each->out, each->count, each->out_size) &&
+            is_in_bounds(self, bounds, each->kept, each->count, each->out_size);
     for (int i = 0; i < each->sources + each->sinks; i++)
         sound &= is_in_bounds(self, bounds, self->ports[each->first_port + i], each->count,
                               each->in_size);

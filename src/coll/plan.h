@@ -49,6 +49,7 @@ typedef struct step {
     int shortcut;                   /* for whoever runs the plan to fill in */
     size_t bytes;                   /* likewise */
     const port *ports;              /* likewise */
+    flow_runs runs;                 /* of a shift */
 } step;
 
 /* Starts as all zero. */
@@ -79,6 +80,9 @@ port plan_work(call_plan *self, size_t bytes);
 
 /* A step that copies from one port to another. */
 int plan_copy(call_plan *self, port from, port to, step begun);
+
+/* A step that copies that many runs from memory to memory, unless they are empty. */
+void plan_runs(call_plan *self, port from, port to, size_t count, flow_runs runs);
 
 static inline step step_of(size_t count, size_t element_size) {
     return (step){.count = count, .in_size = element_size, .out_size = element_size};

@@ -37,6 +37,11 @@ host_sizes route_host_sizes(const task *self);
  * again, and the leader of a large host has enough already. */
 int route_radix(const task *self);
 
+/* The member that acts for a subtree: `top` in those that have it, and else the first. */
+static inline int route_head(int first, int width, int top) {
+    return top >= first && top < first + width ? top : first;
+}
+
 /* A message from or to memory that stays as it is until the step is over. */
 int route_send(call_plan *made, port from, int to, step begun);
 int route_receive(call_plan *made, int from, port to, step begun);

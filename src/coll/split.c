@@ -1,5 +1,5 @@
 /* Groups made from other groups. */
-#include "core/group.h"
+#include "coll/schedule.h"
 #include "node/places.h"
 
 #include <covey/collectives.h>
@@ -34,23 +34,56 @@ static int by_key_then_rank(const void *a, const void *b, void *context) {
     return x - y;
 }
 
-/* The arrays have one entry per rank of `group`, and `ints` has five. */
+/* For the host's leader: one mesh's place for each colour, by the place of each rank on the host.
+ */
+static covey_status reserve_places(covey_group *group, const wish *wishes, uint64_t *places) {
+    const int *neighbours = group_neighbours(group);
+    for (int i = 0; i < group->mesh.size; i++) {
+        int colour = wishes[neighbours[i]].colour, first = i, members = 0;
+        for (int other = group->mesh.size; colour != COVEY_NO_COLOUR && other-- > 0;) {
+            if (wishes[neighbours[other]].colour != colour) continue;
+            first = other;
+            members++;
+        }
+        places[i] = places[first];
+        if (first != i || !members) continue;
+        covey_status status = place_reserve(group->family->node, mesh_bytes(members), &places[i]);
+        if (status != COVEY_OK) return group_refuse(group, status, "%s", covey_error());
+    }
+    return COVEY_OK;
+}
+
+/* A call of the whole group, in which each leader broadcasts to its own host alone. */
+static covey_status spread_places(covey_group *group, uint64_t *places) {
+    collective call;
+    COVEY_TRY(collective_init(&call, group, OPERATION_BROADCAST, COVEY_U64, 0, NULL));
+    COVEY_TRY(collective_set_buffers(
+        &call, (blocks){0}, blocks_uniform(places, 1, (size_t)group->mesh.size), sizeof *places));
+    port pipe = port_of(LANE_SPREAD, group_neighbours(group)[0]), memory = port_at(AREA_OUT, 0);
+    bool leads = pipe.peer == group->rank;
+    call_plan steps = {0};
+    if (group->mesh.size > 1)
+        plan_copy(&steps, leads ? memory : pipe, leads ? pipe : memory, step_of(call.out.bytes, 1));
+    call.coding = &(coding){.steps = &steps};
+    if (!steps.out_of_memory) steps_bind(group, NULL, &steps);
+    covey_status status = steps.out_of_memory
+                              ? group_refuse(group, COVEY_ERR_MEMORY, "out of memory")
+                              : schedule_run_own_steps(&call, NULL);
+    plan_destroy(&steps);
+    return status;
+}
+
+/* `wishes` has one entry per rank of `group`, `ints` has five, and `places` one per rank of this
+ * host. */
 static covey_status split(covey_group *group, wish own, wish *wishes, uint64_t *places, int *ints,
                           covey_group **part) {
     COVEY_TRY(covey_allgather(group, &own, wishes, 2, COVEY_I32));
-    int size = 0, neighbours = 0, leader = -1;
-    for (int rank = 0; own.colour != COVEY_NO_COLOUR && rank < group->size; rank++) {
-        if (wishes[rank].colour != own.colour) continue;
-        ints[size++] = rank;
-        if (group_is_local(group, rank) && neighbours++ == 0) leader = rank;
-    }
-    uint64_t place = 0;
-    if (leader == group->rank) {
-        covey_status status = place_reserve(group->family->node, mesh_bytes(neighbours), &place);
-        if (status != COVEY_OK) return group_refuse(group, status, "%s", covey_error());
-    }
-    COVEY_TRY(covey_allgather(group, &place, places, 1, COVEY_U64));
+    if (group->mesh.index == 0) COVEY_TRY(reserve_places(group, wishes, places));
+    COVEY_TRY(spread_places(group, places));
     group->splits++;
+    int size = 0;
+    for (int rank = 0; own.colour != COVEY_NO_COLOUR && rank < group->size; rank++)
+        if (wishes[rank].colour == own.colour) ints[size++] = rank;
     if (size == 0) return COVEY_OK;
 
     qsort_r(ints, (size_t)size, sizeof *ints, by_key_then_rank, wishes);
@@ -62,7 +95,7 @@ static covey_status split(covey_group *group, wish own, wish *wishes, uint64_t *
              group->name + (is_long ? strlen(group->name) - 24 : 0), group->splits);
     members.name = name;
     members.id = call_mix(call_mix(group->id, 1), call_log_count(group->log));
-    COVEY_TRY(group_create(group->family, &members, places[leader], part));
+    COVEY_TRY(group_create(group->family, &members, places[group->mesh.index], part));
     (*part)->deadline = group->deadline;
     return COVEY_OK;
 }
@@ -76,7 +109,7 @@ covey_status covey_group_split(covey_group *group, int colour, int key, covey_gr
 
     size_t ranks = (size_t)group->size;
     wish *wishes = calloc(ranks, sizeof *wishes);
-    uint64_t *places = calloc(ranks, sizeof *places);
+    uint64_t *places = calloc((size_t)group->mesh.size, sizeof *places);
     int *ints = calloc(5 * ranks, sizeof *ints);
     operation before = ledger_enter_outer(&group->family->ledger, OPERATION_SPLIT);
     covey_status status = wishes && places && ints

@@ -150,7 +150,7 @@ static bool produce(setting here, const step *each, const port *sinks) {
     covey_group *group = here.call->request.group;
     const char *result = group->fold_inputs[0];
     if (each->work == FLOW_SHIFT) {
-        memmove(address_of(here, &each->out), result, each->bytes);
+        flow_shift(address_of(here, &each->out), result, each->bytes, &each->runs);
         return true;
     }
     if (here.call->coding && each->work >= FLOW_PACK) {
@@ -228,6 +228,7 @@ static void make_flow(active_call *self, setting here, const step *each, const p
                    .work = each->work,
                    .fold = fold_of(here.call->reducer, each),
                    .part = each->part,
+                   .runs = each->runs,
                    .lending = each->lending};
     for (const port *at = ports; at != ports + each->sources + each->sinks; at++) {
         if (at >= ports + each->sources)

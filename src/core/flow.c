@@ -157,6 +157,12 @@ const char *flow_fold_inputs(covey_group *group, const fold *how, int inputs, ch
     return out;
 }
 
+void flow_shift(char *out, const char *in, size_t bytes, const flow_runs *runs) {
+    size_t each = runs->bytes ? runs->bytes : bytes;
+    for (ptrdiff_t i = 0; bytes > 0; i++, bytes -= each)
+        memmove(out + i * runs->out_gap, in + i * runs->in_gap, each);
+}
+
 /* Produces `count` elements from the sources, into memory and into the sinks' rooms. */
 static bool produce(flow_set *set, flow *self, int sink_count, size_t count) {
     const char **in = set->group->fold_inputs;
@@ -174,7 +180,7 @@ static bool produce(flow_set *set, flow *self, int sink_count, size_t count) {
     }
     flow_end *sinks = sinks_of(self);
     switch (self->work) {
-    case FLOW_SHIFT: memmove(self->out, in[0], bytes); return true;
+    case FLOW_SHIFT: flow_shift(self->out, in[0], bytes, &self->runs); return true;
     case FLOW_PACK:
         set->codec->pack(set->context, self->part, sinks->room, self->done, count);
         return true;

@@ -43,6 +43,14 @@ typedef enum flow_work {
     FLOW_UNSIZED, /* a copy of as many bytes as the source sends, to the codec's new memory */
 } flow_work;
 
+/* A shift may move runs of bytes that lie apart, and then must not overlap. */
+typedef struct flow_runs {
+    size_t bytes;              /* of each; 0 if all is one run */
+    ptrdiff_t in_gap, out_gap; /* from the start of one to that of the next */
+} flow_runs;
+
+void flow_shift(char *out, const char *in, size_t bytes, const flow_runs *runs);
+
 /* How far a flow may go beyond staging, when it sends one run of memory as it is. */
 typedef enum flow_lending {
     LEND_NEVER,    /* the memory is overwritten as the flow advances */
@@ -67,6 +75,7 @@ typedef struct flow {
     flow_lending lending;
     bool admitted, started, lent, owed, wired, finished;
     size_t stride; /* elements at a time */
+    flow_runs runs;
 } flow;
 
 /* The owner provides the flows and their ends, and fills them in. */

@@ -59,6 +59,8 @@ enum {
     USER_FLAT_BYTES = 32 << 10,      /* from here two ranks share the work of a user's operator */
     FEW_HOSTS = 8,                   /* up to here each may send to every other */
     PAIR_DOUBLING_BYTES = 512 << 10, /* up to here two hosts swap whole vectors */
+    SMALL_BLOCK_BYTES = 2 << 10,     /* up to here blocks are gathered into fewer messages */
+    MOST_HUB_HOSTS = 512,            /* above this the tiniest blocks go in the fewest messages */
     SMALLEST_SLICE = 16 << 10,
     WINDOW_BYTES = 4 << 20, /* of partial results at a time, where a plan has windows */
     WORK_WINDOWS = 4        /* the most working memory that a plan may have */

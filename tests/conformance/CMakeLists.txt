@@ -17,11 +17,24 @@ endforeach()
 # Each algorithm that some call can do without, where the table would not choose it.
 foreach(algorithm flat sliced doubling)
   add_test(NAME conformance-${algorithm} COMMAND conformance threads 11)
-  add_test(NAME conformance-${algorithm}-hosts COMMAND conformance openmpi 1+4+1)
-  set_tests_properties(conformance-${algorithm} conformance-${algorithm}-hosts PROPERTIES
-                       TIMEOUT 600 SKIP_RETURN_CODE 77 ENVIRONMENT COVEY_ALGORITHM=${algorithm})
-  set_tests_properties(conformance-${algorithm} PROPERTIES LABELS sanitize)
-  set_tests_properties(conformance-${algorithm}-hosts PROPERTIES LABELS long)
+  set_tests_properties(conformance-${algorithm} PROPERTIES
+                       TIMEOUT 600 LABELS sanitize ENVIRONMENT COVEY_ALGORITHM=${algorithm})
+endforeach()
+
+# Between hosts, algorithms for different calls share a run. Each list is named for its first.
+foreach(algorithms halving,subtotals,mirrored,relayed,bruck,branches
+                   rails,prefixes,leaders,broadcast=spread,hubs doubling,tree,spread,pairs
+                   dealing blockwise owners)
+  string(REGEX MATCH "^[a-z]+" first ${algorithms})
+  foreach(layout 1+4+1 3+2 0,1,0,2,1 7x1)
+    set(name conformance-${first}-${layout})
+    add_test(NAME ${name} COMMAND conformance openmpi ${layout})
+    set_tests_properties(${name} PROPERTIES TIMEOUT 600 SKIP_RETURN_CODE 77
+                                            ENVIRONMENT COVEY_ALGORITHM=${algorithms})
+    if(NOT name STREQUAL conformance-halving-3+2)
+      set_tests_properties(${name} PROPERTIES LABELS long)
+    endif()
+  endforeach()
 endforeach()
 
 function(covey_add_conformance back_end layout)

@@ -47,6 +47,12 @@ static covey_status plan_rank(job *self, task own, call_plan *made) {
             return FAULT("rank %d: %s", own.rank, covey_error());
         if (made->port_count > MOST_PORTS - self->port_count)
             return FAULT("the plans have over %d ports, too many to check", MOST_PORTS);
+        /* A merge's receiver learns its size as it runs, and then allocates its output. */
+        for (step *each = made->steps; each != made->steps + made->step_count; each++) {
+            if (each->work != FLOW_UNSIZED) continue;
+            each->count = own.out.bytes;
+            each->out = port_at(AREA_OUT, 0);
+        }
         add_window(self, own.rank, made);
     }
     return COVEY_OK;
@@ -225,9 +231,36 @@ covey_status job_match(job *self, job_counts *counts) {
     return status;
 }
 
+static bool overwrites_source(const job *self, const job_step *writer, const step *reader) {
+    const size_t *areas = self->areas[writer->rank];
+    port source = self->ports[reader->first_port], out = writer->step.out;
+    size_t from = areas[source.area] + source.offset, to = areas[out.area] + out.offset;
+    return source.area && out.area && from < to + writer->step.count * writer->step.out_size &&
+           to < from + reader->count * reader->in_size;
+}
+
+/* A step that lends its source counts as done at once, while its readers have yet to read. */
+static covey_status check_loans(const job *self) {
+    const int *host_of = topology_hosts(self->problem->topology)->domain_of;
+    for (size_t i = 0; i < self->dependency_count; i++) {
+        dependency each = self->dependencies[i];
+        const job_step *lender = &self->steps[each.before], *after = &self->steps[each.after];
+        if (lender->step.lending == LEND_NEVER) continue;
+        if (each.order == AFTER_ELEMENT && overwrites_source(self, after, &lender->step))
+            return FAULT("rank %d overwrites what it has lent", lender->rank);
+        if (each.order == AFTER_MESSAGE && lender->step.lending == LEND_ANY &&
+            host_of[lender->rank] == host_of[after->rank] &&
+            (after->step.sinks || after->step.work == FLOW_FOLD))
+            return FAULT("rank %d needs the address of what rank %d lends", after->rank,
+                         lender->rank);
+    }
+    return COVEY_OK;
+}
+
 covey_status job_check(job *self, job_counts *counts) {
     *counts = (job_counts){0};
     COVEY_TRY(job_match(self, counts));
+    COVEY_TRY(check_loans(self));
     COVEY_TRY(job_check_progress(self));
     return job_check_values(self, counts);
 }

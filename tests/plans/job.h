@@ -16,6 +16,7 @@ typedef struct problem {
     bool commutes; /* as a user's operator may not */
     bool subset;   /* a reduce-scatter's blocks belong to some of the ranks, in reverse; an exchange
                       is ordered */
+    int distance;  /* of a merge's step */
 } problem;
 
 /* A rank's task. Its buffers' addresses count from 0 in a memory of its own. */

@@ -6,8 +6,7 @@
 #include "processes/relaunch.h"
 #include <stdlib.h>
 
-/* A merge's receivers learn their sizes only as it runs. */
-#define CHECKED_CALLS ((CALLS(ALLMERGE) - CALLS(BARRIER)) | CALLS(EXCHANGE))
+#define CHECKED_CALLS ((CALLS(ALLMERGE) - CALLS(BARRIER)) | CALLS(ALLMERGE) | CALLS(EXCHANGE))
 
 /* From the text that COVEY_HOSTS takes. */
 static inline covey_status layout_topology(const char *layout, topology *made) {

@@ -1,6 +1,7 @@
 /* The arguments that each rank would pass. */
 #include "plans/job.h"
 
+#include "coll/algorithms/merge.h"
 #include <stdlib.h>
 
 #define OUT_ADDRESS ((size_t)1 << 50)
@@ -56,6 +57,11 @@ static int set_buffers(const problem *self, rank_task *made) {
     blocks from_each = varies ? list_blocks(self, made->lists + size, -1, rank) : each;
     own->in = own->out = one;
     if (self->kind == OPERATION_REDUCE_SCATTER) return set_reduce_scatter(self, made);
+    if (self->kind == OPERATION_ALLMERGE) {
+        merge_role role = merge_role_of(rank, size, self->distance);
+        if (role != MERGE_SENDS) own->in = none;
+        if (role != MERGE_RECEIVES) own->out = none;
+    }
     if (self->kind == OPERATION_BROADCAST) own->in = none;
     if (is_one_of(self, CALLS(ALLGATHER) | CALLS(ALLGATHERV))) own->out = from_each;
     if (is_one_of(self, CALLS(GATHER) | CALLS(GATHERV))) own->out = is_root ? from_each : none;
@@ -74,6 +80,7 @@ rank_task problem_task(const problem *self, int rank) {
                        .rank = rank,
                        .size = self->topology->size,
                        .root = self->root,
+                       .distance = self->distance,
                        .ordered = self->subset,
                        .element_size = self->widens ? 2 : 4,
                        .wide_size = 4,

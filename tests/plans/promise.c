@@ -42,6 +42,9 @@ static stretch expect(const problem *self, const task *own, int block, const uin
     stretch wanted = {.expression = inputs[block], .maturity = INPUT};
     switch (self->kind) {
     case OPERATION_BROADCAST: wanted.expression = inputs[self->root]; break;
+    case OPERATION_ALLMERGE:
+        wanted.expression = inputs[self->distance ? rank + self->distance : 0];
+        break;
     case OPERATION_SCATTER:
     case OPERATION_SCATTERV:
         wanted.expression = inputs[self->root];

@@ -45,7 +45,8 @@ static void check_layout(const char *layout, unsigned first_variant, unsigned va
             for (unsigned variant = first_variant; variant < 24 * 5; variant += variant_step)
                 check_problem(&(problem){kind, &ranks, forced, (int)variant % ranks.size,
                                          count_for(kind, ranks.size, variant % 5), variant % 3,
-                                         variant / 15 & 1, !(variant / 15 & 2), variant / 15 & 4},
+                                         variant / 15 & 1, !(variant / 15 & 2), variant / 15 & 4,
+                                         (1 << variant % 4) / 2},
                               layout);
         }
     topology_destroy(&ranks);
@@ -57,6 +58,8 @@ static void plans_keep_their_promises(void **state) {
                                           "3+1", "2+2", "1+4+2", "0,1,0,2,1", "3x3", "0,1,0,1"};
     for (size_t i = 0; i < sizeof layouts / sizeof *layouts; i++) check_layout(layouts[i], 0, 1);
     check_layout("67+1+9", 0, 11);
+    check_layout("17+18+17+19+17+17+17", 1, 41);
+    check_layout("79x1", 2, 41);
     for (unsigned hosts = 3; hosts <= 37; hosts++) {
         char layout[16];
         snprintf(layout, sizeof layout, "%ux%u", hosts, 1 + (hosts % 4 == 1));
@@ -118,6 +121,11 @@ static void fold_only_after_sending(job *whole, job_step *send) {
     send[1].step.needs_end = whole->steps[1].step.needs_end = 1;
 }
 
+static void lend_in_place(job *whole, job_step *send) {
+    (void)whole;
+    send->step.lending = LEND_READABLE;
+}
+
 static void planted_faults_are_found(void **state) {
     (void)state;
     expect_fault("3", "flat", drop_the_send, "never sent");
@@ -125,6 +133,7 @@ static void planted_faults_are_found(void **state) {
     expect_fault("3", "flat", shorten_the_send, "rank 1 sends 7 x 4 bytes");
     expect_fault("3", "flat", swap_sources, "not the promised fold");
     expect_fault("3", "flat", let_the_fold_overtake, "do not belong together");
+    expect_fault("3", "flat", lend_in_place, "overwrites what it has lent");
     expect_fault("2", "flat", fold_only_after_sending, "deadlock");
 }
 
@@ -158,13 +167,13 @@ static void loads_are_counted(void **state) {
     (void)state;
     topology ranks = {0};
     assert_int_equal(layout_topology("7x2", &ranks), COVEY_OK);
-    problem given = {OPERATION_GATHER, &ranks, .count = 10, .commutes = true};
+    problem given = {OPERATION_GATHER, &ranks, .count = 1000, .commutes = true};
     job whole;
     job_counts counts;
     assert_int_equal(job_plan(&whole, &given), COVEY_OK);
     assert_int_equal(job_check(&whole, &counts), COVEY_OK);
-    assert_int_equal(counts.rank_received.bytes, 13 * 40);
-    assert_int_equal(counts.link.bytes, 12 * 40);
+    assert_int_equal(counts.rank_received.bytes, 13 * 4000);
+    assert_int_equal(counts.link.bytes, 12 * 4000);
     assert_int_equal(counts.rank_sent.messages, 1);
     assert_int_equal(counts.rounds, 1);
     job_destroy(&whole);

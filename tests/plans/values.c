@@ -129,11 +129,27 @@ static covey_status fold_stretch(const trial *self, const job_step *folding, siz
                  : FAULT("rank %d folds elements that do not belong together", folding->rank);
 }
 
+static void follow_runs(trial *self, const job_step *at) {
+    const step *each = &at->step;
+    size_t out = self->job->areas[at->rank][each->out.area] + each->out.offset;
+    for (size_t i = 0; i < each->count / each->runs.bytes; i++) {
+        memory run = read_port(self, at, &self->job->ports[each->first_port],
+                               i * (size_t)each->runs.in_gap, each->runs.bytes);
+        memory_write(self->job, &self->memories[at->rank], out + i * (size_t)each->runs.out_gap,
+                     &run);
+        free(run.all);
+    }
+}
+
 static covey_status follow_step(trial *self, int index) {
     const job_step *at = &self->job->steps[index];
     const step *each = &at->step;
     size_t bytes = each->count * each->out_size;
     memory *value = &self->sent[index];
+    if (each->runs.bytes) {
+        follow_runs(self, at);
+        return COVEY_OK;
+    }
     if (each->work == FLOW_FOLD) {
         for (size_t done = 0; done < each->count;) {
             stretch result;

@@ -52,25 +52,55 @@ static port swap(call_plan *made, const pairing *self, partial *own, step send) 
     return send.out;
 }
 
-static void double_up(call_plan *made, const task *self, const team *all, span part, partial own) {
-    for (int distance = 1; distance < all->size; distance *= 2) {
-        int first = all->index / (2 * distance) * (2 * distance);
-        int right = all->size - first - distance;
-        if (right <= 0) continue;
-        if (right > distance) right = distance;
-        int fan_out = (distance + right - 1) / right;
-        pairing pair = {all, first, distance, right,
-                        fan_out < MOST_RECEIVERS ? fan_out : MOST_RECEIVERS};
-        port other = swap(made, &pair, &own, step_of(part.count, self->wide_size));
+/* Begins the step that folds a subtree. */
+static partial begin_fold(call_plan *made, const task *self, span part, partial own, bool last) {
+    step folding = route_fold_step(self, part.count, true, !last);
+    folding.trails = own.step;
+    folding.out = last ? port_at(AREA_OUT, part.offset) : port_at(AREA_WORK, 0);
+    return (partial){folding.out, plan_step(made, folding)};
+}
 
-        bool last = 2 * distance >= all->size, is_left = all->index < first + distance;
-        step folding = route_fold_step(self, part.count, true, !last);
-        folding.trails = own.step;
-        folding.out = last ? port_at(AREA_OUT, part.offset) : port_at(AREA_WORK, 0);
-        own.step = plan_step(made, folding);
-        plan_source(made, is_left ? own.where : other);
-        plan_source(made, is_left ? other : own.where);
-        own.where = folding.out;
+static partial meet_in_pairs(call_plan *made, const task *self, const team *all, span part,
+                             partial own, int distance) {
+    int first = all->index / (2 * distance) * (2 * distance);
+    int right = all->size - first - distance;
+    if (right <= 0) return own;
+    if (right > distance) right = distance;
+    int fan_out = (distance + right - 1) / right;
+    pairing pair = {all, first, distance, right,
+                    fan_out < MOST_RECEIVERS ? fan_out : MOST_RECEIVERS};
+    port other = swap(made, &pair, &own, step_of(part.count, self->wide_size));
+    partial both = begin_fold(made, self, part, own, 2 * distance >= all->size);
+    bool is_left = all->index < first + distance;
+    plan_source(made, is_left ? own.where : other);
+    plan_source(made, is_left ? other : own.where);
+    return both;
+}
+
+/* Two distances in one round, for four whole subtrees. */
+static partial meet_in_fours(call_plan *made, const task *self, const team *all, span part,
+                             partial own, int distance) {
+    step send = step_of(part.count, self->wide_size);
+    send.trails = own.step;
+    own.step = plan_step(made, send);
+    plan_source(made, own.where);
+    for (int i = 1; i < 4; i++) plan_sink(made, member(all, all->index ^ (i * distance)));
+    partial whole = begin_fold(made, self, part, own, 4 * distance >= all->size);
+    for (int i = 0; i < 4; i++)
+        route_input(made, self, LANE_COLLECTIVE,
+                    team_rank(all, (all->index & ~(3 * distance)) + i * distance), own.where);
+    return whole;
+}
+
+static void double_up(call_plan *made, const task *self, const team *all, span part, partial own) {
+    bool in_fours = route_radix(self) == 4 && part.bytes <= SMALLEST_SLICE / 2;
+    for (int distance = 1; distance < all->size; distance *= 4) {
+        if (in_fours && (all->index | (4 * distance - 1)) < all->size) {
+            own = meet_in_fours(made, self, all, part, own, distance);
+        } else {
+            own = meet_in_pairs(made, self, all, part, own, distance);
+            own = meet_in_pairs(made, self, all, part, own, 2 * distance);
+        }
     }
 }
 

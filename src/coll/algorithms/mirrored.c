@@ -38,10 +38,13 @@ static void pass_segment(call_plan *made, const task *self, int tree, port memor
         return;
     }
     if (place != ROOT)
-        arrival = route_receive(made, relay_at(self, tree, (place + 1) / 2 - 1), memory, copy);
+        arrival = plan_copy(made, port_of(LANE_SPREAD, relay_at(self, tree, (place + 1) / 2 - 1)),
+                            memory, copy);
+    copy.lending = LEND_READABLE;
     for (int child = 2 * place + 1; child <= 2 * place + 2 && child < hosts->domains - 1; child++)
         if (child != ROOT)
-            route_send(made, memory, relay_at(self, tree, child), step_after(copy, arrival));
+            plan_copy(made, memory, port_of(LANE_SPREAD, relay_at(self, tree, child)),
+                      step_after(copy, arrival));
     if (level_size(hosts, hosts->domain_of[relay]) > 1)
         plan_copy(made, memory, port_of(LANE_SPREAD, relay), step_after(copy, arrival));
 }

@@ -15,15 +15,37 @@ static bool scatters(const task *self) {
     return self->kind == OPERATION_SCATTER || self->kind == OPERATION_SCATTERV;
 }
 
+/* Between hosts each rank begins with the next, so that all do not send to one at once. */
+typedef struct tour {
+    const blocks *blocks;
+    int next, left;
+    size_t packed;
+} tour;
+
+static tour begin_tour(const task *self, const blocks *all) {
+    tour begun = {all, .left = all->count};
+    while (task_hosts(self)->domains > 1 && all->count > 1 && begun.next <= self->rank)
+        blocks_next(all, begun.next++, &begun.packed);
+    return begun;
+}
+
+/* Returns the next block's number, or -1. */
+static int visit(tour *self, span *block) {
+    if (self->left-- == 0) return -1;
+    if (self->next == self->blocks->count) *self = (tour){self->blocks, .left = self->left};
+    *block = blocks_next(self->blocks, self->next, &self->packed);
+    return self->next++;
+}
+
 static void make_plan(call_plan *made, const task *self) {
     bool has_own = self->in.count && self->out.count && !self->in_place;
     span kept = has_own ? blocks_at(&self->in, gathers(self) ? 0 : self->rank) : (span){0};
     span copy = has_own ? blocks_at(&self->out, scatters(self) ? 0 : self->rank) : (span){0};
     bool overwrites = self->in_place && !gathers(self) && !scatters(self);
 
-    size_t packed = 0;
-    for (int i = 0; i < self->in.count; i++) {
-        span block = blocks_next(&self->in, i, &packed);
+    span block;
+    tour sends = begin_tour(self, &self->in), receives = begin_tour(self, &self->out);
+    for (int i; (i = visit(&sends, &block)) >= 0;) {
         int peer = gathers(self) ? self->root : i;
         if (peer == self->rank || !travels(self, block)) continue;
         step send = step_of(block.bytes, 1);
@@ -40,9 +62,7 @@ static void make_plan(call_plan *made, const task *self) {
         plan_copy(made, port_at(AREA_IN, kept.offset), port_at(AREA_OUT, copy.offset),
                   step_of(copy.bytes, 1));
 
-    packed = 0;
-    for (int i = 0, sent = 0; i < self->out.count; i++) {
-        span block = blocks_next(&self->out, i, &packed);
+    for (int i, sent = 0; (i = visit(&receives, &block)) >= 0;) {
         int peer = scatters(self) ? self->root : i;
         if (peer == self->rank || !travels(self, block)) continue;
         step receive = step_of(block.bytes, 1);

@@ -21,6 +21,28 @@ static port combine(const scan *self, bool first_round, port left, port right, p
     return out;
 }
 
+/* The rank that receives for this one in a round. A host within one subtree needs the other's total
+ * only once, and its ranks take turns to get it and spread it. */
+static int receiver_for(const task *self, int rank, int gap) {
+    const level *hosts = task_hosts(self);
+    const int *ranks = level_ranks(hosts, hosts->domain_of[rank]);
+    int size = level_size(hosts, hosts->domain_of[rank]);
+    return (ranks[0] ^ ranks[size - 1]) < gap ? ranks[__builtin_ctz((unsigned)gap) % size] : rank;
+}
+
+static void receive_total(call_plan *made, const task *self, int gap, port into, step message) {
+    const level *hosts = task_hosts(self);
+    int rank = self->rank, receiver = receiver_for(self, rank, gap), host = hosts->domain_of[rank];
+    if (receiver != rank) {
+        plan_copy(made, port_of(LANE_SPREAD, receiver), into, message);
+        return;
+    }
+    route_receive(made, rank ^ gap, into, message);
+    int another = level_ranks(hosts, host)[(hosts->index_of[rank] + 1) % level_size(hosts, host)];
+    if (another != rank && receiver_for(self, another, gap) == rank)
+        plan_sink(made, port_of(LANE_SPREAD, rank));
+}
+
 static void make_plan(call_plan *made, const task *self) {
     span part = route_window(made, self, blocks_at(&self->in, 0), WINDOW_BYTES);
     if (!part.count) return;
@@ -35,9 +57,10 @@ static void make_plan(call_plan *made, const task *self) {
         bool is_right = rank & gap, first = gap == 1;
         bool totals_matter = (rank | (2 * gap - 1)) + 1 < self->size;
         step message = step_of(part.count, first ? self->element_size : self->wide_size);
-        if (is_right ? totals_matter : rank + gap < self->size)
+        if ((is_right ? totals_matter : rank + gap < self->size) &&
+            receiver_for(self, rank ^ gap, gap) == (rank ^ gap))
             route_send(made, total, rank ^ gap, message);
-        if (is_right || totals_matter) route_receive(made, rank ^ gap, other, message);
+        if (is_right || totals_matter) receive_total(made, self, gap, other, message);
         plan_phase(made);
         if (totals_matter)
             total =

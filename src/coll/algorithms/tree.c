@@ -2,18 +2,13 @@
  * host, which sends each owner its block. */
 #include "coll/routes.h"
 
-/* The member that folds a subtree: `top` in those that have it, and else the first. */
-static int head_of(int first, int width, int top) {
-    return top >= first && top < first + width ? top : first;
-}
-
 static void climb(call_plan *made, const task *self, const team *all, int top, port value,
                   port result) {
     size_t count = self->in.bytes / self->element_size;
     int radix = self->in.bytes <= SMALLEST_SLICE / 2 ? 4 : 2;
     for (int gap = 1; gap < all->size; gap *= radix) {
         int first = all->index - all->index % (gap * radix),
-            head = head_of(first, gap * radix, top);
+            head = route_head(first, gap * radix, top);
         plan_phase(made);
         if (head != all->index) {
             route_send(made, value, team_rank(all, head), step_of(count, self->wide_size));
@@ -27,7 +22,8 @@ static void climb(call_plan *made, const task *self, const team *all, int top, p
                                                 : plan_work(made, count * self->wide_size);
         plan_step(made, folding);
         for (int at = first; at < first + gap * radix && at < all->size; at += gap)
-            route_input(made, self, LANE_COLLECTIVE, team_rank(all, head_of(at, gap, top)), value);
+            route_input(made, self, LANE_COLLECTIVE, team_rank(all, route_head(at, gap, top)),
+                        value);
         value = folding.out;
     }
 }
