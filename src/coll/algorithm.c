@@ -23,6 +23,8 @@
     ROW(prefixes, hosts == 1 || ranks <= 2 ||                                                      \
                       (hosts == ranks && ranks <= 2 * FEW_HOSTS && bytes <= SMALL_BLOCK_BYTES))    \
     ROW(subtotals, true)                                                                           \
+    ROW(scattered, hosts > FEW_HOSTS && result >= 16 * (size_t)SMALLEST_SLICE &&                   \
+                       result >= (size_t)hosts * SMALLEST_SLICE / 4)                               \
     ROW(mirrored, hosts > 2 && result >= 2 * (size_t)SMALLEST_SLICE)                               \
     ROW(leaders, hosts > 1 && (hosts == ranks || result < (size_t)ranks * SMALLEST_SLICE / 2))     \
     ROW(relayed, hosts > 1)                                                                        \

@@ -312,3 +312,21 @@ void halves_reduce(call_plan *made, const task *self, int radix, int widest) {
         deliver_on_host(&work, results, output, own);
     route_shift(made, self);
 }
+
+void halves_broadcast(call_plan *made, const task *self, int radix, int widest) {
+    range all = {0, self->out.bytes}, piece = {0};
+    int index = (self->rank + self->size - self->root - 1) % self->size;
+    team others = {NULL, 0, self->size - 1, index, self->root + 1};
+    halves work = {made, self, all, 1, radix, widest, others, true, .slice = all};
+    store data = {port_at(AREA_OUT, 0), 0, 1};
+    int collectors = widest_bands(&work) * widest;
+    if (self->rank == self->root) {
+        for (int i = 0; i < collectors; i++)
+            send(&work, data, piece_of(&work, all, i, ALL_MEMBERS), team_rank(&others, i));
+        return;
+    }
+    if (index < collectors) piece = piece_of(&work, all, index, ALL_MEMBERS);
+    receive(&work, data, piece, self->root);
+    plan_phase(made);
+    double_back(&work, data, piece, ALL_MEMBERS);
+}

@@ -77,4 +77,7 @@ void halves_collect(const halves *self, int rail, int part, range piece);
  * and the results go back the way that the inputs came. */
 void halves_reduce(call_plan *made, const task *self, int radix, int widest);
 
+/* A broadcast among single ranks as the second half of that: the root hands out the pieces. */
+void halves_broadcast(call_plan *made, const task *self, int radix, int widest);
+
 #endif

@@ -10,8 +10,8 @@ span route_window(call_plan *made, const task *self, span block, size_t bytes) {
 team route_team(const task *self, int rail) {
     const level *hosts = task_hosts(self);
     return task_folds_by_host(self)
-               ? (team){hosts, rail, hosts->domains, hosts->domain_of[self->rank]}
-               : (team){NULL, 0, self->size, self->rank};
+               ? (team){hosts, rail, hosts->domains, hosts->domain_of[self->rank], 0}
+               : (team){NULL, 0, self->size, self->rank, 0};
 }
 
 host_sizes route_host_sizes(const task *self) {

@@ -13,10 +13,13 @@ span route_window(call_plan *made, const task *self, span block, size_t bytes);
 typedef struct team {
     const level *hosts; /* NULL if it is all ranks */
     int rail, size, index;
+    int first; /* of all ranks, the one at place 0. If not 0, the places wrap round to leave one out
+                */
 } team;
 
 static inline int team_rank(const team *self, int index) {
-    return self->hosts ? level_ranks(self->hosts, index)[self->rail] : index;
+    return self->hosts ? level_ranks(self->hosts, index)[self->rail]
+                       : (self->first + index) % (self->size + (self->first > 0));
 }
 
 /* The place of a rank, or of its host. */

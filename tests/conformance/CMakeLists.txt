@@ -24,7 +24,7 @@ endforeach()
 # Between hosts, algorithms for different calls share a run. Each list is named for its first.
 foreach(algorithms halving,subtotals,mirrored,relayed,bruck,branches
                    rails,prefixes,leaders,broadcast=spread,hubs doubling,tree,spread,pairs
-                   dealing blockwise owners)
+                   dealing,scattered blockwise owners)
   string(REGEX MATCH "^[a-z]+" first ${algorithms})
   foreach(layout 1+4+1 3+2 0,1,0,2,1 7x1)
     set(name conformance-${first}-${layout})
