@@ -23,7 +23,7 @@ endforeach()
 
 # Between hosts, algorithms for different calls share a run. Each list is named for its first.
 foreach(algorithms halving,subtotals,mirrored,relayed,bruck,branches
-                   rails,prefixes,leaders,broadcast=spread,hubs doubling,tree,spread,pairs
+                   rails,prefixes,leaders,broadcast=spread,hubs tree,allreduce=doubling,spread,pairs
                    dealing,scattered blockwise owners)
   string(REGEX MATCH "^[a-z]+" first ${algorithms})
   foreach(layout 1+4+1 3+2 0,1,0,2,1 7x1)
@@ -31,7 +31,7 @@ foreach(algorithms halving,subtotals,mirrored,relayed,bruck,branches
     add_test(NAME ${name} COMMAND conformance openmpi ${layout})
     set_tests_properties(${name} PROPERTIES TIMEOUT 600 SKIP_RETURN_CODE 77
                                             ENVIRONMENT COVEY_ALGORITHM=${algorithms})
-    if(NOT name STREQUAL conformance-halving-3+2)
+    if(NOT name STREQUAL conformance-halving-1+4+1)
       set_tests_properties(${name} PROPERTIES LABELS long)
     endif()
   endforeach()

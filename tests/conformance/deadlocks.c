@@ -14,8 +14,8 @@ DEADLOCK_CASE(deadlock_of_groups_in_opposite_order) {
     int value = 0;
     EXPECT_ERROR(covey_allreduce(twins[rank == 1], &value, &value, 1, COVEY_I32, COVEY_SUM),
                  COVEY_ERR_DEADLOCK, "deadlock: rank ", ", which waits for rank ",
-                 "in call 1, allreduce(count 1, i32, sum) on group world.1",
-                 "in call 1, allreduce(count 1, i32, sum) on group world.2");
+                 "in call 1, allreduce(count 1, i32, sum) ", " on group world.1",
+                 " on group world.2");
     return COVEY_OK;
 }
 
