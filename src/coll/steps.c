@@ -62,9 +62,8 @@ HOT_INLINE char *address_of(setting here, const port *memory) {
 
 /* Room for the whole message, or NULL. Follow with post. */
 HOT_INLINE char *find_room(setting here, pipe_writer *writer, size_t bytes) {
-    char *room = pipe_reserve(writer, bytes);
-    if (room || !here.may_wait || !here.call->request.family->node->crowded) return room;
-    stall_for_room(here.call->request.group, writer);
+    if (pipe_has_room(writer, bytes)) return pipe_room(writer, bytes);
+    if (here.may_wait) stall_for_room(here.call->request.group, writer, bytes);
     return pipe_reserve(writer, bytes);
 }
 
@@ -77,7 +76,9 @@ HOT_INLINE void post(setting here, pipe_writer *writer, size_t bytes) {
 /* The whole message, or NULL. Follow with pipe_skip. */
 HOT_INLINE const char *find_arrival(setting here, const port *from, size_t bytes) {
     const fragment *slot = pipe_peek(from->pipe);
-    if (!slot && here.may_wait)
+    if (slot)
+        pipe_look_ahead(from->pipe);
+    else if (here.may_wait)
         slot = stall_briefly(here.call->request.group, from->peer, from->pipe);
     if (!slot || slot->stamp != here.stamp || slot->total != bytes || slot->size.bytes != bytes ||
         fragment_is_lent(slot))

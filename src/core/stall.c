@@ -119,3 +119,24 @@ covey_status family_poll(family *self) {
     if (!moved && self->node->crowded) sched_yield();
     return family_check(self);
 }
+
+/* A writer on its reader's heels would take from it the lines of the receipt and of the next
+ * fragments, and halve the speed of both. So it lets a reader that is moving get well ahead. */
+void stall_for_room(covey_group *group, pipe_writer *writer, size_t bytes) {
+    uint32_t half = (writer->posted - writer->acknowledged) / 2;
+    if (pipe_drained(writer)) return;
+    if (group->family->node->crowded) {
+        if (!pipe_has_room(writer, bytes)) stall_for_room_in_crowd(group, writer);
+        return;
+    }
+    ledger *account = &group->family->ledger;
+    uint64_t start = ledger_now(account);
+    for (int looks = 0; looks < ROOM_LOOKS && writer->posted - writer->acknowledged > half;
+         looks++) {
+        uint32_t before = writer->acknowledged;
+        for (int step = 0; step < ROOM_LOOK_STEPS; step++) clock_pause();
+        pipe_drained(writer);
+        if (writer->acknowledged == before) break;
+    }
+    account->waiting += ledger_now(account) - start;
+}

@@ -76,7 +76,10 @@ const fragment *stall_on_network(covey_group *group, const pipe_reader *reader);
 
 /* The two brief waits where ranks outnumber cores. */
 const fragment *stall_in_crowd(covey_group *group, int peer, const pipe_reader *reader);
-void stall_for_room(covey_group *group, pipe_writer *writer);
+void stall_for_room_in_crowd(covey_group *group, pipe_writer *writer);
+
+/* Reads the receipts of a pipe that seems to have no room for `bytes`, and may wait briefly. */
+SLOW_PATH void stall_for_room(covey_group *group, pipe_writer *writer, size_t bytes);
 
 /* Waits only as long as a stall would before it looks at the clock. NULL if nothing came. */
 HOT_INLINE const fragment *stall_briefly(covey_group *group, int peer, const pipe_reader *reader) {

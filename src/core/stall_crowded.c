@@ -38,7 +38,7 @@ const fragment *stall_in_crowd(covey_group *group, int peer, const pipe_reader *
 
 /* A sender far ahead of its readers would take a turn on the core for each fragment that they free.
  * So it sees how fast they go, and sleeps until half the pipe should be free. */
-void stall_for_room(covey_group *group, pipe_writer *writer) {
+void stall_for_room_in_crowd(covey_group *group, pipe_writer *writer) {
     ledger *account = &group->family->ledger;
     uint64_t start = ledger_now(account);
     uint32_t before = writer->acknowledged, half = (writer->posted - before) / 2;

@@ -5,6 +5,8 @@
 /* Waiting. */
 enum {
     SPIN_STEPS = 512,         /* some tens of microseconds, if each rank has a core */
+    ROOM_LOOKS = 8,           /* at the receipts of a full pipe, */
+    ROOM_LOOK_STEPS = 64,     /* with so many pauses between them */
     CROWDED_SPIN_STEPS = 128, /* if not: about as long as a switch to another rank and back */
     LOCAL_STEPS_PER_POLL = 64,
     QUICK_YIELDS = 8 /* yields before the first look at the clock */

@@ -226,6 +226,14 @@ HOT_INLINE const fragment *pipe_peek(const pipe_reader *reader) {
     return arrived ? slot : NULL;
 }
 
+/* Fetches a later slot, so that a reader whose writer runs ahead does not wait for each in turn.
+ * One that is not yet written is still in the reader's cache. */
+HOT_INLINE void pipe_look_ahead(const pipe_reader *reader) {
+    const char *slot = (const char *)&reader->slots[(reader->taken + 6) & reader->slot_mask];
+    __builtin_prefetch(slot);
+    __builtin_prefetch(slot + PIPE_LINE);
+}
+
 HOT_INLINE bool fragment_is_lent(const fragment *slot) { return slot->size.kind >= FRAGMENT_WIRED; }
 
 SLOW_PATH const char *pipe_lent_data(const pipe_reader *reader, const fragment *slot);
