@@ -41,7 +41,7 @@ static int launch(run_plan *plan) {
     }
     snprintf(plan->job, sizeof plan->job, "run-%016" PRIx64, nonce);
     plan->front = getpid();
-    openmp_unbind(); /* the BLAS may have brought a runtime */
+    openmp_unbind();          /* the BLAS may have brought a runtime */
     signal(SIGCHLD, SIG_DFL); /* if it were ignored, exit statuses would be lost */
     sigemptyset(&plan->handled);
     for (size_t i = 0; i < sizeof handled_signals / sizeof *handled_signals; i++)

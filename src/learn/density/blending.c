@@ -20,8 +20,9 @@
 #define REAL_SHARE 0.6
 #define OUTGROWN_SHARE(features) ((features) <= 3 ? 0.25 : 0.75) /* few blur little */
 #define PLACELESS_SHARE 0.01
-#define REPLACED_SHARE 0.9 /* of one class, whose components would have too little to go on from   \
-                            */
+#define REPLACED_SHARE                                                                             \
+    0.9 /* of one class, whose components would have too little to go on from                      \
+         */
 
 static covey_status refuse_grid_options(const covey_density_options *options) {
     const option_row *of_grids = find_grid_option(options);
