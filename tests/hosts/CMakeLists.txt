@@ -4,6 +4,10 @@ endif()
 include(../processes/jobs.cmake)
 list(APPEND job_environment CONFORMANCE=$<TARGET_FILE:conformance>)
 
+add_executable(footprint footprint.c)
+target_link_libraries(footprint PRIVATE covey-internals)
+add_test(NAME footprint COMMAND footprint)
+
 covey_add_job_test(huge-processes test_huge.py -k processes)
 set_tests_properties(huge-processes PROPERTIES LABELS long)
 
