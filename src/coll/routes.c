@@ -45,6 +45,10 @@ static int reach_of(const level *hosts, int place) {
     return reach;
 }
 
+/* A merge's value may be large, and its receivers cannot know. So its hosts form a binary heap, in
+ * which none sends more than two copies. */
+static bool spreads_by_heap(const task *self) { return self->kind == OPERATION_ALLMERGE; }
+
 static int relay_at(const level *hosts, int source, int place) {
     if (place == 0) return source;
     int host = (hosts->domain_of[source] + place) % hosts->domains;
@@ -54,7 +58,10 @@ static int relay_at(const level *hosts, int source, int place) {
 void route_spread_sinks(call_plan *made, const task *self, int source) {
     const level *hosts = task_hosts(self);
     int place = place_in_tree(self, source);
-    for (int gap = reach_of(hosts, place) / SPREAD_RADIX; gap > 0; gap /= SPREAD_RADIX)
+    int reach = spreads_by_heap(self) ? 1 : reach_of(hosts, place);
+    for (int i = 1; spreads_by_heap(self) && i <= 2 && 2 * place + i < hosts->domains; i++)
+        plan_sink(made, port_of(LANE_SPREAD, relay_at(hosts, source, 2 * place + i)));
+    for (int gap = reach / SPREAD_RADIX; gap > 0; gap /= SPREAD_RADIX)
         for (int i = 1; i < SPREAD_RADIX && place + i * gap < hosts->domains; i++)
             plan_sink(made, port_of(LANE_SPREAD, relay_at(hosts, source, place + i * gap)));
     if (level_size(hosts, hosts->domain_of[self->rank]) > 1)
@@ -64,7 +71,8 @@ void route_spread_sinks(call_plan *made, const task *self, int source) {
 void route_spread_receive(call_plan *made, const task *self, int source, port to, step begun) {
     const level *hosts = task_hosts(self);
     int place = place_in_tree(self, source), relay = relay_at(hosts, source, place);
-    int parent = place - place % (reach_of(hosts, place) * SPREAD_RADIX);
+    int parent = spreads_by_heap(self) ? (place - 1) / 2
+                                       : place - place % (reach_of(hosts, place) * SPREAD_RADIX);
     bool relays = relay == self->rank;
     begun.out = to;
     begun.lending = LEND_NEVER;
