@@ -122,6 +122,13 @@ static bool lay_out(learner_flags *self) {
 static int read_flag(learner *self, flag *found) {
     learner_flags *flags = self->flags;
     char *text = found->row->value ? poptGetOptArg(flags->context) : NULL;
+    if (text && found->given && found->row->adds) {
+        const char *earlier = *(const char **)((char *)found->options + found->row->offset);
+        char *more = text;
+        const int length = asprintf(&text, "%s,%s", earlier, more);
+        free(more);
+        if (length < 0) return CLI_FAILED;
+    }
     if (text) flags->texts[flags->text_count++] = text;
     found->given = true;
     if (covey_option_set_text(found->row, found->options, text)) return CLI_OK;

@@ -45,6 +45,7 @@ typedef struct option_row {
     const char *flag, *keyword; /* either is NULL where that interface lacks the option */
     char letter;
     const char *value; /* what the help calls it. A flag without one sets a bool. */
+    bool adds;         /* a list with commas, to which the flag adds each time that it is given */
     const char *help;  /* the command adds the words, and the default unless this tells it */
 
     /* With words and no range, only the words are allowed. With both, a word may stand for a value

@@ -147,7 +147,7 @@ class InputTest(CommandTest):
             "--bfgs --loss_function hinge": "smooth",
             "-q abc": "-q takes",
             "-b 40": "bit_precision.* 1 to 31",
-            "--probabilities": "needs classes",
+            "--probabilities": "trained on classes",
             "--probabilities --loss_function logistic": "needs --oaa.*--link logistic",
             "-b -1": "bit_precision",
             "-t -p p": "give -i MODEL",

@@ -137,7 +137,7 @@ class Defaults(Case):
 
     def test_no_advice_leads_astray(self):
         self.summary(f"{self.save(table(ROWS))} --loss_function squared -f m")
-        self.assert_refused("data -t -i m --probabilities", "trained with [^;]*$", status=2)
+        self.assert_refused("data -t -i m --probabilities", "trained on classes [^;]*$", status=2)
         self.assert_refused("data --link logistic", "give --probabilities", status=2)
 
     def test_further_learning_is_not_guessed(self):
@@ -379,7 +379,8 @@ class Questions(Case):
         rows = [[*row, day, day] for row, day in zip(ROWS, days, strict=True)]
         self.save(table(rows, [*TITLES, "from", "to"]))
         self.assert_refused("data", "from, to; give --name-columns 7,8 or --category-columns 7,8")
-        self.assert_refused("data --name-columns 7", "give --name-columns 7,8 or")
+        run = self.summary("data --name-columns 7 --name-columns 8")
+        self.assertIn("names: id, from, to;", run.columns)
 
     def test_the_label_must_be_clear(self):
         for titles in "a,b,c", "label,b,target", "a,class,c":

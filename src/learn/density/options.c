@@ -92,10 +92,11 @@ const option_row covey_density_options_table[] = {
 const option_row covey_density_rows_table[] = {
     COLUMN(label_column, .flag = "label", .value = "COLUMN",
            .help = "its title or number, or none (default: last)"),
-    COLUMN(ignored_columns, .flag = "ignore", .value = "COLUMNS",
+    COLUMN(ignored_columns, .flag = "ignore", .value = "COLUMNS", .adds = true,
            .help = "columns that are no features, as in notes,7"),
     COLUMN(category_columns, .flag = "category-columns", .keyword = "categorical_features",
-           .value = "COLUMNS", .help = "columns whose numbers are categories, as words are"),
+           .value = "COLUMNS", .adds = true,
+           .help = "columns whose numbers are categories, as words are"),
     COLUMN(exact_labels, .flag = "exact-labels",
            .help = "take labels as spelt: Yes is not yes, 01 is not 1, and NA is a class"),
     OPTIONS_OF(covey_density_rows, table, covey_table_options),

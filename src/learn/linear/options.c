@@ -84,7 +84,7 @@ const option_row covey_linear_data_table[] = {
     HEADING("Columns of a table, by title or number:"),
     DATA(label_column, .flag = "label", .value = "COLUMN", .help = "what to predict"),
     DATA(weight_column, .flag = "weight", .value = "COLUMN", .help = "each row's importance"),
-    DATA(category_columns, .flag = "category-columns", .value = "LIST",
+    DATA(category_columns, .flag = "category-columns", .value = "LIST", .adds = true,
          .help = "categories, even if they are numbers; as in zip,4-6"),
     OPTIONS_OF(covey_linear_data, table, covey_table_options),
     {0}};
@@ -229,9 +229,12 @@ covey_status covey_linear_check(const covey_linear_spec *spec,
     COVEY_TRY(check_class_weights(options));
     covey_linear_loss loss = spec->task.loss;
     REQUIRE(options->holdout_period != 1, "a holdout period of 1 leaves nothing to learn from");
+    REQUIRE(!options->probabilities || loss == COVEY_LINEAR_LOGISTIC || spec->features.classes,
+            "%s needs a model that is trained on classes (%s or %s) with %s",
+            RUN_OPTION(probabilities), FEATURE_OPTION(classes),
+            covey_option_name(CLASS_LIST_OPTION).text, LOGISTIC_LOSS);
     REQUIRE(!options->probabilities || loss == COVEY_LINEAR_LOGISTIC,
-            "%s needs %sa model that is trained with %s", RUN_OPTION(probabilities),
-            spec->features.classes ? "" : "classes, and ", LOGISTIC_LOSS);
+            "%s needs a model that is trained with %s", RUN_OPTION(probabilities), LOGISTIC_LOSS);
     REQUIRE(!options->probabilities || spec->features.classes,
             "%s needs %s; for this model of one score use %s", RUN_OPTION(probabilities),
             FEATURE_OPTION(classes), SETTING_OF(covey_linear_task, link, "logistic"));

@@ -88,7 +88,7 @@ static covey_status doubt(survey *self, size_t column) {
     return COVEY_OK;
 }
 
-/* One question covers them all. An option counts only once, so each answer repeats what it has. */
+/* One question covers them all. */
 static covey_status ask_about_doubtful(const survey *self) {
     char titles[COVEY_COLUMNS_TEXT_BYTES] = "",
          list[MOST_NAME_COLUMNS * sizeof(column_reference)] = "";
@@ -97,12 +97,9 @@ static covey_status ask_about_doubtful(const survey *self) {
     for (size_t i = 0; i < self->doubtful_count; i++)
         snprintf(list + strlen(list), sizeof list - strlen(list), ",%s",
                  refer_to(self->in, self->doubtful[i]).text);
-    const char *names = self->data->table.name_columns, *categories = self->data->category_columns;
-    return BAD_DATA(
-        "%s; give %s or %s", titles,
-        SETTING_OF(covey_table_options, name_columns, "%s%s", names ? names : "", list + !names),
-        SETTING_OF(covey_linear_data, category_columns, "%s%s", categories ? categories : "",
-                   list + !categories));
+    return BAD_DATA("%s; give %s or %s", titles,
+                    SETTING_OF(covey_table_options, name_columns, "%s", list + 1),
+                    SETTING_OF(covey_linear_data, category_columns, "%s", list + 1));
 }
 
 /* Text that does not repeat in the sample may be one of very many categories. A bad row ends the
