@@ -7,7 +7,6 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 enum {
     MOST_GROUPS = 256, /* of one process at a time; bounds its shared memory */
@@ -124,7 +123,7 @@ static communicator *make_record(MPI_Comm comm) {
     self->size = size;
     self->scratch = scratch;
     self->reach = REACH_UNKNOWN;
-    memset(self->least_bytes, 0, sizeof self->least_bytes);
+    reach_served_sizes(self->reach, self->served);
     self->calls_to_pass = first_calls_to_pass;
     self->profiled = (covey_usage){0};
     atomic_store(&self->handle, comm);
@@ -153,7 +152,7 @@ communicator *communicator_find(MPI_Comm comm) {
 /* Collective. False if covey will never serve the communicator. */
 static bool survey(communicator *self) {
     self->reach = reach_find(self->handle);
-    reach_least_bytes(self->reach, self->least_bytes);
+    reach_served_sizes(self->reach, self->served);
     if (self->reach == REACH_NONE) stop_serving(self);
     return self->reach != REACH_NONE;
 }
@@ -183,7 +182,7 @@ bool communicator_warm_up(communicator *self, call_kind kind, size_t bytes) {
         if (reach_spans_hosts(self->reach))
             self->calls_to_pass = (int64_t)first_calls_to_pass * (SPANNING_PATIENCE - 1);
     }
-    if (bytes < self->least_bytes[kind]) return false;
+    if (!size_range_has(self->served[kind], bytes)) return false;
     if (self->calls_to_pass <= 0) return form_group(self);
     self->calls_to_pass -=
         1 + (int64_t)(reach_spans_hosts(self->reach) ? bytes / BYTES_PER_CALL : 0);

@@ -19,7 +19,7 @@ typedef struct communicator {
     int rank, size;
     size_t *scratch; /* SCRATCH_ARRAYS arrays by rank; NULL if covey will never serve it */
     polling polling; /* no calls are left unless there is scratch */
-    size_t least_bytes[CALL_KINDS]; /* see reach_least_bytes */
+    size_range served[CALL_KINDS];
     reach reach;
     int64_t calls_to_pass;
     struct local_reducer *reducer;
@@ -59,7 +59,7 @@ HOT_INLINE communicator *communicator_find_quickly(MPI_Comm comm) {
 
 /* `bytes` is the call's size as reach.h defines it, which is the same on every rank. */
 HOT_INLINE bool communicator_serves(const communicator *self, call_kind kind, size_t bytes) {
-    return self->group && bytes >= self->least_bytes[kind];
+    return self->group && size_range_has(self->served[kind], bytes);
 }
 
 bool communicator_warm_up(communicator *self, call_kind kind, size_t bytes);

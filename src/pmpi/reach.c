@@ -14,7 +14,7 @@ static const struct {
 } gains_from[CALL_KINDS] = {
     [CALL_Barrier] = {NEVER, NEVER},
     [CALL_Allreduce] = {16 * KIB, 0},
-    [CALL_Reduce] = {16 * KIB, 4 * KIB},
+    [CALL_Reduce] = {64 * KIB, 4 * KIB},
     [CALL_Reduce_scatter] = {64 * KIB, 64 * KIB},
     [CALL_Reduce_scatter_block] = {64 * KIB, 64 * KIB},
     [CALL_Bcast] = {64 * KIB, 4 * KIB},
@@ -31,12 +31,18 @@ static const struct {
     [CALL_Alltoallw] = {NEVER, NEVER},
 };
 
-void reach_least_bytes(reach found, size_t least[CALL_KINDS]) {
-    bool chooses = reach_spans_hosts(found) && reach_policy == SERVE_HOSTS_IF_FASTER;
+/* Beyond this, lone ranks' allgathers and alltoalls are faster in MPI. */
+#define MOST_LONE_BLOCKS (8 * KIB * KIB)
+
+void reach_served_sizes(reach found, size_range served[CALL_KINDS]) {
+    for (int kind = 0; kind < CALL_KINDS; kind++) served[kind] = (size_range){0, SIZE_MAX};
+    if (!reach_spans_hosts(found) || reach_policy != SERVE_HOSTS_IF_FASTER) return;
+    bool lone = found == REACH_LONE_RANKS;
     for (int kind = 0; kind < CALL_KINDS; kind++)
-        least[kind] = !chooses                    ? 0
-                      : found == REACH_LONE_RANKS ? gains_from[kind].lone_ranks
-                                                  : gains_from[kind].shared_hosts;
+        served[kind].least = lone ? gains_from[kind].lone_ranks : gains_from[kind].shared_hosts;
+    if (lone)
+        served[CALL_Allgather].most = served[CALL_Allgatherv].most = served[CALL_Alltoall].most =
+            MOST_LONE_BLOCKS;
 }
 
 /* How many ranks of `comm` are also in `other`. */

@@ -30,8 +30,16 @@ reach reach_find(MPI_Comm comm);
 /* Fills in, for each rank of a communicator on one host, its rank in host.comm. */
 void reach_list_neighbours(MPI_Comm comm, int size, int *members);
 
-/* By kind of call, the size from which covey serves it. A call's size is the bytes of its whole
- * vector, or 0 in the v and w calls where no rank knows all the blocks. */
-void reach_least_bytes(reach found, size_t least[CALL_KINDS]);
+/* The sizes of one kind of call that covey serves. A call's size is the bytes of its whole vector,
+ * or 0 in the v and w calls where no rank knows all the blocks. */
+typedef struct size_range {
+    size_t least, most;
+} size_range;
+
+static inline bool size_range_has(size_range sizes, size_t bytes) {
+    return bytes >= sizes.least && bytes <= sizes.most;
+}
+
+void reach_served_sizes(reach found, size_range served[CALL_KINDS]);
 
 #endif
