@@ -18,10 +18,11 @@ enum {
 /* What is kept of a column's series until the others have been seen. */
 typedef struct column_trait {
     float middle, high;
-    uint8_t sign; /* a column_doubt that the column shows by itself */
+    uint8_t sign; /* a column_doubt that the column shows by itself, */
+    uint8_t sign_besides_order;
     uint8_t hint;
     bool open; /* numbers, which neither the user nor a title has settled */
-    bool whole, distinct, leading;
+    bool whole, distinct, leading, regular;
 } column_trait;
 
 typedef struct survey {
@@ -29,8 +30,8 @@ typedef struct survey {
     const covey_table_options *options;
     bool matrix;
     column_trait *traits;
-    size_t numeric, ordered, distinct, signs[DOUBT_COUNT]; /* how many columns are or show each */
-    double highest[MOST_IDS + 1];                          /* upper quartiles, falling */
+    size_t numeric, ordered, regular, distinct, signs[DOUBT_COUNT]; /* columns of each sort */
+    double highest[MOST_IDS + 1];                                   /* upper quartiles, falling */
     double fractional_high, repeated_high;
 } survey;
 
@@ -43,15 +44,22 @@ static double chance_of_distinct(const series *cells) {
 }
 
 /* A pattern is likelier to be chance in one of many columns than in the first. */
-static column_doubt find_sign(const survey *self, const series *cells, bool leading) {
+static double count_tries(const survey *self, bool leading) {
+    return leading ? 1 : (double)self->reader->columns.width;
+}
+
+static bool runs_in_order(const survey *self, const series *cells, bool leading) {
+    const bool serial =
+        cells->whole && cells->distinct && cells->even && cells->step == 1 && cells->numbers >= 4;
+    if (leading && (series_is_axis(cells) || serial) && (cells->rising || cells->even)) return true;
+    if (leading && self->matrix && cells->in_runs && cells->numbers >= 6) return true;
+    return serial && cells->first <= 1 &&
+           count_tries(self, leading) < (double)(1ULL << (cells->numbers - 1));
+}
+
+static column_doubt find_sign_besides_order(const survey *self, const series *cells, bool leading) {
     const bool ids = cells->whole && cells->distinct && cells->numbers >= 3;
-    const bool serial = ids && cells->even && cells->step == 1 && cells->numbers >= 4;
-    if (leading && (series_is_axis(cells) || serial) && (cells->rising || cells->even))
-        return DOUBT_ORDER;
-    if (leading && self->matrix && cells->in_runs && cells->numbers >= 6) return DOUBT_ORDER;
-    const double tries = leading ? 1 : (double)self->reader->columns.width;
-    if (serial && cells->first <= 1 && tries < (double)(1ULL << (cells->numbers - 1)))
-        return DOUBT_ORDER;
+    const double tries = count_tries(self, leading);
     const bool shuffled_serial = cells->least <= 1 && cells->most <= (double)cells->numbers;
     if (ids && chance_of_distinct(cells) * tries < (shuffled_serial ? 0.02 : 0.001))
         return DOUBT_DISTINCT;
@@ -67,7 +75,13 @@ static void note_numbers(survey *self, size_t column, const series *cells) {
     trait->whole = cells->whole;
     trait->distinct = cells->distinct && cells->numbers >= 2;
     trait->leading = !self->numeric++;
-    if (trait->open) trait->sign = (uint8_t)find_sign(self, cells, trait->leading);
+    trait->regular = cells->even || cells->in_runs;
+    if (trait->open) {
+        trait->sign_besides_order = (uint8_t)find_sign_besides_order(self, cells, trait->leading);
+        trait->sign =
+            runs_in_order(self, cells, trait->leading) ? DOUBT_ORDER : trait->sign_besides_order;
+    }
+    self->regular += trait->regular;
     self->signs[trait->sign]++;
     self->distinct += trait->whole && trait->distinct;
     self->ordered += cells->ordered || cells->in_runs;
@@ -157,11 +171,20 @@ static size_t count_few(const survey *self) {
     return smaller(smaller(MOST_IDS, (self->numeric + 1) / 2), self->numeric - 1);
 }
 
+/* Where most columns trend, order says nothing; but even steps, and the other signs, still do. */
+static column_doubt find_rare_sign(const survey *self, const column_trait *trait) {
+    const size_t few = count_few(self);
+    if (trait->sign != DOUBT_ORDER || self->ordered <= (self->numeric + 1) / 2)
+        return self->signs[trait->sign] <= few ? (column_doubt)trait->sign : DOUBT_NONE;
+    if (trait->regular && self->regular <= few) return DOUBT_ORDER;
+    const column_doubt other = (column_doubt)trait->sign_besides_order;
+    return self->signs[other] < few ? other : DOUBT_NONE;
+}
+
 static column_doubt judge(const survey *self, const column_trait *trait) {
     const size_t few = count_few(self);
-    const size_t showing = self->signs[trait->sign];
-    if (trait->sign == DOUBT_ORDER && self->ordered > (self->numeric + 1) / 2) return DOUBT_NONE;
-    if (trait->sign && showing <= few) return (column_doubt)trait->sign;
+    const column_doubt sign = find_rare_sign(self, trait);
+    if (sign) return sign;
     if (!trait->whole || self->reader->sample_count < 3) return DOUBT_NONE;
     const double rest = fmax(fmax(self->highest[few], self->fractional_high), 1);
     /* With many rows, being distinct and first says much by itself. */

@@ -36,6 +36,9 @@ void report_columns(char text[COVEY_COLUMNS_TEXT_BYTES], const char *role, const
 void report_pair(char text[COVEY_COLUMNS_TEXT_BYTES], const char *role, const char *one,
                  const char *other);
 
+/* Adds the lines above the table, since a row with a name and no values looks like a title. */
+void report_titles(char text[COVEY_COLUMNS_TEXT_BYTES], const row_reader *reader);
+
 /* Adds the columns and rows that are left out as totals. */
 void report_totals(char text[COVEY_COLUMNS_TEXT_BYTES], const row_reader *reader);
 

@@ -89,6 +89,15 @@ void report_pair(char text[COVEY_COLUMNS_TEXT_BYTES], const char *role, const ch
     }
 }
 
+void report_titles(char text[COVEY_COLUMNS_TEXT_BYTES], const row_reader *reader) {
+    const size_t last = reader->table ? table_last_title_line(reader->table) : 0;
+    if (!last) return;
+    char lines[48];
+    snprintf(lines, sizeof lines, "%s %zu", last > 1 ? "lines 1 to" : "line", last);
+    begin_part(text, "title, left out");
+    append(text, lines);
+}
+
 void report_totals(char text[COVEY_COLUMNS_TEXT_BYTES], const row_reader *reader) {
     static const char role[] = "totals, left out";
     size_t columns[MOST_LISTED], count = 0;

@@ -208,6 +208,7 @@ static covey_status describe(const long_table *self, char *text) {
     for (size_t i = 0; i < 3; i++)
         report_columns(text, roles[i], self->reader, &chosen->columns[i], i < chosen->count);
     report_columns(text, "not used", self->reader, unused, count);
+    report_titles(text, self->reader);
     array_free(unused);
     return COVEY_OK;
 }

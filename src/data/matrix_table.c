@@ -27,6 +27,7 @@ static covey_status list_columns(wide_table *self) {
     report_columns(text, "names", reader, self->names, self->name_count);
     report_columns(text, "values", reader, self->values, self->value_count);
     report_totals(text, reader);
+    report_titles(text, reader);
     if (self->value_count || !reader->sample_count) return COVEY_OK;
     return BAD_DATA("no column holds numbers; line %zu ends with \"%.40s\"", reader->sample->line,
                     reader->sample->cells[reader->sample->count - 1]);

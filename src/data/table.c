@@ -17,7 +17,7 @@ struct table_reader {
     size_t source_size;
     covey_table_options options;
     char separator, decimal_mark;
-    size_t title_rows;
+    size_t title_rows, last_title_line;
     bool guessing; /* at the separator */
     stream *in;
     struct csv_parser parser;
@@ -327,6 +327,7 @@ static covey_status inspect(table_reader *table, const covey_table_options *opti
     size_t rows, width = usual_width(table, &rows), titles = 0;
     while (titles + 1 < table->sample_count && is_title(table, titles, width)) titles++;
     table->title_rows = titles;
+    table->last_title_line = titles ? table->sample[titles - 1].line : 0;
     if (titles) COVEY_TRY(take_sample(table, table->separator));
     table->decimal_mark = options->decimal_mark;
     if (!table->decimal_mark) table->decimal_mark = find_decimal_mark(table);
@@ -373,10 +374,11 @@ size_t table_sample_cells_cut(const table_reader *table, size_t row) {
 
 size_t table_cells_cut(const table_reader *table) { return table->cut_count; }
 size_t table_line_number(const table_reader *table) { return stream_line_number(table->in); }
+size_t table_last_title_line(const table_reader *table) { return table->last_title_line; }
 char table_separator(const table_reader *table) { return table->separator; }
 
 covey_status table_keep_titles(table_reader *table) {
-    table->title_rows = 0;
+    table->title_rows = table->last_title_line = 0;
     COVEY_TRY(take_sample(table, table->separator));
     return table_rewind(table);
 }

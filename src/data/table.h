@@ -57,6 +57,9 @@ size_t table_line_number(const table_reader *table);
 /* The same cells of a row of the sample. */
 size_t table_sample_cells_cut(const table_reader *table, size_t row);
 
+/* The line of the last row that was passed over above the table, or 0. */
+size_t table_last_title_line(const table_reader *table);
+
 char table_separator(const table_reader *table);
 
 /* Whether the sample's first row is in quotes at both ends, and its second is not. */

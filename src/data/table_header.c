@@ -8,6 +8,8 @@
 #include <math.h>
 #include <string.h>
 
+enum { MOST_HEADER_ROWS = 6 };
+
 /* The first row against those below it. */
 typedef struct first_row {
     size_t titles;       /* cells of text above values */
@@ -123,10 +125,62 @@ static covey_status detect_header(const table_reader *table, size_t labels, bool
     return judge_numbers(table, &first, sample, &outline->header);
 }
 
-/* As pandas writes columns that have two levels, the second of them numbers. */
-static bool has_second_header(const table_row *sample, size_t count) {
-    return count > 2 && sample->count > 2 && !*sample[0].cells[0] && !*sample[1].cells[0] &&
-           *sample[2].cells[0] && !strcmp(sample->cells[1], sample->cells[2]);
+/* As the upper level of a header does, over the columns that it spans. */
+static bool repeats_a_title(const table_row *row) {
+    for (size_t column = 1; column < row->count; column++)
+        if (*row->cells[column] && !strcmp(row->cells[column], row->cells[column - 1])) return true;
+    return false;
+}
+
+/* Whether a row has no number, and words above several columns of numbers. One word throughout,
+ * such as ND, is no level of titles unless the first row `spans` columns. */
+static bool is_further_titles(const table_reader *table, size_t index, bool spans) {
+    size_t count, titles = 0;
+    const table_row *row = table_sample(table, &count) + index;
+    const char *last = NULL;
+    for (size_t column = 0; column < row->count; column++) {
+        series own, below;
+        series_of_column(table, row, 1, column, &own);
+        if (own.numbers || own.marked) return false;
+        if (!own.words || titles > 1) continue;
+        series_of_column(table, row + 1, count - index - 1, column, &below);
+        if (!below.numbers || series_is_text(&below) || below.words > MOST_HEADER_ROWS) continue;
+        titles += spans || !last || strcmp(last, row->cells[column]) != 0;
+        last = row->cells[column];
+    }
+    return titles > 1;
+}
+
+/* pandas ends a header of several levels with the index's titles, and empty cells above values. */
+static bool titles_the_index(const table_reader *table, size_t index) {
+    size_t count;
+    const table_row *sample = table_sample(table, &count), *row = &sample[index];
+    series own;
+    series_of_cells(table, row->cells, row->count, &own);
+    return own.words == row->count && row->count + 2 <= sample->count;
+}
+
+/* More than 1 where the columns have several levels, or a row of units. */
+static size_t count_header_rows(const table_reader *table, bool header) {
+    size_t count, rows = 1;
+    const table_row *sample = table_sample(table, &count);
+    const bool spans = repeats_a_title(sample);
+    const size_t most = smaller(count - 1, MOST_HEADER_ROWS);
+    while ((header || spans) && rows < most && is_further_titles(table, rows, spans)) rows++;
+    /* A level of numbers looks like values, so only the rows around it give it away. */
+    if (rows == 1 && !(header && spans)) return 1;
+    for (size_t index = rows > 2 ? rows : 2; index <= rows + 1 && index < most; index++)
+        if (titles_the_index(table, index)) return index + 1;
+    const bool unnamed = count > 2 && !*sample[0].cells[0] && !*sample[1].cells[0];
+    return rows == 1 && unnamed && *sample[2].cells[0] ? 2 : rows;
+}
+
+static covey_status refuse_header_rows(const table_row *sample, size_t rows) {
+    return BAD_DATA("lines %zu %s %zu %s seem to name the columns, and a header has one line; keep "
+                    "one, or give %s if line %zu holds values",
+                    sample->line, rows > 2 ? "to" : "and", sample[rows - 1].line,
+                    rows > 2 ? "all" : "both", SETTING_OF(covey_table_options, header, "yes"),
+                    sample[1].line);
 }
 
 /* The first row has a cell fewer than most. It lacks its corner, unless it ends with an empty cell
@@ -155,12 +209,11 @@ covey_status table_find_outline(const table_reader *table, const covey_table_opt
     *outline =
         (table_outline){.width = sample->count + wider, .header = options->header == COVEY_YES};
     if (options->header == COVEY_DETECT) {
-        COVEY_TRY(detect_header(table, table_label_columns(options), is_short, outline));
-        if (outline->header && has_second_header(sample, count))
-            return BAD_DATA("lines %zu and %zu both seem to name the columns; keep one, or give %s "
-                            "if the second holds values",
-                            sample[0].line, sample[1].line,
-                            SETTING_OF(covey_table_options, header, "yes"));
+        const covey_status status =
+            detect_header(table, table_label_columns(options), is_short, outline);
+        const size_t rows = count_header_rows(table, outline->header);
+        if (rows > 1) return refuse_header_rows(sample, rows);
+        COVEY_TRY(status);
     }
     outline->untitled = outline->header && is_short;
     return COVEY_OK;

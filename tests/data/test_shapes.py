@@ -59,6 +59,37 @@ class Columns(CommandTest):
         self.assert_refused(text, 'no column "q"', "--name-columns", "q")
         self.assert_refused(with_column("AMOUNT_PAID", CODES, 3), "--value-columns 4")
 
+    def test_ids_stand_out_among_columns_that_trend(self):
+        values = np.random.default_rng(6).integers(5, 60, (12, 5)).cumsum(0) + 100
+        uneven = [1980, 1985, 1990, *range(1992, 2001)]
+        for cells in range(1949, 1961), range(1, 13), range(60, 0, -5), uneven, [1, *range(3, 14)]:
+            text = with_column("k", cells, 0, values)
+            self.assert_refused(text, "--name-columns 1 or --value-columns 1")
+            self.assert_reads(text.replace("k", "index"), values)
+        self.assert_reads(with_column("k", values[:, 0], 0, values[:, 1:]), values)
+
+    def test_a_header_of_several_lines_is_named(self):
+        body = "".join(f"{1949 + i},{a},{b},{c}\n" for i, (a, b, c) in enumerate(COUNTS))
+        for head, lines in [
+            (",n,n,n\nmonth,May,June,July\nyear,,,\n", "1 to 3"),
+            (",n,n,n\nday,7,14,21\nyear,,,\n", "1 to 3"),
+            ("age,20,20,30\nsex,F,M,F\nyear,,,\n", "1 to 3"),
+            (",n,n,n\n,sum,sum,sum\nday,7,14,21\nyear,,,\n", "1 to 4"),
+            ("year,a,a,b\n,min,max,min\n", "1 and 2"),
+            ("year,mass,length,time\n,kg,m,s\n", "1 and 2"),
+        ]:
+            self.assert_refused(head + body, f"lines {lines} .* name the columns")
+        self.assert_refused("tree,a,b\noak,ND,ND\nelm,1,2\nash,3,4\n", 'line 2, .* "ND"')
+        self.assert_refused(",a,b\noak,1,2\nelm,,\nash,3,4\n", "line 3, .* is empty")
+
+    def test_a_run_names_the_lines_above_the_table(self):
+        text = with_column("tree", NAMES, 0)
+        self.assertNotIn("title", self.assert_reads(text, COUNTS).stdout)
+        fit = self.assert_reads("pine,,,\n" + text.split("\n", 1)[1], COUNTS, "--header", "no")
+        self.assertIn("title, left out: line 1\n", fit.stdout)
+        fit = self.assert_reads("Trees\n\nBy plot\n" + text, COUNTS)
+        self.assertIn("title, left out: lines 1 to 3", fit.stdout)
+
     def test_later_rows_tell_ids_from_amounts(self):
         chance = np.random.default_rng(1)
         values = chance.gamma(2, 200, (900, 3)).round(1)

@@ -276,6 +276,7 @@ covey_status columns_report(const row_reader *reader, const column_choice *choic
     for (size_t role = 0; role < ROLES; role++)
         report_columns(text, roles[role], reader, lists + role * (width + MAX_DIMS), counts[role]);
     report_totals(text, reader);
+    report_titles(text, reader);
     array_free(lists);
     return COVEY_OK;
 }
