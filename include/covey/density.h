@@ -155,6 +155,8 @@ typedef struct covey_density_result {
     double read_seconds, fit_seconds;
     size_t sample_rows;                           /* of a blend */
     char columns_taken[COVEY_COLUMNS_TEXT_BYTES]; /* of a file, as in "label: y; values: a, b" */
+    size_t rows_unlabelled; /* of a file; they are left out, and are not among `rows` */
+    bool absorbed;          /* the earlier blend took in the rows, and was not fitted anew */
 } covey_density_result;
 
 /* Collective; every rank gets the model and the result, which may be NULL. With rank 0's `earlier`,

@@ -73,16 +73,17 @@ static json_t *fit_summary(const covey_density *model, const covey_density_resul
         json_array_append_new(validation, json_pack("{sf so}", "lambda", result->lambdas[i], "loss",
                                                     learner_json_number(result->losses[i])));
     return json_pack(
-        "{sI sI sI sI ss si sf si sI sb so so ss sI sI so ss}", "rows", (json_int_t)result->rows,
-        "rows_outside", (json_int_t)result->rows_outside, "features", (json_int_t)info.features,
-        "quantile_features", (json_int_t)info.quantile_features, "basis",
+        "{sI sI sI sI ss si sf si sI sb so so ss sI sI so ss sI sb}", "rows",
+        (json_int_t)result->rows, "rows_outside", (json_int_t)result->rows_outside, "features",
+        (json_int_t)info.features, "quantile_features", (json_int_t)info.quantile_features, "basis",
         covey_option_word(covey_density_basis_words, info.basis), "level", info.level, "lambda",
         info.lambda, "refinement_steps", result->steps, "stale_batches",
         (json_int_t)result->stale_batches, "factor_was_stored", result->factor_was_stored,
         "classes", classes, "cross_validation", validation, "method",
         covey_option_word(covey_density_method_words, info.method), "categorical_features",
         (json_int_t)count_categorical(&info), "sample_rows", (json_int_t)result->sample_rows,
-        "experts", list_experts(model), "columns_taken", result->columns_taken);
+        "experts", list_experts(model), "columns_taken", result->columns_taken, "rows_unlabelled",
+        (json_int_t)result->rows_unlabelled, "absorbed", result->absorbed);
 }
 
 static void print_columns(FILE *out, const char *taken) {
@@ -103,9 +104,14 @@ static void print_blend(const covey_density *model, const covey_density_result *
     size_t components = 0;
     for (size_t e = 0; e < info.experts; e++)
         components += covey_density_expert(model, e).components;
-    printf("a blend with %zu component%s%s, by cross-validation on %zu rows%s\n", components,
-           components == 1 ? "" : "s", info.priors ? "" : " and equal priors", result->sample_rows,
-           info.kept_rows ? ", which the model holds" : "");
+    printf("a blend with %zu component%s%s, ", components, components == 1 ? "" : "s",
+           info.priors ? "" : " and equal priors");
+    if (result->absorbed)
+        printf("which absorbed the rows without a new fit%s\n",
+               info.kept_rows ? "; the model holds its sample" : "");
+    else
+        printf("by cross-validation on %zu rows%s\n", result->sample_rows,
+               info.kept_rows ? ", which the model holds" : "");
 }
 
 static void print_fit(const density_request *request, const covey_density *model,
@@ -115,6 +121,9 @@ static void print_fit(const density_request *request, const covey_density *model
     if (result->ignored_columns && !request->rows.ignored_columns)
         fprintf(stderr, "%s: left out %zu of the columns, for holding names, ids or totals\n",
                 common->command, result->ignored_columns);
+    if (result->rows_unlabelled)
+        fprintf(stderr, "%s: left out %zu of the rows, for having no label\n", common->command,
+                result->rows_unlabelled);
     if (result->rows_outside)
         fprintf(stderr, "%s: %zu of the rows lie outside the model's box, and were moved onto it\n",
                 common->command, result->rows_outside);

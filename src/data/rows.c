@@ -173,10 +173,18 @@ static covey_status refuse_cell(const row_reader *reader, size_t column, cell_ki
                     column + 1, rows_cell(reader, column));
 }
 
+static row_label read_label(const row_reader *reader) {
+    const char *cell = table_cell(&reader->row, reader->label);
+    double number = 0;
+    cell_kind kind = rows_text_value(reader, cell, &number);
+    return kind == CELL_AMBIGUOUS ? row_label_from_text(cell) : make_label(cell, kind, number);
+}
+
 static covey_status next_of_cells(row_reader *reader, double *values, row_label *label) {
     const table_row *row = &reader->row;
     COVEY_TRY(rows_advance(reader));
     if (!row->line) return COVEY_OK;
+    if (reader->label != NO_COLUMN) *label = read_label(reader);
     for (size_t i = 0; i < reader->chosen_count; i++) {
         cell_kind kind = rows_value(reader, reader->chosen[i], &values[i]);
         if (kind == CELL_NUMBER && isfinite(values[i])) continue;
@@ -184,11 +192,6 @@ static covey_status next_of_cells(row_reader *reader, double *values, row_label 
             return refuse_cell(reader, reader->chosen[i], kind);
         values[i] = NAN;
     }
-    if (reader->label == NO_COLUMN) return COVEY_OK;
-    const char *cell = table_cell(row, reader->label);
-    double number = 0;
-    cell_kind kind = rows_text_value(reader, cell, &number);
-    *label = kind == CELL_AMBIGUOUS ? row_label_from_text(cell) : make_label(cell, kind, number);
     return COVEY_OK;
 }
 

@@ -193,8 +193,9 @@ covey_status rows_locate(const row_reader *reader, size_t line, covey_status sta
  * reading. */
 covey_status rows_start(row_reader *reader, const size_t *columns, size_t count, size_t label);
 
-/* Gives finite values. A label that is empty or "?" has the text "". Texts last until the next
- * call. At the end of the file `*line` is 0; an array's lines are its rows. */
+/* Gives finite values. A label that is empty or "?" has the text "", even if a value is refused.
+ * Texts last until the next call. At the end of the file `*line` is 0; an array's lines are its
+ * rows. */
 covey_status rows_next(row_reader *reader, double *values, row_label *label, size_t *line);
 
 row_label row_label_from_text(const char *text);

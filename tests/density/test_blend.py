@@ -190,6 +190,13 @@ class Streams(CommandTest):
             self.assertEqual(summary["sample_rows"], 1200)
             self.assertGreater(self.predict(test)[0]["accuracy"], 0.98)
 
+    def test_a_run_says_whether_it_fitted_anew(self):
+        rows = blobs(1500, 4)
+        self.assertFalse(self.fit(rows[:300])["absorbed"])
+        for part, anew in (rows[300:310], False), (rows[310:], True):
+            said = self.covey("fit", self.save(part), "-o", self.model, "--from", self.model).stdout
+            self.assertEqual(("cross-validation" in said, "absorbed" in said), (anew, not anew))
+
     def test_earlier_rows_keep_their_weight(self):
         random = np.random.default_rng(0)
         x = np.linspace(-10, 30, 801)

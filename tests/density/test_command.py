@@ -157,9 +157,10 @@ class Files(CommandTest):
             (clean + "1,,3,0\n", r"rows: line 92, column 2 \(b\) is empty", *QUICK),
             (clean + "1,x,3,0\n", "line 92, column 2.*not a number"),
             (clean + "1,1e999,3,0\n", "line 92, column 2.*too large"),
-            (clean + "1,2,3\n", "line 92 has no label"),
+            (clean + "1,2,3,\n" * 91, "column 4 has no label in 91 of the 181 rows.*--label"),
+            ("a,y\n1.5,\n0.5,\n", "no label in 2 of the 2 rows", "--label", "y"),
             (clean + "1,2,3,0,5\n", "line 92 has 5 cells"),
-            (clean + "1,2,3,NA\n", 'line 92 has no label.*"NA"'),
+            (clean + "1,2,3,NA\n1,2,3,EU\n", 'line 92 has "NA".*--exact-labels'),
             (clean.replace("a,b", "a,Class"), "--label 2 or --label 4"),
             ("".join(f"{i % 3},{i},{i % 2}\n" for i in range(30)), "column 2 runs in order"),
             ("".join(f"{i % 3},{i % 2},n{i}\n" for i in range(30)), "30 labels for 30 rows"),
@@ -180,6 +181,21 @@ class Files(CommandTest):
         ]:
             with self.subTest(words):
                 self.assert_refused(rows, words, *options)
+
+    def test_rows_without_a_label_are_left_out(self):
+        clean = text("{},{},{},{}\n", "a,b,c,y\n")
+        lines = clean.splitlines(keepends=True)
+        holed = "".join([*lines[:70], ",,7,\n1,2,3,NA\n", *lines[70:], "1,2,3,?\n1,2,3\n"])
+        for options in (), QUICK, (*QUICK, "--cache", 0):
+            self.assertEqual(self.fit(clean, *options)["rows_unlabelled"], 0)
+            expected = self.model.read_bytes()
+            summary = self.fit(holed, *options)
+            self.assertEqual((summary["rows"], summary["rows_unlabelled"]), (90, 4))
+            self.assertTrue(self.model.read_bytes() == expected)
+        said = self.covey("fit", self.save(holed), "-o", self.model, "--exact-labels")
+        self.assertIn("left out 3 of the rows, for having no label", said.stderr)
+        self.assertIn("class NA: 1 rows", said.stdout)
+        self.assertEqual(self.fit(holed, "--from", self.model)["rows_unlabelled"], 3)
 
     def edit_model(self, old, new):
         """Replaces bytes by as many others, and keeps the checksum right."""

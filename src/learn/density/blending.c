@@ -207,6 +207,7 @@ covey_status finish_blending(covey_group *group, int crew, const covey_density_o
     }
     if (covey_rank(group)) return COVEY_OK;
     result->sample_rows = model->sample.count;
+    result->absorbed = !crew;
     weigh_classes(model);
     pool_free(&model->blurred.arrays);
     return COVEY_OK;

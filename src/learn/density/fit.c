@@ -91,6 +91,7 @@ covey_status covey_density_fit(covey_group *group, const covey_density_rows *giv
     if (status == COVEY_OK) status = covey_density_share(group, &m.model);
     own.rows = rows.count;
     own.rows_outside = rows.outside;
+    own.rows_unlabelled = rows.unlabelled;
     if (rows.reader)
         own.ignored_columns = rows_columns(rows.reader).width - rows.dims - rows.labelled;
     own.read_seconds = rows.seconds;

@@ -70,17 +70,49 @@ static covey_status label_in_memory(supply *self, size_t row, uint32_t *id) {
     return labels_add(&self->labels, row_label_from_text(given->label_names[label]), id);
 }
 
-static covey_status label_in_file(supply *self, row_label label, size_t line, uint32_t *id) {
+static bool is_missing(supply *self, row_label label) {
+    if (!label.text || !*label.text) return label.text;
+    return !self->given->exact_labels && label_means_missing(label) &&
+           labels_find(&self->labels, label) == NO_LABEL;
+}
+
+/* Passes over rows without a label, whatever their values are. The survey counts them. */
+static covey_status next_labelled(supply *self, double *values, row_label *label, size_t *line) {
+    for (;;) {
+        *label = (row_label){0};
+        const covey_status status = rows_next(self->reader, values, label, line);
+        if (!is_missing(self, *label)) return status;
+        if (self->count) continue;
+        self->unlabelled++;
+        if (!self->na_line && !strcmp(label->text, "NA")) self->na_line = *line;
+    }
+}
+
+/* Among codes such as EU and AS, NA is as likely a class. */
+static bool has_two_letter_codes(const label_table *labels) {
+    for (size_t c = 0; c < labels->count; c++) {
+        const char *text = labels->entries[c].key.text;
+        if (text && strspn(text, "ABCDEFGHIJKLMNOPQRSTUVWXYZ") == 2 && !text[2]) return true;
+    }
+    return false;
+}
+
+static covey_status check_unlabelled(const supply *self) {
     const size_t column = self->columns.label + 1;
-    if (label.text && !*label.text)
-        return BAD_DATA("line %zu has no label in column %zu", line, column);
+    if (self->na_line && has_two_letter_codes(&self->labels))
+        return BAD_DATA("line %zu has \"NA\" in column %zu; if that is a class, give %s, and if "
+                        "not, leave such cells empty",
+                        self->na_line, column, NAMED(covey_density_rows, exact_labels));
+    const bool guessed = !self->given->label_column && !self->columns.by_title;
+    if (self->unlabelled <= self->count || (self->count && !guessed)) return COVEY_OK;
+    return BAD_DATA("column %zu has no label in %zu of the %zu rows; " OTHER_LABELS, column,
+                    self->unlabelled, self->unlabelled + self->count, OTHER_LABELS_OPTIONS);
+}
+
+static covey_status label_in_file(supply *self, row_label label, size_t line, uint32_t *id) {
     if (self->labels.by_spelling)
         label = labels_reading(&self->labels, label, rows_cell(self->reader, self->columns.label));
     if ((*id = labels_find(&self->labels, label)) != NO_LABEL) return COVEY_OK;
-    if (!self->given->exact_labels && label_means_missing(label))
-        return BAD_DATA(
-            "line %zu has no label in column %zu, but \"%s\"; if that is a class, give %s", line,
-            column, label.text, NAMED(covey_density_rows, exact_labels));
     if (label.text) COVEY_TRY(expect_utf8(&self->given->table, label.text, line));
     return labels_add(&self->labels, label, id);
 }
@@ -97,9 +129,9 @@ static covey_status read_afresh(supply *self, batch *into) {
                            into->rows);
     }
     for (size_t i = 0; i < into->count; i++) {
-        row_label label = {0};
+        row_label label;
         size_t line;
-        COVEY_TRY(rows_next(self->reader, into->rows + i * self->dims, &label, &line));
+        COVEY_TRY(next_labelled(self, into->rows + i * self->dims, &label, &line));
         into->classes[i] = 0;
         if (!line) {
             into->count = i;
@@ -252,6 +284,7 @@ static covey_status survey_rows(supply *self, survey *state) {
                       : keep_block(self, state));
     }
     self->count = self->next;
+    COVEY_TRY(check_unlabelled(self));
     return self->count ? COVEY_OK : BAD_DATA("there are no rows");
 }
 

@@ -27,6 +27,8 @@ typedef struct supply {
     double seconds; /* spent reading */
 
     size_t count, outside;
+    size_t unlabelled; /* rows that are left out, */
+    size_t na_line;    /* and the first of them whose label is NA */
     double least[MAX_DIMS], most[MAX_DIMS];
     label_table labels;
     size_t *rows_of;    /* by label's id */
