@@ -11,11 +11,11 @@
                          : ranks <= FLAT_RANKS && bytes <= FLAT_BYTES)                             \
     ROW(sliced, true)                                                                              \
     ROW(doubling, bytes <= (ranks == 2 ? PAIR_DOUBLING_BYTES : SMALLEST_SLICE))                    \
-    ROW(owners, hosts == 1 || (parts <= FEW_HOSTS && bytes <= SMALLEST_SLICE))                     \
+    ROW(owners, hosts == 1 || (parts <= FEW_HOSTS && bytes <= SMALLEST_SLICE && !crumbs))          \
     ROW(tree, scatters                                                                             \
                   ? parts > FEW_HOSTS && self->in.count <= FEW_HOSTS &&bytes <= SMALL_BLOCK_BYTES  \
                   : bytes <= SMALLEST_SLICE)                                                       \
-    ROW(blockwise, parts <= FEW_HOSTS || bytes >= (size_t)parts * SMALLEST_SLICE)                  \
+    ROW(blockwise, parts <= FEW_HOSTS ? !crumbs : bytes >= (size_t)parts * SMALLEST_SLICE)         \
     ROW(dealing, true)                                                                             \
     ROW(rails,                                                                                     \
         parts <= FEW_HOSTS || (parts <= 4 * FEW_HOSTS && bytes >= (size_t)parts * SMALLEST_SLICE)) \
@@ -57,6 +57,8 @@ const algorithm *algorithm_choose(const task *self, int forced) {
     size_t bytes = self->in.bytes, result = self->out.bytes;
     size_t block = task_block_bytes(self);
     bool scatters = self->kind == OPERATION_REDUCE_SCATTER;
+    /* Many small blocks, for each of which every rank would pay a message within its host. */
+    bool crumbs = scatters && ranks > 2 * FEW_HOSTS && bytes < (size_t)ranks * SMALLEST_SLICE / 2;
 #define TRY(NAME, SUITS)                                                                           \
     if (serves(&NAME##_algorithm, self) && (SUITS)) return &NAME##_algorithm;
     ALGORITHM_TABLE(TRY)
