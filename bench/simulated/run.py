@@ -18,7 +18,7 @@ import report
 from report import Cell, Layout
 
 HERE = Path(__file__).resolve().parent
-LAYOUTS = "16,100,128,1024,8x16,32x16,128x16"
+LAYOUTS = "16,100,128,1024,8x16,128x16"
 VECTOR_CALLS = ["allreduce", "broadcast", "reduce", "scan"]
 BLOCK_CALLS = ["allgather", "alltoall", "reduce_scatter", "subset_rs"]
 VECTOR_SIZES = [8, 512, 8 << 10, 128 << 10, 1 << 20, 16 << 20]
