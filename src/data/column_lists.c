@@ -90,7 +90,12 @@ void report_pair(char text[COVEY_COLUMNS_TEXT_BYTES], const char *role, const ch
 }
 
 void report_titles(char text[COVEY_COLUMNS_TEXT_BYTES], const row_reader *reader) {
-    const size_t last = reader->table ? table_last_title_line(reader->table) : 0;
+    if (!reader->table) return;
+    size_t count, last = table_last_title_line(reader->table);
+    /* Where the caller chose the header, the table has kept the titles. */
+    const table_row *sample = table_sample(reader->table, &count);
+    for (size_t i = 0; i < count && sample[i].line < reader->titles.line; i++)
+        last = sample[i].line;
     if (!last) return;
     char lines[48];
     snprintf(lines, sizeof lines, "%s %zu", last > 1 ? "lines 1 to" : "line", last);

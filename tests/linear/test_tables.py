@@ -298,6 +298,7 @@ class Saving(Case):
         self.summary("--bfgs -f m", input=b"price,y\n1,2\n2,4\n3,6\n")
         run = self.summary("-t -i m", input=b"Price\n\ny,price\n8,4\n2,1\n")
         self.assertLess(run.average_loss, 1e-6)
+        self.assertIn("title, left out", run.columns)
 
     def test_the_cache_follows_the_options(self):
         self.save(table(ROWS))

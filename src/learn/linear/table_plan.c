@@ -167,6 +167,7 @@ static covey_status give_account(const matcher *self, const row_reader *in) {
             if (self->uses[column] == (char)parts[part].use) listed[count++] = column;
         report_columns(self->plan->account, parts[part].role, &shifted, listed, count);
     }
+    report_titles(self->plan->account, in);
     array_free(listed);
     return COVEY_OK;
 }
