@@ -33,7 +33,7 @@ void kept_plans_destroy(kept_plans *self);
 HOT_INLINE plan_key plan_key_of(const collective *call, bool may_have_lists) {
     uint64_t layout = call->in_place;
     if (may_have_lists) layout |= (uint64_t)call->shifts << 1 | (uint64_t) !!call->in.offsets << 2;
-    return (plan_key){call->what | layout << 24, call->call.count, call->call.op,
+    return (plan_key){call->what | layout * (1 << 24), call->call.count, call->call.op,
                       call->in.bytes + call->out.bytes};
 }
 
