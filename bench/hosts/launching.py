@@ -46,7 +46,7 @@ def launcher(peer: Peer, folder: Path, slots: str, crowded: bool) -> list[object
         command = [programs / "mpiexec", "-launcher", "ssh", "-iface", "wire", "-hosts", slots]
         command += ["-launcher-exec", namespaces.REMOTE_SHELL]
         # UCX would find that the hosts share a kernel. MPICH has shared memory of its own.
-        settings = {"UCX_TLS": "tcp,self", "UCX_NET_DEVICES": "wire", "COVEY_SERVE_HOSTS": "1"}
+        settings = {"UCX_TLS": "tcp,self", "UCX_NET_DEVICES": "wire"}
         settings |= peers.MPICH_YIELDING if crowded else {}
         return command + [word for pair in settings.items() for word in ("-genv", *pair)]
     current = peer.mpi == "ompi5"

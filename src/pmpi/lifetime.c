@@ -13,14 +13,6 @@
 
 enum { DEFAULT_SERVE_AFTER = 16 };
 
-/* Over UCX's TCP, MPICH 5.0's wildcard receives stop matching in a burst of the transport's
- * packets. */
-#ifdef OPEN_MPI
-#define DEFAULT_SERVE_HOSTS SERVE_HOSTS_IF_FASTER
-#else
-#define DEFAULT_SERVE_HOSTS SERVE_HOSTS_NEVER
-#endif
-
 static bool prints_profile;
 
 static int setting(const char *name, int otherwise) {
@@ -60,7 +52,7 @@ static void start(void) {
     mpi->Allreduce(MPI_IN_PLACE, settings, SETTINGS, MPI_INT, MPI_MAX, MPI_COMM_WORLD);
     prints_profile = settings[PROFILE] > 0;
     profile_is_on = (settings[TRACE] && tracing_open()) || prints_profile;
-    reach_policy = settings[SERVE_HOSTS] < 0 ? DEFAULT_SERVE_HOSTS : settings[SERVE_HOSTS];
+    reach_policy = settings[SERVE_HOSTS] < 0 ? SERVE_HOSTS_IF_FASTER : settings[SERVE_HOSTS];
     profile_depth++;
     host_open(settings[PRETEND]);
     operators_open();

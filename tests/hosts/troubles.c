@@ -26,6 +26,15 @@ COVEY_API int MPI_Comm_get_attr(MPI_Comm comm, int key, void *value, int *found)
     return code;
 }
 
+#ifndef OPEN_MPI
+/* MPICH 5.0 on UCX may never complete such a receive. */
+COVEY_API int MPI_Irecv(void *room, int count, MPI_Datatype type, int source, int tag,
+                        MPI_Comm comm, MPI_Request *request) {
+    if (source == MPI_ANY_SOURCE) abort();
+    return PMPI_Irecv(room, count, type, source, tag, comm, request);
+}
+#endif
+
 COVEY_API int MPI_Testsome(int count, MPI_Request requests[], int *ended, int indices[],
                            MPI_Status statuses[]) {
     int code = PMPI_Testsome(count, requests, ended, indices, statuses);

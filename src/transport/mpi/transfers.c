@@ -3,6 +3,14 @@
 #include <limits.h>
 #include <stdlib.h>
 
+/* On UCX, MPICH 5.0 never completes an MPI_Irecv from MPI_ANY_SOURCE whose message is there
+ * already. Any of its ABI may be that library at run time. */
+#ifdef OPEN_MPI
+enum { PROBES_FIRST = false };
+#else
+enum { PROBES_FIRST = true };
+#endif
+
 covey_status mpi_check(int code, const char *call) {
     if (code == MPI_SUCCESS) return COVEY_OK;
     char reason[MPI_MAX_ERROR_STRING] = "";
@@ -64,6 +72,12 @@ static covey_status make_room(transport *self) {
 covey_status transfers_post(transport *self, transfer *begun, bool *ended) {
     *ended = true;
     if (self->finishing && begun->kind != TRANSFER_RECEIVE) return COVEY_OK;
+    if (PROBES_FIRST && begun->peer == TRANSFER_ANY_PEER) {
+        begun->next = self->held;
+        self->held = begun;
+        *ended = false;
+        return COVEY_OK;
+    }
     COVEY_TRY(make_room(self));
     MPI_Request *request = &self->requests[self->count];
     int bytes = (int)begun->bytes, peer = begun->peer, tag = begun->tag;
@@ -107,6 +121,23 @@ static covey_status discard_one(transport *self) {
     return posted;
 }
 
+/* A probe that finds nothing costs a poll of the network, which a lone message is spared. */
+static covey_status post_held(transport *self) {
+    for (bool takes_all = self->in_burst; self->held;) {
+        transfer *each = self->held;
+        int found = 0;
+        MPI_Status status;
+        MPI_TRY(MPI_Iprobe, MPI_ANY_SOURCE, each->tag, self->comm, &found, &status);
+        self->in_burst = found;
+        if (!found) break;
+        each->peer = status.MPI_SOURCE;
+        COVEY_TRY(transfers_post(self, each, &(bool){false}));
+        self->held = each->next;
+        if (!takes_all) break;
+    }
+    return COVEY_OK;
+}
+
 static void conclude_receive(transport *self, transfer *ended, MPI_Status *status) {
     int cancelled = 0, bytes = 0;
     if (ended->tag >= self->lowest_refused) MPI_Test_cancelled(status, &cancelled);
@@ -126,8 +157,10 @@ static int class_of(int code) {
 
 covey_status transfers_poll(transport *self, transfer **ended) {
     *ended = NULL;
+    COVEY_TRY(post_held(self));
     /* With nothing to test, the probe still lets MPI move the program's own messages. */
-    if (self->lowest_refused != INT_MAX || self->count == 0) COVEY_TRY(discard_one(self));
+    if (self->lowest_refused != INT_MAX || (self->count == 0 && !self->held))
+        COVEY_TRY(discard_one(self));
     int count = 0, kept = 0;
     if (self->count == 0) return COVEY_OK;
     int code = MPI_Testsome(self->count, self->requests, &count, self->indices, self->statuses);
@@ -185,6 +218,10 @@ covey_status transfers_finish(transport *self, bool *done) {
 
 bool transfers_drain(transport *self) {
     refuse_from(self, 0);
+    for (transfer *next; self->held; self->held = next) {
+        next = self->held->next;
+        free(self->held);
+    }
     for (int before = -1; before != self->count;) {
         before = self->count;
         transfer *ended = NULL;

@@ -13,6 +13,8 @@ struct transport {
     MPI_Status *statuses;
     int *indices;
     int count, room;
+    transfer *held;     /* receives from any peer, until a probe names one */
+    bool in_burst;      /* the last poll's probe found a message */
     int lowest_refused; /* tag; INT_MAX while none is */
     uint64_t *sent_to;  /* messages, by rank */
     uint64_t received, expected;
