@@ -116,13 +116,19 @@ static void share_out(halves *self, int gap, int width) {
     plan_sink(self->made, store_at(self->value, kept));
 }
 
+/* Whole elements, so that no rail's slice is rounded up past it. */
+static size_t rail_window_bytes(const task *self) {
+    size_t size = self->wide_size;
+    return size < WINDOW_BYTES ? WINDOW_BYTES / size * size : size;
+}
+
 halves halves_begin(call_plan *made, const task *self, int rails, int radix, int widest) {
     team all = route_team(self, 0);
     if (all.hosts) all.rail = all.hosts->index_of[self->rank];
     halves begun = {made,   self, .rails = rails,   radix,
                     widest, all,  all.rail < rails, .raw = widest == 1 && !all.hosts};
     span whole = {0, self->in.bytes / self->element_size, self->in.bytes};
-    span window = route_window(made, self, whole, (size_t)rails * WINDOW_BYTES);
+    span window = route_window(made, self, whole, (size_t)rails * rail_window_bytes(self));
     begun.window.first = window.offset / self->element_size;
     begun.window.end = begun.window.first + window.count;
     begun.slice = range_part(begun.window, begun.on_rail ? all.rail : 0, rails);

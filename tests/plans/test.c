@@ -163,6 +163,37 @@ static void steps_out_of_bounds_are_refused(void **state) {
     plan_destroy(&made);
 }
 
+/* A window has whole elements, so those that nearly fill it, or exceed it, need the most memory. */
+static void large_elements_fit_the_working_memory(void **state) {
+    (void)state;
+    topology ranks = {0};
+    assert_int_equal(layout_topology("11x9", &ranks), COVEY_OK);
+    call_plan made = {0};
+    for (size_t size = WINDOW_BYTES / 8 + 1; size < (size_t)2 * WINDOW_BYTES;
+         size += WINDOW_BYTES / 8)
+        for (operation kind = 0; kind < OPERATIONS; kind++) {
+            unsigned reductions =
+                CALLS(ALLREDUCE) | CALLS(REDUCE) | CALLS(REDUCE_SCATTER) | CALLS(SCAN);
+            for (int rank = 0; reductions >> kind & 1 && rank < ranks.size; rank++) {
+                rank_task own =
+                    problem_task(&(problem){kind, &ranks, .count = 64, .commutes = true}, rank);
+                own.task.element_size = own.task.wide_size = size;
+                assert_true(blocks_measure(&own.task.in, size));
+                assert_true(blocks_measure(&own.task.out, size));
+                for (int forced = 1; algorithm_numbered(forced); forced++) {
+                    const algorithm *chosen = algorithm_choose(&own.task, forced);
+                    if (chosen == algorithm_numbered(forced) &&
+                        algorithm_plan(chosen, &own.task, &made) != COVEY_OK)
+                        fail_msg("%s of elements of %zu bytes by '%s': %s", operation_name(kind),
+                                 size, chosen->name, covey_error());
+                }
+                rank_task_destroy(&own);
+            }
+        }
+    plan_destroy(&made);
+    topology_destroy(&ranks);
+}
+
 static void loads_are_counted(void **state) {
     (void)state;
     topology ranks = {0};
@@ -181,8 +212,10 @@ static void loads_are_counted(void **state) {
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(plans_keep_their_promises), cmocka_unit_test(planted_faults_are_found),
-        cmocka_unit_test(steps_out_of_bounds_are_refused), cmocka_unit_test(loads_are_counted)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(plans_keep_their_promises),
+                                       cmocka_unit_test(planted_faults_are_found),
+                                       cmocka_unit_test(steps_out_of_bounds_are_refused),
+                                       cmocka_unit_test(large_elements_fit_the_working_memory),
+                                       cmocka_unit_test(loads_are_counted)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
