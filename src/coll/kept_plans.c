@@ -77,6 +77,11 @@ static const kept_plan *keep_latest(kept_plans *self, const collective *call) {
 const kept_plan *kept_plans_get(kept_plans *self, const collective *call, size_t window) {
     const kept_plan *found = window == 0 ? kept_plans_find(self, call, true) : NULL;
     if (found) return found;
+    /* A small plan in a large one's memory would take that into a slot uncharged. */
+    if (charge_for(&self->latest.steps, self->latest.list_bytes)) {
+        destroy(&self->latest);
+        self->latest = (kept_plan){0};
+    }
     covey_group *group = call->request.group;
     task whole = task_of(call, window);
     uint8_t forced = self->choices.forced[whole.kind];

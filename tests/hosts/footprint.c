@@ -1,6 +1,7 @@
 /* Counts the memory that one rank touches in a job of 1,024 hosts of 64 ranks: for its group, and
  * for each call that it begins. The other ranks never come, so nothing arrives. Fails if the group
  * and all the calls together take LIMIT. */
+#include "coll/kept_plans.h"
 #include "launch/run.h"
 #include "net/network.h"
 #include "node/places.h"
@@ -106,6 +107,28 @@ static long count_bytes(int rank, int call, size_t count) {
     return *shared;
 }
 
+/* Nothing runs the plan, so the buffer need not be that large. */
+static void plan_allgather(kept_plans *plans, covey_group *group, size_t count) {
+    collective call;
+    check(collective_init(&call, group, OPERATION_ALLGATHER, COVEY_F32, 0, NULL));
+    check(collective_set_buffers(&call, blocks_uniform(in, 1, count),
+                                 blocks_uniform(out, RANKS, count), sizeof *in));
+    call.call.count = count;
+    if (!kept_plans_get(plans, &call, 0)) abort();
+}
+
+/* Small plans are kept, and must not take the memory of the large ones between them along. */
+static long count_plan_bytes(void) {
+    static kept_plans plans;
+    covey_group *group = make_group(1);
+    long before = touched_bytes();
+    for (size_t count = 1; count <= 8; count++) {
+        plan_allgather(&plans, group, LARGE);
+        plan_allgather(&plans, group, count);
+    }
+    return touched_bytes() - before;
+}
+
 int main(void) {
     prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
     memset(in, 1, sizeof in);
@@ -125,5 +148,7 @@ int main(void) {
         fflush(stdout);
         fits &= all < LIMIT;
     }
-    return !fits;
+    long plans = count_plan_bytes();
+    printf("kept plans, KiB: %ld\n", plans >> 10);
+    return !fits || plans >= LIMIT;
 }
