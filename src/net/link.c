@@ -120,9 +120,9 @@ static void begin_sending(pipe_writer *writer, uint64_t stamp, size_t bytes, siz
                           const char *memory, bool may_lend, bool crosses) {
     host_link *self = writer->carrier;
     wire *out = &self->wires[true];
-    wire_terms terms = {
-        wire_piece_bytes(bytes, element_size, self->is_relayed, may_lend && crosses),
-        out->terms.tag ? out->terms.tag : remote_new_tag(self->remote, out->peer)};
+    crosses &= may_lend && traffic_is_up_to_date(traffic_of(self)); /* or the pieces are copies */
+    wire_terms terms = {wire_piece_bytes(bytes, element_size, self->is_relayed, crosses),
+                        out->terms.tag ? out->terms.tag : remote_new_tag(self->remote, out->peer)};
     out->may_lend = may_lend;
     out->awaits_receiver = is_far_ahead(self, writer, bytes);
     wire_begin(out, terms, bytes, memory);
