@@ -24,7 +24,8 @@ file(GLOB isa_sources CONFIGURE_DEPENDS ${root}/src/kernel/isa/*.c)
 add_library(simulated MODULE worker.c calls.c join.c waiting.c shared_memory.c selector_setup.c
             ${library})
 covey_add_isa_sources(simulated NAME kernels SOURCES ${isa_sources} OPTIONS -ffp-contract=off)
-target_compile_definitions(simulated PRIVATE COVEY_VERSION="simulated")
+# A simulated rank waits on its requests, so the transport must post receives as it does in Open MPI.
+target_compile_definitions(simulated PRIVATE COVEY_VERSION="simulated" OPEN_MPI)
 target_link_libraries(simulated PRIVATE ${simgrid} Threads::Threads ${CMAKE_DL_LIBS} m)
 target_link_options(simulated PRIVATE LINKER:--no-undefined)
 foreach(name sched_yield MPI_Testsome pipe_open_writer pipe_open_reader)
