@@ -85,7 +85,8 @@ class Reports(unittest.TestCase):
         return page
 
     def test_nmf_lists_top_features(self):
-        self.save([["low", MARKUP, "mid"]] + [[i, 9 * i, 4 * i + i % 2] for i in range(1, 9)])
+        rows = [[i, 9 * i, 4 * i + i % 2] for i in (3, 1, 4, 1, 5, 2, 6, 5)]
+        self.save([["low", MARKUP, "mid"], *rows])
         page = self.report("nmf data -k 1 -o out --restarts 2")
         self.assertEqual(
             [th["title"] for th in page.all("th") if "title" in th], [MARKUP, "mid", "low"]
