@@ -132,7 +132,7 @@ static covey_status read_ratings(prior_reader *self) {
 covey_status covey_rate_ratings_read(const char *path, const covey_table_options *table,
                                      covey_rate_result *ratings) {
     if (!path || !ratings) return covey_set_error(COVEY_ERR_ARGUMENT, "give a path and a result");
-    *ratings = (covey_rate_result){.model = {NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN},
+    *ratings = (covey_rate_result){.model = {NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN},
                                    .last_time = NAN};
     covey_table_options options = table ? *table : (covey_table_options){0};
     options.header = COVEY_YES;
