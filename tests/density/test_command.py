@@ -185,7 +185,7 @@ class Files(CommandTest):
     def test_rows_without_a_label_are_left_out(self):
         clean = text("{},{},{},{}\n", "a,b,c,y\n")
         lines = clean.splitlines(keepends=True)
-        holed = "".join([*lines[:70], ",,7,\n1,2,3,NA\n", *lines[70:], "1,2,3,?\n1,2,3\n"])
+        holed = "".join([*lines[:70], "5,6,7,\n1,2,3,NA\n", *lines[70:], "1,2,3,?\n1,2,3\n"])
         for options in (), QUICK, (*QUICK, "--cache", 0):
             self.assertEqual(self.fit(clean, *options)["rows_unlabelled"], 0)
             expected = self.model.read_bytes()
@@ -195,6 +195,7 @@ class Files(CommandTest):
         said = self.covey("fit", self.save(holed), "-o", self.model, "--exact-labels")
         self.assertIn("left out 3 of the rows, for having no label", said.stderr)
         self.assertIn("class NA: 1 rows", said.stdout)
+        self.assert_refused(clean + "1;2;3;a\n", "line 92")
         self.assertEqual(self.fit(holed, "--from", self.model)["rows_unlabelled"], 3)
 
     def edit_model(self, old, new):

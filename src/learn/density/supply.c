@@ -76,12 +76,12 @@ static bool is_missing(supply *self, row_label label) {
            labels_find(&self->labels, label) == NO_LABEL;
 }
 
-/* Passes over rows without a label, whatever their values are. The survey counts them. */
+/* Passes over rows without a label, unless they are damaged. The survey counts them. */
 static covey_status next_labelled(supply *self, double *values, row_label *label, size_t *line) {
     for (;;) {
         *label = (row_label){0};
-        const covey_status status = rows_next(self->reader, values, label, line);
-        if (!is_missing(self, *label)) return status;
+        COVEY_TRY(rows_next(self->reader, values, label, line));
+        if (!is_missing(self, *label)) return COVEY_OK;
         if (self->count) continue;
         self->unlabelled++;
         if (!self->na_line && !strcmp(label->text, "NA")) self->na_line = *line;

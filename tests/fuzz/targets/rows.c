@@ -43,7 +43,7 @@ void fuzz(fuzz_input *input) {
     if (gzip) rows.path = as_gzip(input->bytes, input->size);
     covey_density_tally tally;
     CHECK(covey_density_predict_file(NULL, model, &rows, &table, &tally) == COVEY_OK);
-    CHECK(tally.rows == result.rows && !tally.unknown);
+    CHECK(tally.rows == result.rows + result.rows_unlabelled && !tally.unknown);
     CHECK(tally.labelled == (rows.unlabelled ? 0 : result.rows));
     covey_density_free(model);
 }
