@@ -5,9 +5,8 @@
 #include "core/mismatch.h"
 #include "core/tuning.h"
 #include "node/staging.h"
+#include "os/sizes.h"
 #include <string.h>
-
-static inline size_t smaller(size_t a, size_t b) { return a < b ? a : b; }
 
 static bool turns_have_come(const flow *self) {
     for (const flow_end *end = self->ends; end != sinks_of(self); end++)

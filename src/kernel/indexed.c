@@ -1,5 +1,6 @@
 #include "kernel/indexed.h"
 
+#include "os/sizes.h"
 #include <stdlib.h>
 #include <string.h>
 
@@ -13,8 +14,6 @@ enum {
 };
 
 #define SPECIALISED static inline __attribute__((always_inline))
-
-static inline size_t smaller(size_t a, size_t b) { return a < b ? a : b; }
 
 bool index_list_init(index_list *self, const size_t *indices, size_t first, size_t count) {
     *self = (index_list){.count = count};

@@ -1,11 +1,10 @@
 #include "net/wire.h"
 
 #include "core/tuning.h"
+#include "os/sizes.h"
 #include <string.h>
 
 enum { FEWEST_POSTED = 2, RELAYED_PIECES = 64, PIECES = 4 };
-
-static size_t smaller(size_t a, size_t b) { return a < b ? a : b; }
 
 /* A piece of a packet's size needs no round trip before it goes, but may have to wait in the
  * receiver's transport. Every larger one costs that trip, so they are few unless relays wait for
